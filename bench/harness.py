@@ -1,0 +1,70 @@
+"""Timing exactile beside its peers in one run, and the rows that report it."""
+
+import gc
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+OURS = "exactile"
+
+
+@dataclass
+class Target:
+    """A goal, in words with its measured figure, and whether it was reached."""
+
+    text: str
+    met: bool
+
+
+@dataclass
+class Row:
+    """One piece of work. `seconds` has exactile's time under `OURS`, and each peer's."""
+
+    work: str
+    seconds: dict[str, float] = field(default_factory=dict)
+    targets: list[Target] = field(default_factory=list)
+
+    @property
+    def fastest_peer(self) -> str | None:
+        peers = {name: seconds for name, seconds in self.seconds.items() if name != OURS}
+        return min(peers, key=peers.__getitem__) if peers else None
+
+    def speedup(self, peer: str | None = None) -> float:
+        """How many times faster we are than `peer`, or than the fastest one."""
+        return self.seconds[peer or self.fastest_peer or OURS] / self.seconds[OURS]
+
+    def at_least(self, times: float, peer: str | None = None) -> "Row":
+        measured = self.speedup(peer)
+        return self.expect(f"{times:g}x {peer or 'fastest'}: {measured:.2f}x", measured >= times)
+
+    def within(self, times: float, seconds: float, name: str) -> "Row":
+        """Target: our time is at most `times` the `seconds` of a yardstick that is not a peer."""
+        measured = self.seconds[OURS] / seconds
+        return self.expect(f"within {times:g}x {name}: {measured:.2f}x", measured <= times)
+
+    def expect(self, text: str, met: bool) -> "Row":
+        self.targets.append(Target(text, met))
+        return self
+
+
+def clock(call: Callable[[], object], budget: float = 0.6) -> float:
+    """The median seconds of one call: a warm-up, then 3 to 31 timings of at least 2 ms each."""
+    gc.collect()
+    call()
+    loops = 1
+    while (first := _time(call, loops)) < 0.002:
+        loops *= 4
+    repeats = max(2, min(30, int(budget / first)))
+    return statistics.median([first, *(_time(call, loops) for _ in range(repeats))]) / loops
+
+
+def race(work: str, ours: Callable[[], object], peers: Mapping[str, Callable[[], object]]) -> Row:
+    return Row(work, {name: clock(call) for name, call in {OURS: ours, **peers}.items()})
+
+
+def _time(call: Callable[[], object], loops: int) -> float:
+    start = time.perf_counter()
+    for _ in range(loops):
+        call()
+    return time.perf_counter() - start

@@ -1,0 +1,9 @@
+"""Examples in the docs run as tests, each page in an empty folder of its own."""
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def _examples_run_in_scratch(request):
+    if isinstance(request.node, pytest.DoctestItem):
+        request.getfixturevalue("monkeypatch").chdir(request.getfixturevalue("tmp_path"))

@@ -1,0 +1,7 @@
+#include <nanobind/nanobind.h>
+
+namespace exactile {
+
+void bind_curves(nanobind::module_&) {}
+
+}  // namespace exactile

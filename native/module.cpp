@@ -1,0 +1,18 @@
+// The module `exactile._kernel`. Each room registers its own functions.
+#include <nanobind/nanobind.h>
+
+namespace exactile {
+void bind_runtime(nanobind::module_& module);
+void bind_percentiles(nanobind::module_& module);
+void bind_curves(nanobind::module_& module);
+void bind_tables(nanobind::module_& module);
+void bind_metrics(nanobind::module_& module);
+}  // namespace exactile
+
+NB_MODULE(_kernel, module) {
+  exactile::bind_runtime(module);
+  exactile::bind_percentiles(module);
+  exactile::bind_curves(module);
+  exactile::bind_tables(module);
+  exactile::bind_metrics(module);
+}

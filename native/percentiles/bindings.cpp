@@ -1,0 +1,7 @@
+#include <nanobind/nanobind.h>
+
+namespace exactile {
+
+void bind_percentiles(nanobind::module_&) {}
+
+}  // namespace exactile

@@ -1,0 +1,60 @@
+"""Choosing the command, and turning its errors into one line and exit status 2."""
+
+import importlib
+import sys
+from typing import Any
+
+import click
+
+from exactile._extras import MissingExtraError
+
+# Each is the module `exactile.cli.<name>`, whose `command` is imported only when it runs.
+SUBCOMMANDS = {
+    "definitions": "Show what every definition of a percentile gives, side by side.",
+    "explain": "Name the definitions and tools that give the numbers you got.",
+    "schedule": "Print or plot a piecewise-linear schedule.",
+    "serve": "Receive StatsD metrics and serve a dashboard of true percentiles.",
+    "audit": "Check a percentile or schedule function and name its faults.",
+    "cases": "List, verify, score and split runnable failure cases.",
+}
+DEFAULT_COMMAND = "describe"
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def load_command(name: str) -> click.Command:
+    command: click.Command = importlib.import_module(f"exactile.cli.{name}").command
+    return command
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run the command line. A subcommand's name wins over a file of that name."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    name, program = DEFAULT_COMMAND, "exactile"
+    if arguments and arguments[0] in SUBCOMMANDS:
+        name, *arguments = arguments
+        program = f"exactile {name}"
+    try:
+        status: Any = load_command(name).main(
+            arguments, program, standalone_mode=False, help_option_names=["-h", "--help"]
+        )
+    except click.Abort:
+        status = INTERRUPTED
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        status = BAD_INPUT
+    except click.ClickException as error:
+        status = _refuse(error.format_message())
+    except (ValueError, OverflowError, OSError, MissingExtraError) as error:
+        status = _refuse(str(error))
+    except MemoryError:
+        status = _refuse("out of memory")
+    sys.exit(status or 0)
+
+
+def _refuse(cause: str) -> int:
+    # A cause may quote a file, whose control characters must not reach the terminal.
+    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(cause.splitlines()))
+    click.echo(f"exactile: {line}", err=True)
+    return BAD_INPUT

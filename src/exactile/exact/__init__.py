@@ -1,0 +1,1 @@
+"""Exact arithmetic: what a number means, interpolating between two, and rounding once."""

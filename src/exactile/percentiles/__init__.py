@@ -1,0 +1,1 @@
+"""Percentiles: the definitions, the inputs that they accept, and the drivers that find ranks."""

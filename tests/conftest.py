@@ -1,0 +1,36 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+from exactile import _kernel
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(params=["portable", "avx2", "avx512"])
+def isa(request):
+    """Runs the test on each instruction set."""
+    if request.param not in _kernel.available_isas():
+        pytest.skip(f"this processor has no {request.param}")
+    before = _kernel.isa()
+    _kernel.set_isa(request.param)
+    yield request.param
+    used = _kernel.isa()
+    _kernel.set_isa(before)
+    assert used == request.param
+
+
+@pytest.fixture(params=[1, 2, 5], ids="{}threads".format)
+def threads(request):
+    """Runs the test at each thread count."""
+    before = _kernel.threads()
+    _kernel.set_threads(request.param)
+    yield request.param
+    _kernel.set_threads(before)
