@@ -1,0 +1,44 @@
+#include "curves/bracket.hpp"
+
+#include <algorithm>
+
+namespace exactile::curves {
+namespace {
+
+void span(const Block& block, double& least, double& greatest) {
+  double lows[Block::kLanes], highs[Block::kLanes];
+  std::ranges::fill(lows, kInfinity);
+  std::ranges::fill(highs, -kInfinity);
+  for (size_t i = 0; i < block.size; i += Block::kLanes) {
+    for (size_t lane = 0; lane < Block::kLanes; ++lane) {
+      lows[lane] = std::min(lows[lane], block.hi[i + lane]);
+      highs[lane] = std::max(highs[lane], block.hi[i + lane]);
+    }
+  }
+  least = std::ranges::min(lows);
+  greatest = std::ranges::max(highs);
+}
+
+template <class LineAt>
+void bracket_each(Block& block, LineAt line_at) {
+  if (!block.wide) std::fill_n(block.lo, block.size, 0.0);
+  for (size_t i = 0; i < block.size; ++i) {
+    const Line<double>& line = line_at(i);
+    bracket(line, difference({block.hi[i], block.lo[i]}, line.x), exact_product, block.low[i], block.high[i]);
+  }
+}
+
+bool bracket_block(Block& block) {
+  if (block.one_segment) {
+    bracket_each(block, [line = block.segment[0]->line](size_t) { return line; });
+  } else {
+    bracket_each(block, [&](size_t i) { return block.segment[i]->line; });
+  }
+  return std::equal(block.low, block.low + block.size, block.high);
+}
+
+}  // namespace
+
+const BlockLoops kPortableLoops{span, bracket_block};
+
+}  // namespace exactile::curves

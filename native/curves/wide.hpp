@@ -1,0 +1,75 @@
+// Numbers held as the sum of two doubles, and the error-free sums and products that make them.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstdint>
+#include <limits>
+
+namespace exactile::curves {
+
+// The number hi + lo, where lo is at most half a unit in the last place of hi. `V` is a double, or a
+// vector of them.
+template <class V>
+struct Pair {
+  V hi, lo;
+};
+using Wide = Pair<double>;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+// a + b exactly (Knuth). An overflow makes lo NaN.
+template <class V>
+[[gnu::always_inline]] inline Pair<V> exact_sum(V a, V b) {
+  const V sum = a + b, from_b = sum - a;
+  return {sum, (a - (sum - from_b)) + (b - from_b)};
+}
+
+// a * b exactly, unless lo underflows. An overflow leaves lo infinite or NaN.
+[[gnu::always_inline]] inline Wide exact_product(double a, double b) {
+  const double product = a * b;
+#ifdef FP_FAST_FMA
+  return {product, std::fma(a, b, -product)};
+#else
+  // Dekker: halves of 26 bits multiply without rounding.
+  constexpr double kSplitter = 0x1p27 + 1;
+  const double a_big = kSplitter * a, a_hi = a_big - (a_big - a), a_lo = a - a_hi;
+  const double b_big = kSplitter * b, b_hi = b_big - (b_big - b), b_lo = b - b_hi;
+  return {product, ((a_hi * b_hi - product) + a_hi * b_lo + a_lo * b_hi) + a_lo * b_lo};
+#endif
+}
+
+// a - b, within 2^-104 (|a| + |b|); exact where both are plain doubles.
+template <class V>
+[[gnu::always_inline]] inline Pair<V> difference(Pair<V> a, Pair<V> b) {
+  const Pair<V> leading = exact_sum(a.hi, -b.hi);
+  return exact_sum(leading.hi, leading.lo + (a.lo - b.lo));
+}
+
+// a / b, within 2^-102 of itself.
+inline Wide quotient(Wide a, Wide b) {
+  const double leading = a.hi / b.hi;
+  const Wide back = exact_product(leading, b.hi);
+  return {leading, (((a.hi - back.hi) - back.lo) + (a.lo - leading * b.lo)) / b.hi};
+}
+
+inline Wide widen(double value) { return {value, 0}; }
+
+inline Wide widen(int64_t value) {
+  constexpr int64_t kLowBits = 0xffffffff;
+  return exact_sum(double(value & ~kLowBits), double(value & kLowBits));
+}
+
+// The largest power of two that divides a finite `value`; infinity for 0.
+inline double lowest_bit(double value) {
+  constexpr uint64_t kFractionBits = (uint64_t{1} << 52) - 1;
+  const double size = std::abs(value);
+  const uint64_t bits = std::bit_cast<uint64_t>(size);
+  if (bits & kFractionBits) return size - std::bit_cast<double>(bits & (bits - 1));
+  return bits ? size : kInfinity;
+}
+
+inline double lowest_bit(Wide value) { return lowest_bit(value.lo != 0 ? value.lo : value.hi); }
+
+}  // namespace exactile::curves

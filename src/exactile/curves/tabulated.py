@@ -1,0 +1,156 @@
+"""`interp`: NumPy's call for a function given as a table, correctly rounded."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactile import _kernel
+from exactile.curves.arrays import WHOLE_FLOATS, as_array, as_numbers
+from exactile.curves.knots import show
+from exactile.curves.polyline import Column, Polyline
+from exactile.curves.times import as_ticks, read_axis
+from exactile.exact.numbers import datum
+
+
+def interp(
+    x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None, *, exact: bool = False
+) -> Any:
+    """The piecewise-linear function through the points (`xp`, `fp`), at `x`, rounded once.
+
+    The arguments are `numpy.interp`'s, and every float is data: it means its binary value. `xp` may
+    also strictly descend, or hold timestamps or durations; in no order, it is a `ValueError`. `left`
+    and `right` are the results below the smallest `xp` and above the largest. With a `period`, `x`
+    and `xp` wrap around, `xp` may come in any order, and `left` and `right` are ignored. Results
+    are float64 in the shape of `x`, or `Fraction`s with `exact=True`.
+
+    >>> interp([0.5, 2, 9], [0, 1, 3], [10, 20, 0], right=-1)
+    array([15., 10., -1.])
+    >>> interp([850, 600], [1000, 700, 500], [15.0, 3.0, -20.0])
+    array([ 9. , -8.5])
+    """
+    # The kernel reads and checks ordinary knots by itself, in less time than one NumPy call takes.
+    plain = left is None and right is None and period is None and not exact
+    if plain and (native := _kernel.polyline(xp, fp)) is not None:
+        if (value := native.at(x)) is not None:
+            return np.float64(value)
+        if type(x) is np.ndarray and x.ndim and x.dtype.kind in "if" and x.itemsize <= 8:
+            values = np.empty(x.shape)
+            if not native.evaluate(as_numbers(x, "x"), values):
+                return values
+
+    table = as_array(fp)
+    if table.dtype.kind == "c":
+        return _interp_complex(x, xp, table, left, right, period, exact)
+    points, positions, period, absent = _read_positions(x, xp, period)
+    table = as_numbers(table, "fp")
+    _check_table(positions, table)
+    if period is None:
+        line = _ordered_line(positions, table, left, right)
+    else:
+        points, line = _periodic(points, positions, table, period)
+    result = line.evaluate(points, exact)
+    if absent is not None:
+        result = np.where(absent, np.nan, np.asarray(result, object if exact else None))[()]
+    return result if exact or points.ndim else np.float64(result)
+
+
+def _interp_complex(
+    x: Any, xp: Any, fp: NDArray[Any], left: Any, right: Any, period: Any, exact: bool
+) -> Any:
+    if exact:
+        raise TypeError("exact=True needs real fp; interpolate the real and imaginary parts separately")
+
+    def part(of: Any) -> Any:
+        below, above = (None if end is None else of(end) for end in (left, right))
+        return interp(x, xp, of(fp), below, above, period)
+
+    # Not real + 1j * imaginary, where an infinite part would make the other NaN.
+    result = np.array(part(np.real), dtype=np.complex128)
+    result.imag = part(np.imag)
+    return result[()]
+
+
+def _read_positions(x: Any, xp: Any, period: Any) -> tuple[NDArray[Any], NDArray[Any], Any, Any]:
+    """`x`, `xp` and `period` as numbers, and where `x` is NaT if it is anywhere."""
+    (points, x_zoned), (positions, xp_zoned) = read_axis(x), read_axis(xp)
+    absent = None
+    if positions.dtype.kind in "mM" or points.dtype.kind in "mM":
+        if {x_zoned, xp_zoned} == {True, False}:
+            raise TypeError("one of x and xp has a time zone and the other has none; give both one")
+        if positions.dtype.kind in "mM" and (missing := np.isnat(positions)).any():
+            raise ValueError(f"xp[{missing.argmax()}] is NaT; every knot needs a position")
+        if points.dtype.kind in "mM" and (missing := np.isnat(points)).any():
+            absent = missing
+        points, positions, period = as_ticks(points, positions, period)
+    return as_numbers(points, "x"), as_numbers(positions, "xp"), period, absent
+
+
+def _check_table(xp: NDArray[Any], fp: NDArray[Any]) -> None:
+    if xp.ndim != 1 or fp.ndim != 1:
+        raise ValueError(f"xp and fp must have one dimension each, not the shapes {xp.shape} and {fp.shape}")
+    if len(xp) != len(fp):
+        raise ValueError(f"xp has {len(xp)} entries and fp has {len(fp)}; each knot needs one of both")
+    if len(xp) == 0:
+        raise ValueError("xp and fp are empty; at least one knot is needed")
+    finite = [isinstance(datum(item), Fraction) for item in xp] if xp.dtype == object else np.isfinite(xp)
+    if not np.all(finite):
+        index = int(np.argmin(finite))
+        raise ValueError(f"xp[{index}] is {show(xp[index])}; every knot needs a finite position")
+
+
+def _ordered_line(xp: NDArray[Any], fp: NDArray[Any], left: Any, right: Any) -> Polyline:
+    # NumPy's scalars compare with other types by rounding.
+    keys = np.array([datum(item) for item in xp]) if xp.dtype == object else xp
+    falls = keys[1:] < keys[:-1]
+    if falls.any():
+        if not falls.all():
+            index = 1 + int(falls.argmin() if falls[0] else falls.argmax())
+            raise ValueError(
+                f"xp[{index}] ({show(xp[index])}) is out of order after xp[{index - 1}] "
+                f"({show(xp[index - 1])}); xp must ascend or strictly descend, so sort it, and fp with it"
+            )
+        xp, fp = xp[::-1], fp[::-1]
+    left, right = (None if end is None else datum(as_array(end).item()) for end in (left, right))
+    return Polyline(_column(xp), _column(fp), left=left, right=right)
+
+
+def _periodic(
+    x: NDArray[Any], xp: NDArray[Any], fp: NDArray[Any], period: Any
+) -> tuple[NDArray[Any], Polyline]:
+    """`x` moved to within one period of 0, and the line over that range.
+
+    Adding the period to a negative float would round, so those stay negative (`fmod` is exact), and
+    the knots are repeated below 0 to meet them.
+    """
+    length = abs(datum(as_array(period).item()))
+    if not isinstance(length, Fraction) or length == 0:
+        raise ValueError(f"period is {show(period)}; it must be finite and not 0")
+    wrapped = [datum(item) % length for item in xp.tolist()]
+    order = sorted(range(len(wrapped)), key=wrapped.__getitem__)
+    turn = [wrapped[index] for index in order]
+    positions = [turn[-1] - 2 * length, *(item - length for item in turn), *turn, turn[0] + length]
+    line = Polyline(positions, _column(fp[[order[-1], *order, *order, order[0]]]))
+
+    points: Any
+    if x.dtype == np.int64 and length.denominator == 1 and length < 2**63:
+        points = x % int(length)
+    elif _are_floats(x) and length < 2**1023 and float(length) == length:
+        with np.errstate(invalid="ignore"):
+            points = np.fmod(x, float(length))
+    else:
+        points = np.array([datum(item) for item in x.flat], dtype=object).reshape(x.shape)
+        points = np.frompyfunc(lambda p: p % length if isinstance(p, Fraction) else np.nan, 1, 1)(points)
+    return as_numbers(np.asarray(points), "x"), line
+
+
+def _are_floats(x: NDArray[Any]) -> bool:
+    """Whether float64 holds every number in `x`."""
+    if x.dtype == np.int64:
+        return bool(x.min(initial=0) >= -WHOLE_FLOATS and x.max(initial=0) <= WHOLE_FLOATS)
+    return bool(x.dtype == np.float64)
+
+
+def _column(array: NDArray[Any]) -> Column:
+    return list(array) if array.dtype == object else np.ascontiguousarray(array)
