@@ -1,0 +1,50 @@
+"""Running a record's program, and reading the observations that it prints."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from exactile.cases.functions import parse_json
+from exactile.cases.sandbox import Child, LimitError
+
+DEFAULT_TIMEOUT = 10.0
+
+# Without `site`, a program can import only the standard library. `exit` and `quit` are put back.
+_RUN = (
+    "import site; site.setquit(); __file__ = 'case.py'; "
+    "exec(compile(open(__file__, 'rb').read(), __file__, 'exec'))"
+)
+
+
+@dataclass(frozen=True)
+class Run:
+    """What a program did. Without a `report`, the JSON that it should print, `problem` says why."""
+
+    exit_code: int | None
+    report: dict[str, Any] | None = None
+    problem: str = ""
+    stdout: str = ""
+    stderr: str = ""
+
+
+def program_file(source: str) -> dict[str, bytes]:
+    return {"case.py": source.encode(errors="surrogatepass")}
+
+
+def run_program(source: str, timeout: float = DEFAULT_TIMEOUT) -> Run:
+    with Child([sys.executable, "-S", "-P", "-c", _RUN], files=program_file(source)) as child:
+        try:
+            stdout = child.read_all(timeout).decode(errors="replace")
+        except LimitError as error:
+            return Run(None, problem=str(error))
+        report = read_report(stdout)
+        problem = "" if report else f"printed no observations and {child.last_words()}"
+        return Run(child.exit_code, report, problem, stdout, child.stderr)
+
+
+def read_report(stdout: str) -> dict[str, Any] | None:
+    report = parse_json(stdout.rstrip().rpartition("\n")[2])
+    observations = report.get("observations") if isinstance(report, dict) else None
+    if isinstance(observations, list) and all(isinstance(seen, dict) for seen in observations):
+        return dict(report)
+    return None
