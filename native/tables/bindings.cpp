@@ -1,7 +1,303 @@
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "tables/labels.hpp"
+#include "tables/parse.hpp"
+#include "tables/split.hpp"
+#include "tables/totals.hpp"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+namespace exactile::tables {
+namespace {
+
+template <class T>
+using In = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+template <class T>
+using Out = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using AnyIn = nb::ndarray<nb::ro, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using AnyOut = nb::ndarray<nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using Released = nb::call_guard<nb::gil_scoped_release>;
+
+void require(bool holds, const char* message) {
+  if (!holds) throw std::invalid_argument(message);
+}
+
+template <class Work>
+auto released(Work&& work) {
+  const nb::gil_scoped_release release;
+  return work();
+}
+
+template <class T>
+nb::bytes bytes_of(const std::vector<T>& items) {
+  return nb::bytes(items.empty() ? "" : reinterpret_cast<const char*>(items.data()),
+                   items.size() * sizeof(T));
+}
+
+Text text_of(const nb::bytes& data, size_t size = Text::npos) {
+  return Text(data.c_str(), data.size()).substr(0, size);
+}
+
+std::shared_ptr<Storage> storage_of(const nb::bytes& data) {
+  return std::make_shared<Storage>(std::shared_ptr<const void>(data.inc_ref().ptr(), [](PyObject* object) {
+    const nb::gil_scoped_acquire acquire;
+    Py_DECREF(object);
+  }));
+}
+
+nb::str string_of(Text text) {
+  PyObject* string = PyUnicode_DecodeUTF8(text.empty() ? "" : text.data(), text.size(), "backslashreplace");
+  if (!string) throw nb::python_error();
+  return nb::steal<nb::str>(string);
+}
+
+nb::tuple result_of(Split&& split) {
+  return nb::make_tuple(std::move(split.columns), bytes_of(split.lines), split.bad_count, split.bad_line,
+                        split.bad_reason);
+}
+
+template <class Make>
+Cells made(size_t count, std::shared_ptr<Storage> storage, Make&& make) {
+  Cells cells{std::move(storage), {}};
+  cells.items.reserve(count);
+  for (size_t row = 0; row < count; ++row) cells.items.push_back(make(row, *cells.storage));
+  return cells;
+}
+
+// The wanted cells must go to the columns 0, 1, 2 and so on.
+std::vector<int> slots_of(const std::vector<bool>& wanted) {
+  std::vector<int> slots;
+  for (int next = 0; const bool is_wanted : wanted) slots.push_back(is_wanted ? next++ : -1);
+  return slots;
+}
+
+void bind_cells(nb::module_& module) {
+  nb::class_<Cells>(module, "Cells")
+      .def_static("of_texts",
+                  [](const std::vector<std::string>& texts) {
+                    return made(texts.size(), std::make_shared<Storage>(),
+                                [&](size_t row, Storage& storage) { return storage.keep(trim(texts[row])); });
+                  })
+      .def_static(
+          "of_integers",
+          [](const In<int64_t>& numbers) {
+            return made(numbers.size(), std::make_shared<Storage>(), [&](size_t row, Storage& storage) {
+              char text[24];
+              return storage.keep(
+                  Text(text, std::to_chars(text, text + sizeof text, numbers(row)).ptr - text));
+            });
+          },
+          Released())
+      .def_static(
+          "of_spans",
+          [](const nb::bytes& data, const In<int64_t>& starts, const In<int64_t>& ends, bool trimmed) {
+            require(starts.size() == ends.size(), "each span needs a start and an end");
+            const Text text = text_of(data);
+            return made(starts.size(), storage_of(data), [&](size_t row, Storage&) {
+              const Text cell = text.substr(starts(row), ends(row) - starts(row));
+              return trimmed ? trim(cell) : cell;
+            });
+          })
+      .def("__len__", [](const Cells& cells) { return cells.items.size(); })
+      .def("__getitem__", [](const Cells& cells, size_t row) { return string_of(cells.items.at(row)); })
+      .def("texts",
+           [](const Cells& cells) {
+             nb::list texts;
+             for (const Text cell : cells.items) texts.append(string_of(cell));
+             return texts;
+           })
+      .def("joined",
+           [](const Cells& cells) {
+             std::vector<char> joined;
+             for (const Text cell : cells.items) joined.insert(joined.end(), cell.begin(), cell.end());
+             return bytes_of(joined);
+           })
+      .def(
+          "is_ascii",
+          [](const Cells& cells) {
+            uint8_t bits = 0;
+            for (const Text cell : cells.items)
+              for (const char c : cell) bits |= c;
+            return bits < 0x80;
+          },
+          Released())
+      .def(
+          "take",
+          [](const Cells& cells, const In<int64_t>& rows) {
+            return made(rows.size(), cells.storage, [&](size_t i, Storage&) {
+              const auto row = static_cast<size_t>(rows(i));
+              return row < cells.items.size() ? cells.items[row] : Text();
+            });
+          },
+          Released())
+      .def(
+          "word",
+          [](const Cells& cells, size_t index) {
+            return made(cells.items.size(), cells.storage, [&](size_t row, Storage&) {
+              Text rest = cells.items[row];
+              if (rest.find(' ') == Text::npos) return Text();
+              for (size_t i = 0; i < index; ++i)
+                rest = trim(rest.substr(std::min(rest.find(' '), rest.size())));
+              return rest.substr(0, rest.find(' '));
+            });
+          },
+          Released())
+      .def(
+          "blanked",
+          [](const Cells& cells, std::vector<std::string> words) {
+            const Missing missing{std::move(words)};
+            std::optional<std::string> example;
+            Cells result = made(cells.items.size(), cells.storage, [&](size_t row, Storage&) {
+              const Text cell = cells.items[row];
+              if (cell.empty() || !missing(cell)) return cell;
+              if (!example) example = cell;
+              return Text();
+            });
+            return std::tuple(std::move(result), example);
+          },
+          Released())
+      .def("routes", routes, Released())
+      .def(
+          "numbers",
+          [](const Cells& cells, char mark, std::vector<std::string> words, const Out<int64_t>& values,
+             const Out<uint8_t>& states) {
+            require(values.size() == cells.items.size() && states.size() == values.size(), "lengths differ");
+            const Parsed parsed =
+                parse_numbers(cells, mark, {std::move(words)}, values.data(), states.data());
+            return std::tuple(parsed.seen, parsed.whole);
+          },
+          Released())
+      .def(
+          "times",
+          [](const Cells& cells, std::vector<std::string> words, const Out<int64_t>& values,
+             const Out<uint8_t>& states) {
+            require(values.size() == cells.items.size() && states.size() == values.size(), "lengths differ");
+            return parse_times(cells, {std::move(words)}, values.data(), states.data()).seen;
+          },
+          Released());
+
+  nb::class_<Labels>(module, "Labels")
+      .def(nb::init<>())
+      .def("__len__", &Labels::size, Released())
+      .def("cells", &Labels::cells, Released())
+      .def(
+          "encode",
+          [](Labels& labels, const Cells& cells, const Out<int32_t>& codes) {
+            require(codes.size() == cells.items.size(), "lengths differ");
+            labels.encode(cells, codes.data());
+          },
+          Released());
+}
+
+void bind_splitters(nb::module_& module) {
+  module.def("count_lines",
+             [](const nb::bytes& data, size_t size) { return count_lines(text_of(data, size)); });
+  module.def("whole_records", [](const nb::bytes& data, char separator) {
+    const Text text = text_of(data);
+    return released([&] { return whole_records(text, separator); });
+  });
+  module.def("split_delimited", [](const nb::bytes& data, size_t size, char separator,
+                                   const std::vector<bool>& wanted, size_t required) {
+    const Text text = text_of(data, size);
+    const auto storage = storage_of(data);
+    return result_of(
+        released([&] { return split_delimited(text, storage, separator, slots_of(wanted), required); }));
+  });
+  module.def("split_log", [](const nb::bytes& data, size_t size, const std::vector<std::string>& literals,
+                             const std::vector<int>& shapes, const std::vector<bool>& wanted) {
+    require(literals.size() == shapes.size() + 1 && wanted.size() == shapes.size(), "lengths differ");
+    std::vector<LogField> fields;
+    for (const int slot : slots_of(wanted))
+      fields.push_back({static_cast<Shape>(shapes[fields.size()]), literals[fields.size() + 1], slot});
+    const Text text = text_of(data, size);
+    const auto storage = storage_of(data);
+    return result_of(released([&] { return split_log(text, storage, literals[0], fields); }));
+  });
+  module.def("split_json", [](const nb::bytes& data, size_t size, size_t max_columns) {
+    const Text text = text_of(data, size);
+    const auto storage = storage_of(data);
+    std::vector<std::string> names;
+    const nb::tuple result =
+        result_of(released([&] { return split_json(text, storage, max_columns, names); }));
+    return nb::make_tuple(names, result);
+  });
+}
+
+Operand operand_of(const AnyIn& array, bool typed) {
+  if (array.dtype() == nb::dtype<int64_t>()) return {array.data(), Operand::kSigned};
+  if (array.dtype() == nb::dtype<uint64_t>()) return {array.data(), Operand::kUnsigned};
+  require(array.dtype() == nb::dtype<double>(), "expected int64, uint64 or float64");
+  return {array.data(), typed ? Operand::kShortestDecimal : Operand::kBinary};
+}
+
+void bind_groups(nb::module_& module) {
+  module.def(
+      "group_totals",
+      [](const AnyIn& values, bool typed, const std::optional<AnyIn>& weights, const In<int64_t>& counts,
+         const AnyOut& lows, const AnyOut& highs) {
+        std::vector<size_t> ends;
+        size_t end = 0;
+        for (size_t group = 0; group < counts.size(); ++group) {
+          const int64_t count = counts(group);
+          require(count > 0 && static_cast<size_t>(count) <= values.size() - end, "a count is out of range");
+          ends.push_back(end += count);
+        }
+        require(!weights || weights->size() == values.size(), "lengths differ");
+        require(lows.nbytes() == 8 * ends.size() && highs.nbytes() == lows.nbytes(), "lengths differ");
+        const Operand factors = weights ? operand_of(*weights, true) : Operand{nullptr, Operand::kSigned};
+        return bytes_of(released(
+            [&] { return totals(operand_of(values, typed), factors, ends, lows.data(), highs.data()); }));
+      },
+      "values"_a, "typed"_a, "weights"_a.none(), "counts"_a, "lows"_a, "highs"_a);
+  module.def(
+      "count_codes",
+      [](const In<int32_t>& codes, const Out<int64_t>& counts) {
+        for (size_t row = 0; row < codes.size(); ++row) {
+          const auto code = static_cast<size_t>(codes(row));
+          require(code < counts.size(), "a code is out of range");
+          ++counts(code);
+        }
+      },
+      Released());
+  module.def(
+      "scatter_by_code",
+      [](const In<int64_t>& values, const In<int32_t>& codes, const Out<int64_t>& cursors,
+         const Out<int64_t>& out) {
+        require(values.size() == codes.size(), "lengths differ");
+        const size_t rows = codes.size(), groups = cursors.size(), room = out.size();
+        const auto from = values.view();
+        const auto to = out.view(), next = cursors.view();
+        const int32_t* code_of = codes.data();
+        for (size_t row = 0; row < rows; ++row) {
+          const auto code = static_cast<size_t>(code_of[row]);
+          require(code < groups, "a code is out of range");
+          const auto place = static_cast<size_t>(next(code)++);
+          require(place < room, "a cursor is out of range");
+          to(place) = from(row);
+        }
+      },
+      Released());
+}
+
+}  // namespace
+}  // namespace exactile::tables
 
 namespace exactile {
 
-void bind_tables(nanobind::module_&) {}
+void bind_tables(nb::module_& module) {
+  tables::bind_cells(module);
+  tables::bind_splitters(module);
+  tables::bind_groups(module);
+}
 
 }  // namespace exactile

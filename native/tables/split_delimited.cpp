@@ -1,0 +1,170 @@
+#include <algorithm>
+#include <bit>
+
+#include "tables/split.hpp"
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+namespace exactile::tables {
+namespace {
+
+// Finds the ends of unquoted cells, looking at 64 bytes at a time.
+class CellEnds {
+ public:
+  CellEnds(Text text, char separator) : end_(text.data() + text.size()), separator_(separator) {
+    seek(text.data());
+  }
+
+  void seek(const char* at) {
+    window_ = at;
+    marks_ = end_ - at >= 64 ? marks_of_window(at) : marks_of_bytes(at, end_ - at) | 1ull << (end_ - at);
+  }
+
+  // The next separator or line break. The end of the text counts as one, and is the last.
+  const char* next() {
+    while (!marks_) seek(window_ + 64);
+    const char* found = window_ + std::countr_zero(marks_);
+    marks_ &= marks_ - 1;
+    return found;
+  }
+
+ private:
+  uint64_t marks_of_bytes(const char* at, size_t count) const {
+    uint64_t marks = 0;
+    for (size_t i = 0; i < count; ++i)
+      marks |= uint64_t{at[i] == separator_ || at[i] == '\n' || at[i] == '\r'} << i;
+    return marks;
+  }
+
+  uint64_t marks_of_window(const char* at) const {
+#ifdef __SSE2__
+    uint64_t marks = 0;
+    for (int part = 0; part < 64; part += 16) {
+      const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at + part));
+      const auto is = [&](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
+      const __m128i found = _mm_or_si128(is(separator_), _mm_or_si128(is('\n'), is('\r')));
+      marks |= static_cast<uint64_t>(_mm_movemask_epi8(found)) << part;
+    }
+    return marks;
+#else
+    return marks_of_bytes(at, 64);
+#endif
+  }
+
+  const char *const end_, *window_ = nullptr;
+  const char separator_;
+  uint64_t marks_ = 0;
+};
+
+// The quote that closes the one at `open`, or `end`. A doubled quote is part of the text.
+const char* closing_quote(const char* open, const char* end) {
+  for (const char* at = open + 1; at < end; ++at)
+    if (*at == '"' && (++at == end || *at != '"')) return at - 1;
+  return end;
+}
+
+Text without_doubled_quotes(Text text, Storage& storage) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); i += text[i] == '"' ? 2 : 1) plain += text[i];
+  return storage.keep(plain);
+}
+
+}  // namespace
+
+size_t count_lines(Text text) {
+  size_t count = 0;
+  // Counting in single bytes lets the compiler use a whole vector for each step.
+  for (size_t start = 0; start < text.size(); start += 240) {
+    uint8_t part = 0;
+    for (const char c : text.substr(start, 240)) part += c == '\n';
+    count += part;
+  }
+  return count;
+}
+
+size_t whole_records(Text text, char separator) {
+  size_t whole = 0;
+  for (size_t at = 0; at < text.size();) {
+    const size_t quote = std::min(text.find('"', at), text.size());
+    if (const size_t line_end = text.substr(at, quote - at).rfind('\n'); line_end != Text::npos)
+      whole = at + line_end + 1;
+    if (quote == text.size()) break;
+    size_t before = quote;
+    while (before && text[before - 1] != separator && (text[before - 1] == ' ' || text[before - 1] == '\t'))
+      --before;
+    const char previous = before ? text[before - 1] : '\n';
+    const bool opens = previous == separator || previous == '\n' || previous == '\r';
+    at = 1 + (opens ? closing_quote(&text[quote], text.data() + text.size()) - text.data() : quote);
+  }
+  return whole;
+}
+
+Split split_delimited(Text text, const std::shared_ptr<Storage>& storage, char separator,
+                      const std::vector<int>& slots, size_t required) {
+  Split split;
+  const size_t width = slots.size();
+  const size_t expected = std::min(count_lines(text), text.size() / std::max<size_t>(required, 1)) + 1;
+  split.lines.reserve(expected);
+  for (const int slot : slots)
+    if (slot >= 0) split.columns.push_back({storage, {}}), split.columns.back().items.reserve(expected);
+
+  const char *at = text.data(), *const end = at + text.size();
+  CellEnds ends(text, separator);
+  for (uint32_t line = 0; at < end;) {
+    const uint32_t first_line = line;
+    size_t count = 0, filled = 0;  // cells, and cells up to the last that holds something
+    bool open_quote = false;
+    const char* stop;
+    do {
+      stop = ends.next();
+      Text cell(at, stop - at);
+      const int slot = count < width ? slots[count] : -1;
+      ++count;
+      // Blanks and the quote are the only bytes up to '"' that need a closer look.
+      if (!cell.empty() && static_cast<uint8_t>(cell.front()) > '"' &&
+          static_cast<uint8_t>(cell.back()) > ' ') {
+        filled = count;
+      } else if (cell = trim(cell); cell.starts_with('"')) {
+        const char* close = closing_quote(cell.data(), end);
+        const Text inside(cell.data() + 1, close - cell.data() - 1);
+        const char* after = close + (close < end);
+        while (after < end && *after != separator && (*after == ' ' || *after == '\t')) ++after;
+        if (close < end && (after == end || *after == separator || *after == '\n' || *after == '\r')) {
+          if (after != stop) {
+            line += std::count(inside.begin(), inside.end(), '\n');
+            ends.seek(after);
+            stop = ends.next();
+          }
+          cell = trim(inside);
+          if (slot >= 0 && cell.find('"') != Text::npos) cell = without_doubled_quotes(cell, *storage);
+        } else {
+          // As in `"Big" box`, quotes that close within the cell are just part of its text.
+          open_quote |= close >= stop;
+        }
+        // A lone "" is how a table of one column writes an empty cell.
+        if (!cell.empty() || (width == 1 && count == 1)) filled = count;
+      } else if (!cell.empty()) {
+        filled = count;
+      }
+      if (slot >= 0) split.columns[slot].items.push_back(cell);
+      at = stop + (stop < end);
+    } while (stop < end && *stop == separator && separator != '\n');
+    line += stop < end && *stop == '\n';
+
+    if (!filled) {
+      for (size_t i = 0; i < std::min(count, width); ++i)
+        if (slots[i] >= 0) split.columns[slots[i]].items.pop_back();
+    } else if (open_quote || count < required || filled > width) {
+      split.reject(first_line, open_quote ? kOpenQuote : static_cast<int64_t>(count));
+    } else {
+      for (; count < width; ++count)
+        if (slots[count] >= 0) split.columns[slots[count]].items.emplace_back();
+      split.lines.push_back(first_line);
+    }
+  }
+  return split;
+}
+
+}  // namespace exactile::tables

@@ -1,0 +1,203 @@
+#include "tables/totals.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <type_traits>
+#include <unordered_map>
+
+#include "runtime/threads.hpp"
+#include "tables/powers.hpp"
+
+namespace exactile::tables {
+namespace {
+
+using Wide = __int128;
+using UnsignedWide = unsigned __int128;
+
+// digits * base**exponent, where the base is 10 for shortest decimals and otherwise 2.
+struct Scaled {
+  Wide digits;
+  int exponent;
+};
+
+constexpr int kLowestExponent = -1074, kExponents = 2048;
+constexpr uint64_t kHiddenBit = uint64_t{1} << 52;
+
+inline Scaled binary(double value) {
+  const auto bits = std::bit_cast<uint64_t>(value);
+  const int biased = bits >> 52 & 0x7FF;
+  if (biased == 0x7FF) return {0, 0};
+  const auto size = static_cast<int64_t>((bits & (kHiddenBit - 1)) | (biased ? kHiddenBit : 0));
+  return {bits >> 63 ? -size : size, std::max(biased, 1) - 1075};
+}
+
+Scaled shortest_by_printing(double value) {
+  char text[32] = {};
+  char* const end =
+      std::to_chars(text, text + sizeof text, std::fabs(value), std::chars_format::scientific).ptr;
+  int64_t digits = 0;
+  int count = 0, exponent = 0;
+  const char* at = text;
+  for (; *at != 'e'; ++at)
+    if (*at != '.') digits = digits * 10 + (*at - '0'), ++count;
+  std::from_chars(at + 1 + (at[1] == '+'), end, exponent);
+  return {value < 0 ? -digits : digits, exponent - count + 1};
+}
+
+// Scale by the power of ten that makes the gap between floats 1 to 10 wide. The decimals that round to
+// this float then include at most one multiple of ten, which is the shortest; failing that, the nearest
+// whole number is. For everyday magnitudes all of this is exact in 128 bits.
+inline Scaled shortest(double value) {
+  const Scaled exact = binary(std::fabs(value));
+  const auto size = static_cast<uint64_t>(exact.digits);
+  if (size == 0) return {0, 0};
+  if (exact.exponent > -2 || exact.exponent < -84) return shortest_by_printing(value);
+  const int places = (-exact.exponent * 1233 >> 12) + 1;  // 1233/4096 is log10(2), closely enough here
+  const int shift = -exact.exponent - places;             // from 1 to 58
+  const uint64_t gap = kFives[places], one = uint64_t{1} << shift;
+  const UnsignedWide scaled = static_cast<UnsignedWide>(size) * gap;
+  const auto whole = static_cast<uint64_t>(scaled >> shift);
+  const uint64_t rest = static_cast<uint64_t>(scaled) & (one - 1);
+  const uint64_t last = whole % 10, above_ten = last * one + rest;
+  // The gap below a power of two is half as wide.
+  if (size == kHiddenBit && above_ten) return shortest_by_printing(value);
+  // The gap is odd, so no multiple of ten lies exactly half of it away.
+  uint64_t digits = whole + (2 * rest + (whole & 1) > one);
+  digits = above_ten <= gap / 2 ? whole - last : digits;
+  digits = 10 * one - above_ten <= gap / 2 ? whole - last + 10 : digits;
+  return {value < 0 ? -static_cast<int64_t>(digits) : static_cast<int64_t>(digits), -places};
+}
+
+template <Operand::Reading kReading>
+using Stored = std::conditional_t<kReading == Operand::kSigned, int64_t,
+                                  std::conditional_t<kReading == Operand::kUnsigned, uint64_t, double>>;
+
+template <Operand::Reading kReading>
+inline Scaled scaled(Stored<kReading> value) {
+  if constexpr (kReading == Operand::kBinary) return binary(value);
+  if constexpr (kReading == Operand::kShortestDecimal) return shortest(value);
+  return {static_cast<Wide>(value), 0};
+}
+
+Term term(size_t group, int twos, int tens, Wide sum) {
+  return {static_cast<int64_t>(group), twos, tens, static_cast<int64_t>(sum >> 64),
+          static_cast<int64_t>(sum)};
+}
+
+template <Operand::Reading kReading>
+class Adder {
+ public:
+  using Value = Stored<kReading>;
+  static constexpr bool kDecimal = kReading == Operand::kShortestDecimal;
+
+  void add(size_t group, const Value* values, size_t size, Value& least, Value& greatest) {
+    Value low = values[0], high = values[0];
+    int first = kExponents, last = 0;
+    Wide* const bins = bins_.data();
+    for (size_t row = 0; row < size; ++row) {
+      const Value value = values[row];
+      low = std::min(low, value), high = std::max(high, value);
+      const Scaled part = scaled<kReading>(value);
+      const int bin = part.exponent - kLowestExponent;
+      bins[bin] += part.digits;
+      first = std::min(first, bin), last = std::max(last, bin);
+    }
+    least = low, greatest = high;
+    for (int bin = first; bin <= last; ++bin) {
+      const int exponent = bin + kLowestExponent;
+      if (bins[bin])
+        terms.push_back(term(group, kDecimal ? 0 : exponent, kDecimal ? exponent : 0, bins[bin]));
+      bins[bin] = 0;
+    }
+  }
+
+  // A weight is a whole number or a shortest decimal, and is not negative.
+  void add_weighted(size_t group, const Value* values, Operand weights, size_t begin, size_t end,
+                    Value& least, Value& greatest) {
+    // Each product is summed as two halves, so that no sum can overflow.
+    std::unordered_map<int, std::pair<Wide, Wide>> sums;
+    least = greatest = values[begin];
+    for (size_t row = begin; row < end; ++row) {
+      least = std::min(least, values[row]), greatest = std::max(greatest, values[row]);
+      const Scaled part = scaled<kReading>(values[row]);
+      const Scaled weight = weights.reading == Operand::kShortestDecimal
+                                ? shortest(static_cast<const double*>(weights.data)[row])
+                                : Scaled{static_cast<const int64_t*>(weights.data)[row], 0};
+      const Wide product = part.digits * weight.digits;
+      const int twos = kDecimal ? 0 : part.exponent, tens = weight.exponent + (kDecimal ? part.exponent : 0);
+      auto& [low, high] = sums[(twos - kLowestExponent) * kExponents + tens - kLowestExponent];
+      low += static_cast<uint64_t>(product), high += product >> 64;
+    }
+    for (const auto& [key, halves] : sums) {
+      const int twos = key / kExponents + kLowestExponent, tens = key % kExponents + kLowestExponent;
+      if (halves.first) terms.push_back(term(group, twos, tens, halves.first));
+      if (halves.second) terms.push_back(term(group, twos + 64, tens, halves.second));
+    }
+  }
+
+  std::vector<Term> terms;
+
+ private:
+  std::vector<Wide> bins_ = std::vector<Wide>(kExponents);
+};
+
+template <Operand::Reading kReading>
+std::vector<Term> totals_of(const void* data, Operand weights, const std::vector<size_t>& ends, void* lows,
+                            void* highs) {
+  using Value = Stored<kReading>;
+  const auto* values = static_cast<const Value*>(data);
+  const size_t size = ends.back(), workers = threads_for(size, 1 << 17);
+
+  // Each worker takes an equal share of the rows, so a group may have a part in several shares.
+  struct Share {
+    Adder<kReading> adder;
+    size_t first_group = 0;
+    std::vector<std::pair<Value, Value>> extremes;
+  };
+  std::vector<Share> shares(workers);
+  run_workers(workers, [&](size_t worker) {
+    Share& share = shares[worker];
+    size_t begin = size * worker / workers;
+    const size_t stop = size * (worker + 1) / workers;
+    share.first_group = std::upper_bound(ends.begin(), ends.end(), begin) - ends.begin();
+    for (size_t group = share.first_group; begin < stop; ++group) {
+      const size_t end = std::min(ends[group], stop);
+      auto& [low, high] = share.extremes.emplace_back();
+      if (weights.data) {
+        share.adder.add_weighted(group, values, weights, begin, end, low, high);
+      } else {
+        share.adder.add(group, values + begin, end - begin, low, high);
+      }
+      begin = end;
+    }
+  });
+
+  std::vector<Term> terms;
+  auto *least = static_cast<Value*>(lows), *greatest = static_cast<Value*>(highs);
+  size_t started = 0;
+  for (const Share& share : shares) {
+    terms.insert(terms.end(), share.adder.terms.begin(), share.adder.terms.end());
+    size_t group = share.first_group;
+    for (const auto& [low, high] : share.extremes) {
+      least[group] = group < started ? std::min(least[group], low) : low;
+      greatest[group] = group < started ? std::max(greatest[group], high) : high;
+      started = ++group;
+    }
+  }
+  return terms;
+}
+
+}  // namespace
+
+std::vector<Term> totals(Operand values, Operand weights, const std::vector<size_t>& ends, void* lows,
+                         void* highs) {
+  if (ends.empty()) return {};
+  constexpr decltype(&totals_of<Operand::kSigned>) kByReading[] = {
+      totals_of<Operand::kSigned>, totals_of<Operand::kUnsigned>, totals_of<Operand::kBinary>,
+      totals_of<Operand::kShortestDecimal>};
+  return kByReading[values.reading](values.data, weights, ends, lows, highs);
+}
+
+}  // namespace exactile::tables

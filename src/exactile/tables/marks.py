@@ -1,0 +1,111 @@
+"""Reading cells as numbers, which takes deciding whether their decimal mark is a point or a comma."""
+
+import enum
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactile._kernel import Cells
+
+
+class State(enum.IntEnum):
+    """What a cell turned out to be, as in native/tables/parse.hpp."""
+
+    PLAIN = 0
+    MISSING = 1
+    BAD = 2
+    LARGE_INTEGER = 3
+    MARKED = 4
+    EITHER_COMMA = 5
+    EITHER_POINT = 6
+    NO_ZONE = 7
+
+
+class Parsed(NamedTuple):
+    array: NDArray[Any]
+    states: NDArray[np.uint8]
+    seen: int  # a bit for each state
+    mark: str = "."
+
+    def has(self, *states: State) -> bool:
+        return any(self.seen >> state & 1 for state in states)
+
+    def mask(self, *states: State) -> NDArray[np.bool_]:
+        mask: NDArray[np.bool_] = self.states == int(states[0])
+        for state in states[1:]:
+            mask |= self.states == int(state)
+        return mask
+
+    def first(self, *states: State) -> int:
+        return int(self.mask(*states).argmax())
+
+
+def parse_numbers(cells: Cells, mark: str, missing: Sequence[str]) -> Parsed:
+    values, states = np.empty(len(cells), np.int64), np.empty(len(cells), np.uint8)
+    seen, whole = cells.numbers(mark, missing, values, states)
+    return Parsed(values if whole else values.view(np.float64), states, seen, mark)
+
+
+def parse_times(cells: Cells, missing: Sequence[str]) -> Parsed:
+    values, states = np.empty(len(cells), np.int64), np.empty(len(cells), np.uint8)
+    return Parsed(values, states, cells.times(missing, values, states))
+
+
+@dataclass
+class DecimalMarks:
+    """The decimal marks of one file's columns.
+
+    A cell such as 1,5 or 1,234.5 is a number under one mark only, and settles its column. Without
+    one, 1,234 is settled by the top of the file, or is ambiguous.
+    """
+
+    separator: str = ","
+    top: Callable[[], dict[str, Cells]] = dict  # every column of the file's first rows
+    used: dict[str, str] = field(default_factory=dict)
+    _at_top: dict[str, str] | None = None
+
+    def parse(self, name: str, cells: Cells, missing: Sequence[str]) -> tuple[Parsed, bool]:
+        """The cells under the mark that fits them, and whether that mark is certain enough to use."""
+        parsed = self._by_own_cells(cells, missing)
+        if parsed.has(State.MARKED):
+            return parsed, self._outweighs_the_usual_mark(parsed, cells)
+        has_comma = parsed.has(State.EITHER_COMMA)
+        if not has_comma and (self.separator == "," or not parsed.has(State.EITHER_POINT)):
+            return parsed, True
+        mark = self._mark_at_top(name, missing)
+        if mark == ",":
+            parsed = parse_numbers(cells, mark, missing)
+        return parsed, mark is not None or not (has_comma or self.separator == ";")
+
+    def agrees(self, name: str, parsed: Parsed) -> bool:
+        """Whether the column's other batches have used the same mark."""
+        if not parsed.has(State.MARKED, State.EITHER_COMMA, State.EITHER_POINT):
+            return True
+        return self.used.setdefault(name, parsed.mark) == parsed.mark
+
+    def _by_own_cells(self, cells: Cells, missing: Sequence[str]) -> Parsed:
+        point = parse_numbers(cells, ".", missing)
+        if not point.has(State.BAD):
+            return point
+        comma = parse_numbers(cells, ",", missing)
+        return comma if comma.mask(State.BAD).sum() < point.mask(State.BAD).sum() else point
+
+    def _outweighs_the_usual_mark(self, parsed: Parsed, cells: Cells) -> bool:
+        """One stray 1,5 must not turn a column of 1.234 and 2.345 into thousands."""
+        usual, grouped = (",", State.EITHER_COMMA) if self.separator == ";" else (".", State.EITHER_POINT)
+        if parsed.mark == usual or not parsed.has(grouped):
+            return True
+        marked = np.flatnonzero(parsed.mask(State.MARKED))
+        return bool(
+            len(marked) >= parsed.mask(grouped).sum() or usual.encode() in cells.take(marked).joined()
+        )
+
+    def _mark_at_top(self, name: str, missing: Sequence[str]) -> str | None:
+        if self._at_top is None:
+            columns = ((key, self._by_own_cells(cells, missing)) for key, cells in self.top().items())
+            self._at_top = {key: p.mark for key, p in columns if p.has(State.MARKED) and not p.has(State.BAD)}
+        marks = set(self._at_top.values())
+        return self._at_top.get(name, marks.pop() if len(marks) == 1 else None)

@@ -1,0 +1,131 @@
+"""A batch's column as numbers or as times, with the cells that are neither."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from exactile._kernel import Cells
+from exactile.tables import times
+from exactile.tables.batches import Batch, Data, Mask, Values, cells_of
+from exactile.tables.marks import Parsed, State, parse_numbers, parse_times
+from exactile.tables.names import quoted
+from exactile.tables.options import InputOptions
+
+_EXACT_IN_FLOAT64 = 2**53
+_NEEDS_A_MARK = (State.MARKED, State.EITHER_COMMA, State.EITHER_POINT)
+
+
+@dataclass
+class Converted:
+    values: Values
+    bad: Mask | None = None  # cells that could not be read; they are also absent
+    cause: str = ""  # for the first of them
+    refusal: str = ""  # why the cells that could be read must not be used
+
+    @property
+    def mostly_text(self) -> bool:
+        """Whether this looks like a column of text, not of numbers with some odd cells."""
+        return self.bad is not None and self.bad.sum() > len(self.values.only_present())
+
+
+def as_numbers(batch: Batch, name: str, data: Data, options: InputOptions) -> Converted:
+    if isinstance(data, Values):
+        return Converted(data)
+    cells, marks, missing = cells_of(data), batch.source.marks, options.missing_words
+    if options.decimal:
+        parsed, certain = parse_numbers(cells, options.decimal, missing), True
+    else:
+        parsed, certain = marks.parse(name, cells, missing)
+
+    def cell(*states: State) -> str:
+        return _cell(batch, name, cells, parsed.first(*states))
+
+    result = Converted(Values(parsed.array, _present(parsed), typed=True))
+    if parsed.has(State.BAD):
+        result.bad = parsed.mask(State.BAD)
+        result.cause = f"{cell(State.BAD)} is not a number; {_remedy(cells[parsed.first(State.BAD)], parsed)}"
+    if not certain:
+        result.refusal = (
+            f"{cell(State.EITHER_COMMA, State.EITHER_POINT)} is ambiguous: it may have a thousands separator "
+            "or a decimal mark; give the decimal mark with --decimal . or --decimal ,"
+        )
+    elif not marks.agrees(name, parsed):
+        result.refusal = (
+            f"{cell(*_NEEDS_A_MARK)} has another decimal mark than the rest of its column; "
+            "give the right one with --decimal . or --decimal ,"
+        )
+    elif parsed.has(State.LARGE_INTEGER) and parsed.array.dtype.kind == "f":
+        result.refusal = mixed_column(cell(State.LARGE_INTEGER))
+    return result
+
+
+def as_times(batch: Batch, name: str, data: Data, options: InputOptions) -> Converted:
+    """Times in UTC, from timestamps, text or numbers since the epoch."""
+    if isinstance(data, Values):
+        if data.kind == "duration":
+            raise ValueError(f"column {quoted(name)} holds durations, not times")
+        return Converted(times.in_utc(data, options))
+    cells = cells_of(data)
+    if options.time_format and options.time_format not in times.EPOCH_UNITS:
+        parsed = times.parse_by_format(cells, options.time_format, options.missing_words)
+    else:
+        parsed = parse_times(cells, options.missing_words)
+    if parsed.has(State.BAD) and not parsed.has(State.PLAIN, State.NO_ZONE) and not times.has_layout(options):
+        numbers = as_numbers(batch, name, cells, options)
+        if not numbers.mostly_text:
+            numbers.values = times.in_utc(numbers.values, options)
+            return numbers
+    array = parsed.array
+    if parsed.has(State.NO_ZONE) and options.timezone:
+        local = parsed.mask(State.NO_ZONE)
+        array[local] = times.from_wall_clock(array[local], times.find_zone(options.timezone))
+    result = Converted(Values(array, _present(parsed), "time"))
+    if parsed.has(State.BAD):
+        result.bad = parsed.mask(State.BAD)
+        form = f"the form {options.time_format}" if times.has_layout(options) else "ISO, nginx or epoch form"
+        result.cause = (
+            f"{_cell(batch, name, cells, parsed.first(State.BAD))} is not a time from 1678 to 2261 "
+            f"in {form}; "
+            "give its layout with --time-format, such as '%d/%m/%Y %H:%M', or pass --skip-bad-lines"
+        )
+    return result
+
+
+def as_numbers_or_times(batch: Batch, name: str, data: Data, options: InputOptions) -> Converted:
+    if isinstance(data, Values):
+        return as_times(batch, name, data, options) if data.kind == "local time" else Converted(data)
+    numbers = as_numbers(batch, name, data, options)
+    if numbers.mostly_text and (moments := as_times(batch, name, data, options)).values.only_present().size:
+        return numbers if moments.mostly_text else moments
+    return numbers
+
+
+def large_integer(values: Values) -> int | None:
+    """An integer among these that float64 might change."""
+    if values.kind != "number" or values.array.dtype.kind == "f" or not len(array := values.only_present()):
+        return None
+    return next((int(x) for x in (array.max(), array.min()) if abs(int(x)) > _EXACT_IN_FLOAT64), None)
+
+
+def mixed_column(integer: str) -> str:
+    return (
+        f"{integer} is an integer past 2**53 in a column that also has decimals, and no one type holds both "
+        "exactly; choose other columns with --column, or other rows with --where"
+    )
+
+
+def _present(parsed: Parsed) -> Mask | None:
+    return ~parsed.mask(State.MISSING, State.BAD) if parsed.has(State.MISSING, State.BAD) else None
+
+
+def _cell(batch: Batch, name: str, cells: Cells, row: int) -> str:
+    return f"{batch.place(row)}: {quoted(cells[row])} in column {quoted(name)}"
+
+
+def _remedy(cell: str, parsed: Parsed) -> str:
+    other = "," if parsed.mark == "." else "."
+    if not np.any(parse_numbers(Cells.of_texts([cell]), other, ()).mask(State.BAD)):
+        return (
+            f"if {other!r} is the decimal mark pass --decimal {other} and to leave it out, --skip-bad-lines"
+        )
+    return "count it as missing with --missing TEXT, or leave such rows out with --skip-bad-lines"
