@@ -22,7 +22,7 @@ ISOLATION = (
     "Each run says which is in force, and EXACTILE_SANDBOX=require refuses to run without bubblewrap."
 )
 
-_format = click.option(
+format_option = click.option(
     "--format",
     "style",
     type=click.Choice(["table", "json"]),
@@ -53,7 +53,7 @@ def command() -> None:
 
 @command.command("list")
 @click.argument("sources", metavar="[RECORD]...", nargs=-1, type=click.Path())
-@_format
+@format_option
 def list_records(sources: tuple[str, ...], style: str) -> None:
     """List the built-in cases, or the records named.
 
@@ -75,7 +75,7 @@ def list_records(sources: tuple[str, ...], style: str) -> None:
 @command.command()
 @_records
 @click.option("--source", "stage", metavar="STAGE", help="Print only this stage's program, ready to run.")
-@_format
+@format_option
 def show(sources: tuple[str, ...], stage: str | None, style: str) -> None:
     """Print a record's contract, cause, stages and fixtures. Nothing is run.
 
@@ -102,7 +102,7 @@ def show(sources: tuple[str, ...], stage: str | None, style: str) -> None:
 @command.command(epilog=ISOLATION)
 @click.argument("sources", metavar="[RECORD]...", nargs=-1, type=click.Path())
 @_timeout
-@_format
+@format_option
 def verify(sources: tuple[str, ...], timeout: float, style: str) -> int:
     """Check each stage's hash, run it, and compare with the record.
 
@@ -145,7 +145,7 @@ def verify(sources: tuple[str, ...], timeout: float, style: str) -> int:
     help="A Python file that defines solve, or a folder of them. Several give pass@k.",
 )
 @_timeout
-@_format
+@format_option
 def score(source: str, solutions: tuple[Path, ...], timeout: float, style: str) -> int:
     """Run a solution's solve on a record's fixtures, for N = 1 to 5.
 
@@ -186,7 +186,7 @@ def score(source: str, solutions: tuple[Path, ...], timeout: float, style: str) 
 @click.argument("sources", metavar="[RECORD]...", nargs=-1, type=click.Path())
 @click.option("--test-share", default=0.2, show_default=True, help="The share of records to aim for in test.")
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same sets.")
-@_format
+@format_option
 def split(sources: tuple[str, ...], test_share: float, seed: int, style: str) -> None:
     """Make train and test sets that keep related records together.
 

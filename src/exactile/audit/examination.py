@@ -1,0 +1,239 @@
+"""The course of an audit, whatever the contract.
+
+A battery of probes is tried, each family of which isolates one feature of an input. Faults that hold
+across a family are then known as the function's habits, and each wrong answer is put down to the
+habit that explains it. A probe's twin lacks one feature (its order, its repeats, its magnitude), so
+comparing the two tells faults apart when there are several. Last, each cause's probe is shrunk.
+"""
+
+import math
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable
+from fractions import Fraction
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from exactile.audit.findings import CAUSES, Audit, Fault
+from exactile.audit.subjects import Call, Reply, Subject
+from exactile.cases.worker import decode
+
+HALF_RANGE = sys.float_info.max / 2
+_SHRINKING_ROUNDS = 8
+
+
+class Probe(Hashable, Protocol):
+    @property
+    def count(self) -> int:
+        """The n of the tolerance: how many values or knots."""
+
+    @property
+    def magnitude(self) -> float:
+        """The largest input."""
+
+    @property
+    def size(self) -> tuple[float, ...]:
+        """Smaller is simpler."""
+
+
+P = TypeVar("P", bound=Probe)
+
+
+class Sign(NamedTuple):
+    """A cause that a probe shows. It is `mixed` if another fault may have a share in the answer."""
+
+    cause: str
+    mixed: bool = False
+
+
+class Examination(ABC, Generic[P]):
+    contract: str
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self.replies: dict[P, Reply] = {}
+        self.witnesses: dict[str, P] = {}
+        self.notes: list[str] = []
+        self.definition_name: str | None = None
+        self.scale: int | None = None
+
+    @abstractmethod
+    def calibrate(self) -> bool:
+        """Find the form of arguments that the function takes. False if it answers in none."""
+
+    @abstractmethod
+    def call(self, probe: P) -> Call: ...
+
+    @abstractmethod
+    def expected(self, probe: P) -> Fraction | None:
+        """The answer that is owed."""
+
+    @abstractmethod
+    def right(self, probe: P) -> bool:
+        """Whether the function's answer is the one that it means to give."""
+
+    @abstractmethod
+    def battery(self) -> list[P]:
+        """Try the battery, learn the function's habits, and return the probes that count."""
+
+    @abstractmethod
+    def twins(self, probe: P) -> Iterable[P]: ...
+
+    @abstractmethod
+    def signs(self, probe: P) -> Iterable[Sign]:
+        """The causes that an answered probe shows, apart from mutation."""
+
+    @abstractmethod
+    def smaller(self, probe: P, cause: str) -> Iterable[P]: ...
+
+    @abstractmethod
+    def explain(self, probe: P, cause: str) -> tuple[str, str]:
+        """The explanation and the repair."""
+
+    @abstractmethod
+    def remark(self) -> None:
+        """Add the notes: what the function does where nothing is owed."""
+
+    def drop_consequences(self) -> None:
+        """Remove the witnesses of causes that only follow from another."""
+
+    def run(self) -> Audit:
+        battery = self.battery()
+        self._weigh(battery)
+        self.drop_consequences()
+        self._shrink()
+        if not self.witnesses and any(probe not in self.replies for probe in battery):
+            raise ValueError(
+                f"{self.subject.name} ended too often for the audit to finish ({self.subject.last_death}); "
+                'have it answer null or {"error": "..."} and go on'
+            )
+        self._note_rounding(battery)
+        self.remark()
+        faults = [self._fault(self.witnesses[cause], cause) for cause in CAUSES if cause in self.witnesses]
+        return Audit(
+            self.subject.name,
+            "faulty" if faults else "correct",
+            self.contract,
+            self.definition_name,
+            self.scale,
+            faults,
+            self.notes,
+        )
+
+    def ask(self, probes: Iterable[P]) -> list[P]:
+        """Try the probes that are new, and return all those that have a reply."""
+        wanted = list(dict.fromkeys(probes))
+        new = [probe for probe in wanted if probe not in self.replies]
+        for probe, reply in zip(new, self.subject.ask([self.call(probe) for probe in new]), strict=True):
+            if reply is not None:
+                self.replies[probe] = reply
+        return [probe for probe in wanted if probe in self.replies]
+
+    def gives(self, probe: P, value: Fraction | None, within: float | None = None) -> bool:
+        """Whether the answer is `value`, to within rounding error. None stands for no number."""
+        reply = self.replies.get(probe)
+        if reply is None or "timeout" in reply.kinds:
+            return False
+        if value is None or reply.finite is None:
+            return value is None and reply.number is None
+        return reply.finite == value or abs(reply.finite - value) <= (within or tolerance(probe))
+
+    def arguments(self, probe: P) -> dict[str, Any]:
+        return {name: _plain(value) for name, value in self.call(probe).arguments.items()}
+
+    def outcome(self, probe: P) -> str:
+        """What the function did, in a word or two."""
+        reply = self.replies[probe]
+        if reply.error:
+            return "raises " + reply.kinds[0] if "BaseException" in reply.kinds else "fails"
+        return f"gives {shown(reply.result)!s:.40}"
+
+    def precision_hint(self, probe: P) -> str:
+        actual, expected = self.replies[probe].finite, self.expected(probe)
+        if actual is None or not expected or abs(actual / expected - 1) > 1e-3:
+            return ""
+        return " It is close, but too far for rounding error in 64-bit floats: look for round() or float32."
+
+    def _signs(self, probe: P) -> list[Sign]:
+        return [*self.signs(probe), *[Sign("mutates-input")] * (self._mutation(probe) is not None)]
+
+    def _mutation(self, probe: P) -> tuple[Any, Any] | None:
+        """An argument that the call changed: after, and before."""
+        if after := self.replies[probe].after:
+            for name, before in self.arguments(probe).items():
+                if shown(after[name]) != before:
+                    return shown(after[name]), before
+        return None
+
+    def _weigh(self, probes: Iterable[P], only: Iterable[str] = CAUSES) -> None:
+        """Make each cause's witness the simplest probe that shows it, among these and their twins."""
+        pool = fresh = self.ask(probes)
+        while fresh := [
+            t for p in fresh if not self.right(p) for t in self.twins(p) if t not in self.replies
+        ]:
+            fresh = self.ask(fresh)
+            pool = pool + fresh
+        best: dict[str, tuple[Any, ...]] = {}
+        for probe in [*self.witnesses.values(), *pool]:
+            for cause, mixed in self._signs(probe):
+                if cause in only and (cause not in best or (mixed, probe.size) < best[cause]):
+                    best[cause], self.witnesses[cause] = (mixed, probe.size), probe
+
+    def _shrink(self) -> None:
+        # A round replaces a witness only with a simpler one, and all causes share each round's batch.
+        settled: dict[str, P] = {}
+        for _ in range(_SHRINKING_ROUNDS):
+            moving = {cause: probe for cause, probe in self.witnesses.items() if settled.get(cause) != probe}
+            settled = dict(self.witnesses)
+            tries = [
+                c
+                for cause, probe in moving.items()
+                for c in self.smaller(probe, cause)
+                if c.size < probe.size
+            ]
+            if not tries:
+                return
+            self._weigh(tries, only=settled)
+
+    def _note_rounding(self, battery: list[P]) -> None:
+        worst = 0.0
+        for probe in battery:
+            actual = self.replies[probe].finite if probe in self.replies else None
+            expected = self.expected(probe)
+            if actual is not None and expected is not None and self.gives(probe, expected):
+                worst = max(worst, abs(float(actual) - float(expected)) / math.ulp(probe.magnitude))
+        if worst:
+            self.notes.append(f"Rounding error reaches {worst:.2g} ulp of the largest input; 4n is allowed.")
+
+    def _fault(self, probe: P, cause: str) -> Fault:
+        reply = self.replies[probe]
+        actual, expected = reply.error or shown(reply.result), shown(self.expected(probe))
+        if cause == "mutates-input":
+            actual, expected = self._mutation(probe) or (None, None)
+        return Fault(cause, self.arguments(probe), actual, expected, *self.explain(probe, cause))
+
+
+def tolerance(probe: Probe) -> float:
+    return 4 * probe.count * math.ulp(probe.magnitude)
+
+
+def lost_fraction(actual: Fraction | None, wanted: Fraction | None, starts: Iterable[float]) -> bool:
+    """Whether `actual` is `wanted` with a fraction cut off: of itself, or of its distance from a start."""
+    if actual is None or wanted is None or abs(actual - wanted) > 1:
+        return False
+    distances = (actual - Fraction(start) for start in (0, *starts))
+    return any(abs(distance - round(distance)) < 1e-9 for distance in distances)
+
+
+def shown(value: Any) -> Any:
+    """`value` in JSON's types."""
+    if isinstance(value, list | tuple):
+        return [shown(item) for item in value]
+    if isinstance(value, Fraction) and abs(value) <= sys.float_info.max:
+        return int(value) if value.denominator == 1 and abs(value) < 2**64 else float(value)
+    if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    return str(value)[:300]
+
+
+def _plain(value: Any) -> Any:
+    return value["ndarray"] if isinstance(value, dict) and "ndarray" in value else shown(decode(value))

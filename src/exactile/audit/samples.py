@@ -1,0 +1,185 @@
+"""The inputs on which a percentile function is tried, in families that each vary one feature."""
+
+import functools
+import itertools
+import random
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+
+from exactile.audit.examination import HALF_RANGE
+from exactile.percentiles.methods import Definition
+from exactile.percentiles.slips import across_steps, slips
+
+# In order of simplicity.
+SIMPLE = (50, 0, 100, 25, 75, 90, 10, 99, 1)
+LARGE = 200
+_WHOLE = (*SIMPLE, 33, 40, 62, 95)
+_FRACTIONAL = ("0.1", "12.5", "37.5", "62.5", "87.5", "99.9")
+
+
+@dataclass(frozen=True)
+class Sample:
+    values: tuple[float, ...]
+    p: Fraction  # from 0 to 100, whichever scale the function takes
+    floats: bool = field(init=False)  # 1 == 1.0, but a function may tell them apart
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "floats", any(isinstance(value, float) for value in self.values))
+
+    def __hash__(self) -> int:
+        return hash((self.values, self.p.numerator))
+
+    @property
+    def q(self) -> Fraction:
+        return self.p / 100
+
+    @property
+    def count(self) -> int:
+        return len(self.values)
+
+    @functools.cached_property
+    def magnitude(self) -> float:
+        return float(max(map(abs, self.values), default=0))
+
+    @functools.cached_property
+    def size(self) -> tuple[float, ...]:
+        digits = sum(len(repr(value)) for value in self.values) if self.floats else 0
+        rank = SIMPLE.index(self.p) if self.p in SIMPLE else len(SIMPLE) + self.p.denominator
+        total = sum(abs(value) / self.count for value in self.values)
+        return self.count, self.floats, total, digits, -min(0, *self.values), rank, float(self.p)
+
+    def of(self, values: Iterable[float]) -> "Sample":
+        return replace(self, values=tuple(values))
+
+    def ascending(self) -> "Sample":
+        return self.of(sorted(self.values))
+
+    def distinct(self) -> "Sample":
+        return self.of(dict.fromkeys(self.values))
+
+    def scaled_down(self) -> "Sample | None":
+        """The same shape within ±90, if the sample is large and its values would stay well apart."""
+        if self.magnitude <= 100 or self.count > 12:
+            return None
+        values = [round(value / self.magnitude * 90) for value in self.values]
+        levels = sorted(set(values))
+        if len(levels) < len(set(self.values)) or any(b - a < 5 for a, b in itertools.pairwise(levels)):
+            return None
+        return self.of(map(float, values) if self.floats else values)
+
+
+def cross(samples: Iterable[Iterable[float]], percentiles: Iterable[int | str]) -> list[Sample]:
+    return [
+        Sample(values, p) for values, p in itertools.product(map(tuple, samples), map(Fraction, percentiles))
+    ]
+
+
+def _rising(count: int, start: int, least_gap: int, most_gap: int) -> list[int]:
+    gaps = random.Random(count)
+    return list(
+        itertools.accumulate((gaps.randint(least_gap, most_gap) for _ in range(count - 1)), initial=start)
+    )
+
+
+def _shuffled(values: list[int]) -> list[int]:
+    return random.Random(len(values)).sample(values, len(values))
+
+
+def narrow() -> list[Sample]:
+    """Ascending, distinct and of two digits, so that only the definition matters: no order, no width."""
+    return cross((_rising(n, 11, 5, 88 // max(n - 1, 1)) for n in range(1, 12)), _WHOLE)
+
+
+def wide() -> list[Sample]:
+    """The same with gaps in which definitions differ by more than a lost fraction."""
+    counts = (2, 3, 4, 5, 6, 7, 8, 9, 10, 16, 17, 20, 51)
+    return cross((_rising(n, 1003, 2000 // n, 8000 // n) for n in counts), (*_WHOLE, *_FRACTIONAL))
+
+
+def decimals() -> list[Sample]:
+    samples = ([12.75], [10.5, 31.25], [11.1, 27.3, 58.9], [13.37, 21.93, 40.01, 77.77, 90.125, 98.6])
+    return cross(samples, SIMPLE) + cross([[10.123456789012, 33.987654321098, 71.000000000123]], SIMPLE)
+
+
+def mixed() -> list[Sample]:
+    """Ascending, but with zeros, negative values and numbers of different lengths."""
+    samples = (
+        *([9, 20], [5, 40, 100], [-30, -7], [-45, -12, -3, 8, 26], [0, 7, 19], [-21, 0, 6, 33], [-8], [0]),
+        *([2, 9, 15, 80, 125], [-98.5, -9.25, 0.0, 4.5, 16.75], [1, 5, 12, 19, 26, 30, 41, 47, 55, 61, 9000]),
+        *([1e-9, 4e-9, 2.5e-8], [0.001, 0.02, 0.35, 0.7]),
+    )
+    return cross(samples, SIMPLE)
+
+
+def ties() -> list[Sample]:
+    samples = ([12, 12, 12, 57], [12, 57, 57, 57], [15, 15, 38, 38, 38, 38, 71, 96], [44, 44, 44])
+    return cross((*samples, [11, 11, 11, 11, 11, 11, 25, 46, 46, 83]), SIMPLE)
+
+
+def shuffled() -> list[Sample]:
+    samples = [_shuffled(_rising(n, 11, 2, 88 // n)) for n in (4, 5, 7, 10, 33)]
+    return cross([*samples, [90, 61, 47, 30, 12], [38, 15, 71, 38, 15, 38], [16.5, 72.25, 41.0]], SIMPLE)
+
+
+def tiny() -> list[Sample]:
+    """Every order and pattern of ties among up to three values, from which most witnesses come."""
+    patterns = (v for n in (1, 2, 3) for v in itertools.product(range(n), repeat=n))
+    return cross((v for v in patterns if set(v) == set(range(max(v) + 1))), SIMPLE)
+
+
+def huge() -> list[Sample]:
+    """Near the top of each type. Floats, and the span of 64-bit integers, stay within half their range."""
+    integers = [2**bits - 1 for bits in (7, 8, 15, 16, 31, 32, 53, 62)]
+    samples: list[list[float]] = [[top // 5 * 3, top] for top in (*integers, 2**63 - 1)]
+    samples += [[-top, top] for top in integers]
+    for top in (6e4, 3e38, 1e100, 1e200, 1e300, 0.99 * HALF_RANGE):
+        samples += [[0.6 * top, top], [-top, top], [0.2 * top, 0.5 * top, 0.7 * top, top]]
+    return cross(samples, (50, 60))
+
+
+def large() -> list[Sample]:
+    return cross((_shuffled(_rising(n, 1000, 3, 8)) for n in (1000, 1001)), (50, "99.9"))
+
+
+def steps(definition: Definition) -> Iterator[Sample]:
+    """Samples whose position is exactly on a step: all the short ones, and others that floats get wrong."""
+    for count in range(1, 102):
+        values = tuple(range(1000, 1000 + 10 * count, 10))
+        for p in range(1, 100):
+            if any((count + stretch) * p % 50 == 0 for stretch in (-1, 0, 1)):
+                q = Fraction(p, 100)
+                if across_steps(definition, count, q) if count <= 26 else slips(definition, count, q):
+                    yield Sample(values, Fraction(p))
+
+
+def smaller(sample: Sample, keep_rank: bool) -> Iterator[Sample]:
+    """Simpler samples to try. With `keep_rank`, n and p are already the least and only values change."""
+    values, count = sample.values, sample.count
+    levels = {value: rank for rank, value in enumerate(sorted(set(values)))}
+    for start, stride in ((1, 1), (10, 10)) if keep_rank else ((0, 1), (1, 1), (0, 2), (9, 1), (10, 10)):
+        yield sample.of(start + stride * levels[value] for value in values)
+    if keep_rank:
+        return
+    cuts = [2**k for k in range(count.bit_length()) if 2**k < count]
+    shorter = (
+        [values[:-cut] for cut in cuts] + [values[cut:] for cut in cuts] + [values[:cut] for cut in cuts]
+    )
+    if count > 12:
+        yield from map(sample.of, shorter)
+        yield from cross([values] * (count < LARGE), SIMPLE)
+        return
+    shorter += [values[:index] + values[index + 1 :] for index in range(count) if count > 1]
+    yield from map(sample.of, shorter)
+    yield from cross([values, *shorter], SIMPLE)
+    for shift in (0, 1, 2, 4, 8, 16, 32, 64, 128):
+        kind = float if sample.floats else int
+        yield sample.of(kind(float(f"{value / 10**shift:.0e}")) for value in values)
+    for index, value in enumerate(values):
+        halves = (
+            (round(value), round(value, 1), round(value, 3), value / 2)
+            if sample.floats
+            else (int(value / 2),)
+        )
+        for simpler in (0, 1, -1, 2, 10, abs(value), *halves):
+            yield sample.of((*values[:index], type(value)(simpler), *values[index + 1 :]))

@@ -1,0 +1,80 @@
+"""How a rank computed in floats slips to the wrong side of a step.
+
+A definition that rounds its position jumps where the position is whole, or a half. Rounding error
+matters only there: 28 / 100 * 25 is 7.000000000000001, whose ceiling is 8.
+"""
+
+import dataclasses
+from collections.abc import Callable
+from fractions import Fraction
+from typing import NamedTuple
+
+from exactile.percentiles.methods import Definition, Placement, Position, between
+
+# The ways in which programs multiply a size by a percentile, given p and q = p/100 as nearest floats.
+_PRODUCTS: tuple[tuple[str, Callable[[int, float, float], float]], ...] = (
+    ("{p} / 100 * {size}", lambda size, p, q: p / 100 * size),
+    ("{q} * {size}", lambda size, p, q: q * size),
+    ("{size} * {p} / 100", lambda size, p, q: size * p / 100),
+    ("{p} * 0.01 * {size}", lambda size, p, q: p * 0.01 * size),
+    ("{size} / 100 * {p}", lambda size, p, q: size / 100 * p),
+    ("{size} - (1 - {q}) * {size}", lambda size, p, q: size - (1 - q) * size),
+)
+
+
+class Slip(NamedTuple):
+    """A wrong placement, and the float arithmetic that leads to it."""
+
+    placement: Placement
+    arithmetic: str
+
+
+def across_steps(definition: Definition, count: int, q: Fraction) -> dict[int, Placement]:
+    """Where the least error below (-1) or above (1) the position leads, if it changes the answer."""
+    position = _position(definition, q)
+    size = count + position.stretch
+    continuous = position.rule is between
+    if 2 * size * q.numerator % q.denominator or (continuous and definition.past_ends != "undefined"):
+        return {}
+    exact, found = definition.place(count, q), {}
+    for side in (-1, 1):
+        nudged = position._replace(offset=position.offset + Fraction(side, 8))
+        placement = dataclasses.replace(definition, position=nudged, from_median=None).place(count, q)
+        if placement.defined != exact.defined or (not continuous and placement != exact):
+            found[side] = placement
+    return found
+
+
+def slips(definition: Definition, count: int, q: Fraction) -> list[Slip]:
+    """The wrong placements that the usual float formulas reach.
+
+    >>> from exactile.percentiles.methods import find_definition
+    >>> [slip] = slips(find_definition("inverted_cdf"), 25, Fraction(28, 100))
+    >>> slip.placement.rank, slip.arithmetic
+    (7, '28 / 100 * 25 is 7.000000000000001, not 7')
+    """
+    sides = across_steps(definition, count, q)
+    if not sides:
+        return []
+    size = int(count + _position(definition, q).stretch)
+    p, exact, found = float(100 * q), float(size * q), []
+    for formula, product in _PRODUCTS:
+        got = product(size, p, float(q))
+        if placement := sides.pop((got > exact) - (got < exact), None):
+            text = formula.format(size=size, p=_plain(p), q=_plain(float(q)))
+            found.append(Slip(placement, f"{text} is {got!r}, not {_plain(exact)}"))
+    return found
+
+
+def cannot_slip(definition: Definition, count: int, q: Fraction) -> bool:
+    """Whether every float formula is exact here: quartiles of a size that is a power of two."""
+    size = Fraction(count + _position(definition, q).stretch)
+    return 4 % q.denominator == 0 and size.denominator == 1 and size.numerator.bit_count() <= 1
+
+
+def _position(definition: Definition, q: Fraction) -> Position:
+    return definition.from_median if definition.from_median and 2 * q >= 1 else definition.position
+
+
+def _plain(number: float) -> str:
+    return repr(number).removesuffix(".0")
