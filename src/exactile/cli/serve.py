@@ -1,0 +1,93 @@
+"""`exactile serve`: the metrics server's options."""
+
+import contextlib
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from exactile._extras import require
+from exactile.cli.output import note
+from exactile.metrics.aggregator import MAX_SERIES, MEMORY_LIMIT
+from exactile.metrics.server.sockets import is_loopback
+
+LOOPBACK = "127.0.0.1"
+PORT = click.IntRange(0, 65535)
+
+EXAMPLES = """\b
+Examples:
+  exactile serve --demo
+  exactile serve --db metrics.db --alert 'latency_ms p99 > 250 over 60s'
+  EXACTILE_TOKEN=secret exactile serve --host 0.0.0.0
+  bash -c "echo 'latency_ms:12.5|ms|#route:/search' > /dev/udp/127.0.0.1/8125"
+"""
+
+
+@click.command(epilog=EXAMPLES, context_settings={"show_default": True})
+@click.option("--host", default=LOOPBACK, help="Address of the dashboard and API.")
+@click.option("--port", type=PORT, metavar="PORT", default=8000, help="Their TCP port; 0 takes a free one.")
+@click.option("--statsd-host", help="Address for StatsD, which has no login.  [default: loopback]")
+@click.option(
+    "--statsd-port", type=PORT, metavar="PORT", default=8125, help="Its UDP port; 0 takes a free one."
+)
+@click.option(
+    "--db",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="SQLite file that keeps the history across restarts.",
+)
+@click.option("--alert", "rules", multiple=True, metavar="RULE", help="A rule to watch; may be repeated.")
+@click.option("--demo", is_flag=True, help="Add made-up traffic, in series named demo.*.")
+@click.option(
+    "--token", envvar="EXACTILE_TOKEN", show_envvar=True, help="Secret that each request must carry."
+)
+@click.option("--no-auth", is_flag=True, help="Listen on --host with no token, for StatsD as well.")
+@click.option(
+    "--allow-host",
+    "allowed_hosts",
+    multiple=True,
+    metavar="NAME",
+    help="A Host header to serve besides loopback's, as behind a proxy.",
+)
+@click.option(
+    "--max-series", type=click.IntRange(1), metavar="N", default=MAX_SERIES, help="The most series to keep."
+)
+@click.option(
+    "--memory", metavar="SIZE", default=f"{MEMORY_LIMIT >> 30}GiB", help="The most that they may take."
+)
+@click.option(
+    "--negative-gauges",
+    type=click.Choice(["auto", "delta", "absolute"]),
+    default="auto",
+    help="Whether g:-5|g subtracts (StatsD) or sets (DogStatsD).",
+)
+def command(statsd_host: str | None, no_auth: bool, memory: str, **options: Any) -> None:
+    """Receive StatsD and DogStatsD metrics, and serve their true percentiles as a dashboard, a JSON
+    API and /metrics for Prometheus."""
+    host, token = options["host"], options["token"]
+    if token is not None and (not token or token != token.strip()):
+        raise click.UsageError("--token can't be empty, or start or end with a space")
+    if token and no_auth:
+        raise click.UsageError("give either a token or --no-auth, not both")
+    if not (is_loopback(host) or token or no_auth):
+        raise click.UsageError(
+            f"--host {host} lets other machines read the metrics; "
+            "set a secret with --token or EXACTILE_TOKEN, or pass --no-auth"
+        )
+    statsd_host = statsd_host or (host if no_auth or is_loopback(host) else LOOPBACK)
+    service = require("exactile.metrics.server.service", "serve")
+    settings = service.Settings(statsd_host=statsd_host, memory_limit=_read_size(memory), **options)
+    service.Service(settings, _tell).run()
+
+
+def _read_size(text: str) -> int:
+    match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([kmgt])(i?)b?", text.strip().lower())
+    if not match:
+        raise click.UsageError(f"--memory {text!r} is not a size such as 500MB or 2GiB")
+    return int(float(match[1]) * (1024 if match[3] else 1000) ** (1 + "kmgt".index(match[2])))
+
+
+def _tell(line: str) -> None:
+    # A closed terminal or pipe is no reason to stop serving.
+    with contextlib.suppress(OSError):
+        note(line)

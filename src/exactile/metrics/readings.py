@@ -1,0 +1,69 @@
+"""Figures read from the kernel's counts: each is the exact value, rounded once."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+from exactile._kernel import Counts
+from exactile.exact.interpolation import interpolate
+from exactile.exact.numbers import Exact
+from exactile.exact.rounding import to_float
+from exactile.percentiles.methods import Definition, find_definition
+
+SUMMARY_QUANTILES = {
+    "p50": Fraction(1, 2),
+    "p95": Fraction(19, 20),
+    "p99": Fraction(99, 100),
+    "p999": Fraction(999, 1000),
+}
+LINEAR = find_definition("linear")
+SUM_UNIT = 2**1074
+
+
+def quantiles(counts: Counts, shares: Sequence[Fraction], definition: Definition) -> list[Exact | None]:
+    """The quantiles, with None for one that `definition` leaves undefined."""
+    places = [definition.place(counts.count, q) for q in shares]
+    ranks = sorted({p.rank + step for p in places if p.defined for step in (0, bool(p.numerator))})
+    at = dict(zip(ranks, map(Fraction, counts.at_ranks(ranks)), strict=True))
+    return [
+        interpolate(at[rank], at[rank + bool(numerator)], Fraction(numerator, denominator))
+        if defined
+        else None
+        for rank, numerator, denominator, defined in places
+    ]
+
+
+def sum_in_units(counts: Counts) -> int:
+    return int.from_bytes(counts.sum, "little", signed=True)
+
+
+def total(counts: Counts, per: float = 1) -> float:
+    """The sum divided by `per`. Past the range of float64 it is an infinity."""
+    units = sum_in_units(counts)
+    numerator, denominator = per.as_integer_ratio()
+    try:
+        return units * denominator / (SUM_UNIT * numerator) + 0.0
+    except OverflowError:
+        return math.inf if units > 0 else -math.inf
+
+
+def relative_error(counts: Counts) -> float:
+    # A bucket is 2**shift units in the last place wide, and a value is at least 2**52 such units.
+    return math.ldexp(1, counts.shift - 53) if counts.shift else 0.0
+
+
+def extent(counts: Counts, default: Any) -> dict[str, Any]:
+    if not counts.count:
+        return {"count": 0, "min": default, "max": default, "mean": default}
+    return {"count": counts.count, "min": counts.min, "max": counts.max, "mean": total(counts, counts.count)}
+
+
+def summary(counts: Counts, definition: Definition, default: Any) -> dict[str, Any]:
+    figures = extent(counts, default)
+    mean = figures.pop("mean")
+    found = quantiles(counts, [*SUMMARY_QUANTILES.values()], definition) if counts.count else [None] * 4
+    for key, value in zip(SUMMARY_QUANTILES, found, strict=True):
+        figures[key] = default if value is None else to_float(value)
+    added = total(counts) if counts.count else default
+    return {**figures, "sum": added, "mean": mean, "relative_error": relative_error(counts)}

@@ -1,0 +1,1 @@
+"""What `exactile serve` runs: StatsD in, SQLite underneath, HTTP and a dashboard out."""

@@ -1,0 +1,175 @@
+"""`Tally`: the percentiles of a stream, in bounded memory, exact for as long as that is possible."""
+
+import math
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any, Self
+
+import numpy as np
+
+from exactile._kernel import Counts
+from exactile.exact.numbers import datum, share
+from exactile.exact.rounding import to_float
+from exactile.metrics import readings, tally_bytes
+from exactile.metrics.values import as_columns, as_float, as_weight
+from exactile.percentiles.methods import find_definition
+
+_RAISE: Any = object()
+
+
+class Tally:
+    """A map from value to count, exact up to 16,384 distinct values.
+
+    Past that it drops as few low mantissa bits as will fit, and `relative_error` bounds how far any
+    value has moved. Count, min, max and sum stay exact. Its state depends only on the values seen,
+    never on their order or on how tallies were merged. Threads may share one.
+
+    >>> tally = Tally(range(10, 101, 10))
+    >>> tally.percentile(95), tally.relative_error
+    (95.5, 0.0)
+    """
+
+    __slots__ = ("_counts",)
+
+    def __init__(self, values: Iterable[Any] | None = None, weights: Iterable[Any] | None = None) -> None:
+        self._counts = Counts() if values is None else Counts.of(*as_columns(values, weights))
+
+    def add(self, value: Any, weight: int = 1) -> None:
+        """Count `value`, `weight` times. NaN and infinities are a `ValueError`."""
+        if type(weight) is not int or weight != 1:
+            weight = as_weight(weight)
+        self._counts.add(value if type(value) is float else as_float(value), weight)
+
+    def update(self, values: Iterable[Any], weights: Iterable[Any] | None = None) -> None:
+        """Count many values, or none of them if one is refused. Weights are repeat counts."""
+        self._counts.merge(Counts.of(*as_columns(values, weights)))
+
+    @property
+    def count(self) -> int:
+        return self._counts.count
+
+    @property
+    def min(self) -> float | None:
+        return self._counts.min if self.count else None
+
+    @property
+    def max(self) -> float | None:
+        return self._counts.max if self.count else None
+
+    @property
+    def sum(self) -> float:
+        return readings.total(self._counts)
+
+    @property
+    def mean(self) -> float | None:
+        mean: float | None = readings.extent(self._counts.copy(), None)["mean"]
+        return mean
+
+    @property
+    def relative_error(self) -> float:
+        """The most by which any value has moved, as a share of itself; 0 while the tally is exact."""
+        return readings.relative_error(self._counts)
+
+    def percentile(
+        self, p: Any, method: str | int = "linear", *, exact: bool = False, default: Any = _RAISE
+    ) -> Any:
+        """The p-th percentile as a float (a `Fraction` if `exact`), or an ndarray for a sequence of p.
+
+        No values, a p out of range and a p that `method` leaves undefined are a `ValueError`,
+        unless `default` stands in.
+        """
+        definition = find_definition(method)
+        asked = np.asarray(p, dtype=None if hasattr(p, "dtype") else object)
+        shares = [share(one, 100) for one in asked.flat]
+        counts = self._settled()
+        valid = [q for q in shares if isinstance(q, Fraction) and 0 <= q <= 1]
+        answers = dict(zip(valid, readings.quantiles(counts, valid, definition), strict=True))
+        results = []
+        for one, q in zip(asked.flat, shares, strict=True):
+            if (answer := answers.get(q)) is not None:  # type: ignore[arg-type]
+                results.append(answer if exact else to_float(answer))
+            elif default is not _RAISE:
+                results.append(default)
+            elif q not in answers:
+                raise ValueError(f"p={one} is outside [0, 100]")
+            elif counts.count:
+                raise ValueError(f"{definition.name} leaves p={one} undefined for {counts.count:,} values")
+            else:
+                raise ValueError("an empty tally has no percentiles; pass default= to get a stand-in")
+        if asked.ndim == 0:
+            return results[0]
+        dtype = float if all(type(result) is float for result in results) else object
+        return np.fromiter(results, dtype, len(results)).reshape(asked.shape)
+
+    def percentile_rank(self, value: Any, *, kind: str = "weak", default: Any = _RAISE) -> Any:
+        """The percentage of values at or under `value`; `kind="strict"` counts only those under it.
+
+        >>> Tally([10, 20, 30, 40]).percentile_rank(30)
+        75.0
+        """
+        if np.ndim(value):
+            return np.array([self.percentile_rank(one, kind=kind, default=default) for one in value])
+        if kind not in ("weak", "strict", "mean"):
+            raise ValueError(f"kind={kind!r} is not 'weak', 'strict' or 'mean'")
+        limit, counts = datum(value), self._settled()
+        if not counts.count:
+            if default is _RAISE:
+                raise ValueError("an empty tally has no ranks; pass default= to get a stand-in")
+            return default
+        if limit != limit:
+            return math.nan
+        near = float(min(max(limit, counts.min), counts.max))
+        below = math.nextafter(near, -math.inf)
+        limits = [near if near < limit else below, near if near <= limit else below]
+        strict, weak = counts.count_up_to(limits)
+        doubled = {"weak": 2 * weak, "strict": 2 * strict, "mean": weak + strict}[kind]
+        return 50 * doubled / counts.count
+
+    def summary(self, method: str | int = "linear", *, default: Any = 0) -> dict[str, Any]:
+        """The keys of `exactile.summary`, and `sum`, `mean` and `relative_error`."""
+        return readings.summary(self._settled(), find_definition(method), default)
+
+    def to_bytes(self) -> bytes:
+        """At most 263 kB, the same on every machine, and readable by every later exactile."""
+        return tally_bytes.encode(self._counts)
+
+    @classmethod
+    def from_bytes(cls, data: bytes | bytearray | memoryview) -> Self:
+        """The tally that gave `data`. Damaged or truncated bytes are a `ValueError`."""
+        return cls._around(tally_bytes.decode(bytes(memoryview(data))))
+
+    def copy(self) -> Self:
+        return self._around(self._counts.copy())
+
+    def __add__(self, other: "Tally") -> Self:
+        return self.copy().__iadd__(other)
+
+    def __radd__(self, other: object) -> Self:
+        # `sum(tallies)` starts from 0.
+        return self.copy() if type(other) is int and other == 0 else NotImplemented
+
+    def __iadd__(self, other: "Tally") -> Self:
+        if not isinstance(other, Tally):
+            return NotImplemented
+        self._counts.merge(other._counts)
+        return self
+
+    def __eq__(self, other: object) -> bool:
+        return self.to_bytes() == other.to_bytes() if isinstance(other, Tally) else NotImplemented
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_bytes, (self.to_bytes(),)
+
+    def __repr__(self) -> str:
+        return f"<Tally of {self.count:,} values, relative_error={self.relative_error:.3g}>"
+
+    @classmethod
+    def _around(cls, counts: Counts) -> Self:
+        tally = cls()
+        tally._counts = counts
+        return tally
+
+    def _settled(self) -> Counts:
+        """A copy that no other thread adds to. Sorting comes first, so that the next call keeps it."""
+        self._counts.compact()
+        return self._counts.copy()
