@@ -36,20 +36,17 @@ _FORMULAS = (
 _CUTS = (None, "rate", "slope")
 
 
-def rate(point: Point) -> Fraction:
-    return Fraction(Curve(point.knots)(point.step, exact=True))
-
-
 class CurveExamination(Examination[Point]):
     contract = "curve"
 
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
         self.form = PointForm()
-        self._rate = functools.cache(rate)
+        self._curve = functools.cache(Curve)
         # Its habits.
         self.formula = _LINE
         self.cut: str | None = None
+        self.unclamped: set[int] = set()
 
     def calibrate(self) -> bool:
         form = find_form(self.subject)
@@ -63,7 +60,7 @@ class CurveExamination(Examination[Point]):
         return super().ask(filter(self.form.takes, probes))
 
     def expected(self, probe: Point) -> Fraction:
-        return self._rate(probe)
+        return Fraction(self._curve(probe.knots)(probe.step, exact=True))
 
     def right(self, probe: Point) -> bool:
         return self.gives(probe, self.expected(probe))
@@ -75,6 +72,12 @@ class CurveExamination(Examination[Point]):
         ]
         self.ask(battery)
         inner = [p for p in self.ask(plain) if p.between and self.replies[p].finite is not None]
+        if not all(map(self.right, inner)):
+            self._learn_formula(inner)
+        self.unclamped = {p.side for p in self.ask(plain) if Sign("no-clamp") in self.signs(p)}
+        return battery
+
+    def _learn_formula(self, inner: list[Point]) -> None:
         fits = {
             (formula, cut): sum(bool(self._meant(probe, formula, cut)) for probe in inner)
             for cut, formula in product(_CUTS, _FORMULAS)
@@ -84,7 +87,6 @@ class CurveExamination(Examination[Point]):
         best = best if fits[best] >= fits[best[0], None] + 3 else (best[0], None)
         if fits[best] >= 0.75 * len(inner):
             self.formula, self.cut = best
-        return battery
 
     def _meant(self, probe: Point, formula: Formula, cut: str | None) -> list[Fraction]:
         """The values of `formula` that account for the answer, allowing for the cut."""
@@ -116,8 +118,12 @@ class CurveExamination(Examination[Point]):
 
     def signs(self, probe: Point) -> Iterator[Sign]:
         # Near the top of the range only a right formula on a short segment is sure to fit.
-        extreme = probe.magnitude > 1e300 and (self.formula.cause or probe.knots[-1][0] - probe.knots[0][0] > 1)
-        if self.right(probe) or extreme:
+        extreme = probe.magnitude > 1e300 and (
+            self.formula.cause or probe.knots[-1][0] - probe.knots[0][0] > 1
+        )
+        # With a single knot every step is at or beyond an end, so clamping would mend that too.
+        lone = probe.count == 1 and any(probe.side in (0, side) for side in self.unclamped)
+        if self.right(probe) or extreme or lone:
             return
         reply, expected, small = self.replies[probe], self.expected(probe), probe.scaled_down()
         meant = self._meant(probe, self.formula, self.cut)
@@ -145,14 +151,6 @@ class CurveExamination(Examination[Point]):
 
     def _plain_cause(self, probe: Point) -> str:
         return "crash" if self.replies[probe].number is None else "unknown"
-
-    def drop_consequences(self) -> None:
-        for cause in ("crash", "unknown"):
-            probe, overflow = self.witnesses.get(cause), self.witnesses.get("overflow")
-            # Clamping would mend a single knot too, since every step is then at or beyond an end.
-            lone = probe and probe.count == 1 and "no-clamp" in self.witnesses
-            if lone or (probe and overflow and probe.magnitude > max(100, overflow.magnitude / 100)):
-                del self.witnesses[cause]
 
     def smaller(self, probe: Point, cause: str) -> Iterator[Point]:
         return points.smaller(probe)

@@ -17,7 +17,8 @@ from exactile.audit.findings import CAUSES, Audit, Fault
 from exactile.audit.subjects import Call, Reply, Subject
 from exactile.cases.worker import decode
 
-HALF_RANGE = sys.float_info.max / 2
+# Overflow that needs more than half the range of floats is not a fault.
+NEARLY_HALF_RANGE = 8.9e307
 _SHRINKING_ROUNDS = 8
 
 
@@ -93,13 +94,10 @@ class Examination(ABC, Generic[P]):
     def remark(self) -> None:
         """Add the notes: what the function does where nothing is owed."""
 
-    def drop_consequences(self) -> None:
-        """Remove the witnesses of causes that only follow from another."""
-
     def run(self) -> Audit:
         battery = self.battery()
         self._weigh(battery)
-        self.drop_consequences()
+        self._drop_echoes_of_overflow()
         self._shrink()
         if not self.witnesses and any(probe not in self.replies for probe in battery):
             raise ValueError(
@@ -160,7 +158,7 @@ class Examination(ABC, Generic[P]):
         """An argument that the call changed: after, and before."""
         if after := self.replies[probe].after:
             for name, before in self.arguments(probe).items():
-                if shown(after[name]) != before:
+                if _as_floats(after[name]) != _as_floats(before):
                     return shown(after[name]), before
         return None
 
@@ -178,6 +176,13 @@ class Examination(ABC, Generic[P]):
                 if cause in only and (cause not in best or (mixed, probe.size) < best[cause]):
                     best[cause], self.witnesses[cause] = (mixed, probe.size), probe
 
+    def _drop_echoes_of_overflow(self) -> None:
+        """A long input has no small twin, so overflow in it looks like one of these."""
+        if overflow := self.witnesses.get("overflow"):
+            for cause in self.witnesses.keys() & {"crash", "unknown", "unsorted-input"}:
+                if self.witnesses[cause].magnitude > max(100, overflow.magnitude / 100):
+                    del self.witnesses[cause]
+
     def _shrink(self) -> None:
         # A round replaces a witness only with a simpler one, and all causes share each round's batch.
         settled: dict[str, P] = {}
@@ -192,7 +197,8 @@ class Examination(ABC, Generic[P]):
             ]
             if not tries:
                 return
-            self._weigh(tries, only=settled)
+            self.subject.forgive()
+            self._weigh(sorted(tries, key=lambda probe: probe.size), only=settled)
 
     def _note_rounding(self, battery: list[P]) -> None:
         worst = 0.0
@@ -233,6 +239,13 @@ def shown(value: Any) -> Any:
     if value is None or isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
         return value
     return str(value)[:300]
+
+
+def _as_floats(value: Any) -> Any:
+    """A language whose numbers are all floats sends a large integer back rounded, having changed nothing."""
+    if isinstance(value, list | tuple):
+        return [_as_floats(item) for item in value]
+    return float(value) if isinstance(value, int | Fraction) and abs(value) < 2**64 else value
 
 
 def _plain(value: Any) -> Any:

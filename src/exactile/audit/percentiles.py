@@ -46,7 +46,7 @@ class PercentileExamination(Examination[Sample]):
         # Its habits.
         self.wrong_sort: str | None = None
         self.drops_duplicates = self.needs_order = self.truncates = self.slips = False
-        self.divides_first = self.mirrors = False
+        self.floors_gap = self.divides_first = self.mirrors = False
 
     def calibrate(self) -> bool:
         form = find_form(self.subject)
@@ -122,7 +122,9 @@ class PercentileExamination(Examination[Sample]):
             return 0.2 if wanted is not None else 0.25 * ("IndexError" in reply.kinds)
         if self.gives(probe, wanted):
             return 0
-        if wanted is not None and self.gives(probe, wanted, within=1):
+        if self.gives(probe, wanted, within=0.051) or lost_fraction(reply.finite, wanted, ()):
+            return 0.5
+        if self._floors_gap(definition, probe):
             return 0.5
         return (
             0.3
@@ -136,6 +138,8 @@ class PercentileExamination(Examination[Sample]):
         cut = [p for p in near if lost_fraction(self.replies[p].finite, wanted[p], p.values)]
         partly = sum(self.gives(probe, wanted[probe], within=0.999) for probe in cut)
         self.truncates = bool(self.definition_name) and partly >= 3 and len(cut) >= 0.9 * len(near)
+        wrong = [probe for probe in plain if not self.right(probe)]
+        self.floors_gap = sum(self._floors_gap(self.definition, p) for p in wrong) > max(0.8 * len(wrong), 50)
         # A different rule for ties crosses the step too, but also where floats make no error.
         safe = (p for p in stepped if cannot_slip(self.definition, p.count, p.q) and not self.right(p))
         self.slips = bool(self.definition_name) and not any(
@@ -143,8 +147,10 @@ class PercentileExamination(Examination[Sample]):
         )
 
     def _learn_order(self, mixed: list[Sample], ties: list[Sample], shuffled: list[Sample]) -> None:
-        answers = {self.replies[probe].number for probe in ties if len(set(probe.values)) > 3}
-        self.drops_duplicates = len(answers) > 3 and all(self._alike(p, p.distinct()) for p in ties)
+        if all(self._alike(probe, probe.distinct()) for probe in ties):
+            # So would a function that looks only at the least and greatest values.
+            inner = self.ask(cross([(12, 25, 38, 71, 96), (12, 31, 47, 80, 96)], [50]))
+            self.drops_duplicates = len({self.replies[probe].number for probe in inner}) > 1
         self.needs_order = all(self.replies[probe].error for probe in shuffled)
         wrong = [
             p
@@ -198,13 +204,16 @@ class PercentileExamination(Examination[Sample]):
         if self.wrong_sort and self._sorts(self.wrong_sort, probe):
             return Sign("unsorted-input", mixed=self.truncates)
         if self.drops_duplicates and probe != distinct:
-            if self.right(distinct) and reply.number is not None:
-                return Sign("drops-duplicates")
+            counted = self.meant(probe) != self.meant(distinct) and not self._nearly_right(probe)
+            if counted and reply.number is not None and self._nearly_right(distinct):
+                return Sign("drops-duplicates", mixed=not self.right(distinct))
             return None
         if self._truncated(probe, wanted := self.meant(probe)):
             return Sign("integer-division", mixed=not self.gives(probe, wanted, within=0.999))
+        if self.floors_gap and self._floors_gap(self.definition, probe):
+            return Sign("integer-division")
         if self._slipped(probe):
-            return None if self._reads_binary_p(probe) else Sign("float-rank", mixed=self.truncates)
+            return None if self._reads_binary_p(probe) else Sign("float-rank", mixed=probe != distinct)
         if self._overflows(probe):
             return Sign("overflow")
         if reply.number is None:
@@ -222,13 +231,15 @@ class PercentileExamination(Examination[Sample]):
         )
 
     def _truncated(self, probe: Sample, wanted: Fraction | None) -> bool:
-        return self.truncates and lost_fraction(self.replies[probe].finite, wanted, probe.values)
+        reply = self.replies.get(probe)
+        return self.truncates and lost_fraction(reply and reply.finite, wanted, probe.values)
 
     def _roughly(self, probe: Sample, wanted: Fraction | None) -> bool:
         return self.gives(probe, wanted) or self._truncated(probe, wanted)
 
     def _nearly_right(self, probe: Sample) -> bool:
-        return self._roughly(probe, self.meant(probe))
+        floored = self.floors_gap and self._floors_gap(self.definition, probe)
+        return floored or self._roughly(probe, self.meant(probe))
 
     def _sorts(self, how: str, probe: Sample) -> bool:
         """Whether the answer is the one for the values sorted in that wrong way."""
@@ -240,6 +251,14 @@ class PercentileExamination(Examination[Sample]):
         placements += across_steps(self.definition, len(values), probe.q).values() if probe.count > 12 else ()
         orders = (order for key in keys if (order := sorted(values, key=key)) != sorted(values))
         return any(self._roughly(probe, value_at(order, place)) for order in orders for place in placements)
+
+    def _floors_gap(self, definition: Definition, probe: Sample) -> bool:
+        """Whether the answer is `low + (high - low) // 100 * percent`."""
+        rank, numerator, denominator, defined = definition.place(probe.count, probe.q)
+        if not defined or not numerator or 100 * numerator % denominator:
+            return False
+        low, high = map(Fraction, probe.values[rank : rank + 2])
+        return self.gives(probe, low + (high - low) // 100 * (100 * numerator // denominator))
 
     def _crosses_step(self, definition: Definition, probe: Sample) -> bool:
         placements = across_steps(definition, probe.count, probe.q).values()
@@ -270,15 +289,6 @@ class PercentileExamination(Examination[Sample]):
         """Whether no definition that is allowed gives this answer. Only short samples are worth asking."""
         allowed = [self.method] if self.method else DEFINITIONS.values()
         return probe.count <= 5 and not any(self.gives(probe, answer(d, probe)) for d in allowed)
-
-    def drop_consequences(self) -> None:
-        if overflow := self.witnesses.get("overflow"):
-            # A long sample has no twin that would tell overflow from these.
-            for cause in ("crash", "unknown", "unsorted-input"):
-                if cause in self.witnesses and self.witnesses[cause].magnitude > max(
-                    100, overflow.magnitude / 100
-                ):
-                    del self.witnesses[cause]
 
     def smaller(self, probe: Sample, cause: str) -> Iterator[Sample]:
         return samples.smaller(probe, keep_rank=cause == "float-rank")

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
-from exactile.audit.examination import HALF_RANGE
+from exactile.audit.examination import NEARLY_HALF_RANGE
 from exactile.audit.subjects import Call, Subject
 
 Knot: TypeAlias = tuple[float, float]
@@ -46,8 +46,13 @@ class Point:
         )
 
     @property
+    def side(self) -> int:
+        """-1 before the first knot, 1 after the last, and otherwise 0."""
+        return (self.step > self.knots[-1][0]) - (self.step < self.knots[0][0])
+
+    @property
     def outside(self) -> bool:
-        return not self.knots[0][0] <= self.step <= self.knots[-1][0]
+        return self.side != 0
 
     @property
     def between(self) -> bool:
@@ -119,7 +124,7 @@ def huge() -> list[Point]:
     tops: list[float] = [2**15 - 1, 2**31 - 1, 2**50, 3e38, 1e200, 1e300]
     points = cross([[(0, start), (100, top)] for top in tops for start in (0, -top)], [75])
     points += [Point(3 * width // 4, ((0, 0), (width, 2**20))) for width in (10**5, 2**31 - 4, 2**33)]
-    top = 0.99 * HALF_RANGE
+    top = NEARLY_HALF_RANGE
     return points + cross([[(0, -top), (1, top)], [(0, 0.6 * top), (1, top)]], [0.75])
 
 
@@ -153,11 +158,7 @@ class PointForm:
         knots: Any = [
             {"tuple": list(knot)} if self.container == "tuple" else list(knot) for knot in point.knots
         ]
-        place = point.knots and (
-            point.step < point.knots[0][0],
-            point.step - point.knots[-1][0] > 0,
-            point.step == point.knots[-1][0],
-        )
+        place = point.knots and (point.side, point.step == point.knots[-1][0])
         return Call(
             {"step": point.step, "knots": {"ndarray": knots} if self.container == "ndarray" else knots},
             (("place", place), ("knots", point.count), ("kinds", point.float_steps, point.float_rates)),

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-from exactile.audit.examination import HALF_RANGE
+from exactile.audit.examination import NEARLY_HALF_RANGE
 from exactile.percentiles.methods import Definition
 from exactile.percentiles.slips import across_steps, slips
 
@@ -133,7 +133,7 @@ def huge() -> list[Sample]:
     integers = [2**bits - 1 for bits in (7, 8, 15, 16, 31, 32, 53, 62)]
     samples: list[list[float]] = [[top // 5 * 3, top] for top in (*integers, 2**63 - 1)]
     samples += [[-top, top] for top in integers]
-    for top in (6e4, 3e38, 1e100, 1e200, 1e300, 0.99 * HALF_RANGE):
+    for top in (6e4, 3e38, 1e100, 1e200, 1e300, NEARLY_HALF_RANGE):
         samples += [[0.6 * top, top], [-top, top], [0.2 * top, 0.5 * top, 0.7 * top, top]]
     return cross(samples, (50, 60))
 
@@ -177,7 +177,7 @@ def smaller(sample: Sample, keep_rank: bool) -> Iterator[Sample]:
         yield sample.of(kind(float(f"{value / 10**shift:.0e}")) for value in values)
     for index, value in enumerate(values):
         halves = (
-            (round(value), round(value, 1), round(value, 3), value / 2)
+            (round(value), round(value, 1), round(value, 3), float(f"{value / 2:.0e}"))
             if sample.floats
             else (int(value / 2),)
         )

@@ -108,6 +108,10 @@ class Subject(ABC):
     def has_answered(self) -> bool:
         return bool(self._survived)
 
+    def forgive(self) -> None:
+        """Let calls like those that ended the process be tried again, within the overall limits."""
+        self._fatal.clear()
+
     def close(self) -> None:  # noqa: B027
         """End the process that is kept between batches, if there is one."""
 

@@ -1,7 +1,7 @@
 """How a rank computed in floats slips to the wrong side of a step.
 
 A definition that rounds its position jumps where the position is whole, or a half. Rounding error
-matters only there: 28 / 100 * 25 is 7.000000000000001, whose ceiling is 8.
+matters only there: 0.28 * 25 is 7.000000000000001, whose ceiling is 8.
 """
 
 import dataclasses
@@ -13,8 +13,8 @@ from exactile.percentiles.methods import Definition, Placement, Position, betwee
 
 # The ways in which programs multiply a size by a percentile, given p and q = p/100 as nearest floats.
 _PRODUCTS: tuple[tuple[str, Callable[[int, float, float], float]], ...] = (
-    ("{p} / 100 * {size}", lambda size, p, q: p / 100 * size),
     ("{q} * {size}", lambda size, p, q: q * size),
+    ("{p} / 100 * {size}", lambda size, p, q: p / 100 * size),
     ("{size} * {p} / 100", lambda size, p, q: size * p / 100),
     ("{p} * 0.01 * {size}", lambda size, p, q: p * 0.01 * size),
     ("{size} / 100 * {p}", lambda size, p, q: size / 100 * p),
@@ -51,7 +51,7 @@ def slips(definition: Definition, count: int, q: Fraction) -> list[Slip]:
     >>> from exactile.percentiles.methods import find_definition
     >>> [slip] = slips(find_definition("inverted_cdf"), 25, Fraction(28, 100))
     >>> slip.placement.rank, slip.arithmetic
-    (7, '28 / 100 * 25 is 7.000000000000001, not 7')
+    (7, '0.28 * 25 is 7.000000000000001, not 7')
     """
     sides = across_steps(definition, count, q)
     if not sides:

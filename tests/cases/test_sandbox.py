@@ -1,0 +1,110 @@
+import fcntl
+import os
+import socket
+import sys
+import time
+
+import pytest
+
+from exactile.cases import isolation
+from exactile.cases.sandbox import Child, LimitError, TimeLimitError
+
+
+@pytest.fixture(params=["auto", "off"], ids=["bubblewrap", "plain"])
+def jailed(request, monkeypatch):
+    monkeypatch.setenv("EXACTILE_SANDBOX", request.param)
+    if request.param == "auto" and not isolation().startswith("bubblewrap"):
+        pytest.skip("bubblewrap is missing or can't run here")
+    return request.param == "auto"
+
+
+def run(code, seconds=30):
+    with Child([sys.executable, "-S", "-c", code]) as child:
+        return child.read_all(seconds).decode(), child
+
+
+def test_the_isolation_in_force_is_stated(jailed):
+    assert ("no network" in isolation()) == jailed
+    assert ("code that you trust" in isolation()) != jailed
+
+
+def test_bubblewrap_can_be_required(monkeypatch, tmp_path):
+    monkeypatch.setenv("EXACTILE_SANDBOX", "require")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(OSError, match="bubblewrap"):
+        run("pass")
+
+
+def test_a_bubblewrap_that_cannot_run_is_not_claimed(monkeypatch, tmp_path):
+    (tmp_path / "bwrap").write_text("#!/bin/sh\nexit 1\n")
+    (tmp_path / "bwrap").chmod(0o755)
+    monkeypatch.delenv("EXACTILE_SANDBOX", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "code that you trust" in isolation()
+    assert run("print(1)")[0] == "1\n"
+
+
+def test_only_bubblewrap_cuts_off_the_network(jailed):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        _, child = run(f"import socket; socket.create_connection({listener.getsockname()}, 5)")
+    assert (child.exit_code != 0) == jailed
+
+
+def test_only_bubblewrap_makes_files_read_only(jailed, tmp_path):
+    file = tmp_path / "mine"
+    file.write_text("before")
+    printed, _ = run(f"print(open({str(file)!r}).read()); open({str(file)!r}, 'w').write('after')")
+    assert printed == "before\n"
+    assert file.read_text() == ("before" if jailed else "after")
+
+
+def test_the_scratch_folder_is_writable_and_then_removed(jailed):
+    printed, child = run("import os; open('note', 'w').write('x'); print(os.getcwd())")
+    assert child.exit_code == 0
+    assert not os.path.exists(printed.strip())
+
+
+def test_the_callers_variables_are_not_passed_on(jailed, monkeypatch):
+    monkeypatch.setenv("A_MADE_UP_SETTING", "1")
+    assert run("import os; print('A_MADE_UP_SETTING' in os.environ)")[0] == "False\n"
+
+
+@pytest.mark.parametrize(
+    "code", ["while True: pass", "import os, time; os.close(1); os.close(2); time.sleep(99)"]
+)
+def test_time_is_limited(jailed, code):
+    with pytest.raises(TimeLimitError):
+        run(code, seconds=0.3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit on data")
+def test_memory_is_limited(jailed):
+    assert "MemoryError" in run("bytes(3 * 2**29)")[1].last_words()
+
+
+@pytest.mark.parametrize("stream", [1, 2])
+def test_output_is_limited(jailed, stream):
+    with pytest.raises(LimitError, match="printed more than"):
+        run(f"import os\nwhile True: os.write({stream}, bytes(65536))")
+
+
+def test_a_process_left_behind_is_ended(jailed, tmp_path):
+    file = tmp_path / "lock"
+    file.touch()
+    code = f"import fcntl, os, time; f = open({str(file)!r}); fcntl.flock(f, fcntl.LOCK_EX)\n"
+    printed, _ = run(code + "print('locked')\nif not os.fork(): time.sleep(60)")
+    assert printed == "locked\n"
+    with file.open() as ours:
+        for _ in range(200):
+            try:
+                return fcntl.flock(ours, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                time.sleep(0.05)
+    pytest.fail("the forked process still holds its lock")
+
+
+def test_more_than_a_pipe_holds_goes_both_ways(jailed):
+    data = b"0123456789\n" * 100_000
+    with Child(["cat"]) as child:
+        child.send(data)
+        assert child.read_all(30) == data
