@@ -55,6 +55,7 @@ def test_the_command_prints_the_same_json_each_time():
         (["--command", "./absent"], "not a program"),
         (["--command", "false"], "answered no call"),
         (["--command", "echo starting"], "not an answer"),
+        (["--command", "echo 5"], "ended after one answer"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -148,3 +149,27 @@ def test_a_command_that_dies_on_an_input_is_started_again(written):
 def test_a_command_may_be_a_curve(written):
     command = python_command(written, "([y for x, y in knots if x <= step] or [knots[0][1]])[-1]")
     assert [fault.cause for fault in audit(command=command, timeout=10).faults] == ["staircase"]
+
+
+def test_a_slow_import_inside_a_call_is_not_a_hang(written):
+    for index in range(5):
+        written("import time; time.sleep(0.4)", f"slow{index}.py")
+    source = f"def f(values, p):\n if p == 100: import slow0, slow1, slow2, slow3, slow4\n return {LOWER}"
+    assert audit(written(source) + ":f").verdict == "correct"
+
+
+@pytest.mark.parametrize("contract", [None, "curve"])
+def test_a_function_that_always_hangs_is_a_crash(written, contract):
+    result = audit(written("def f(*_):\n while True: pass") + ":f", contract=contract, timeout=0.2)
+    assert [(fault.cause, fault.actual) for fault in result.faults] == [
+        ("crash", "no answer within the time limit")
+    ]
+
+
+def test_running_out_of_time_on_a_large_sample_is_a_note(written):
+    result = audit(
+        written(f"import time\ndef f(values, p): return {LOWER} if len(values) < 500 else time.sleep(99)")
+        + ":f"
+    )
+    assert result.verdict == "correct"
+    assert "On 1000 values" in " ".join(result.notes)

@@ -4,12 +4,14 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from exactile.audit.commands import Command
 from exactile.audit.curves import CurveExamination
 from exactile.audit.examination import Examination
 from exactile.audit.findings import Audit
 from exactile.audit.percentiles import PercentileExamination
+from exactile.audit.python_functions import Function
 from exactile.audit.recording import finding_record
-from exactile.audit.subjects import DEFAULT_TIMEOUT, Command, Function, Subject
+from exactile.audit.subjects import DEFAULT_TIMEOUT, Subject
 from exactile.percentiles.methods import find_definition
 
 CONTRACTS = ("percentile", "curve")

@@ -68,7 +68,9 @@ class CurveExamination(Examination[Point]):
     def battery(self) -> list[Point]:
         plain = points.plain()
         battery = [
-            p for p in (*plain, *points.varied(), *points.tiny(), *points.huge()) if self.form.takes(p)
+            p
+            for p in (*plain, *points.varied(), *points.tiny(), *points.huge(), points.FIRST_PROBE)
+            if self.form.takes(p)
         ]
         self.ask(battery)
         inner = [p for p in self.ask(plain) if p.between and self.replies[p].finite is not None]

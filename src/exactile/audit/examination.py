@@ -19,6 +19,8 @@ from exactile.cases.worker import decode
 
 # Overflow that needs more than half the range of floats is not a fault.
 NEARLY_HALF_RANGE = 8.9e307
+# From this many values, running out of time or of stack is a limit and not a fault.
+LARGE = 200
 _SHRINKING_ROUNDS = 8
 
 
@@ -99,9 +101,9 @@ class Examination(ABC, Generic[P]):
         self._weigh(battery)
         self._drop_echoes_of_overflow()
         self._shrink()
-        if not self.witnesses and any(probe not in self.replies for probe in battery):
+        if not self.witnesses and any(probe not in self.replies for probe in battery if probe.count < LARGE):
             raise ValueError(
-                f"{self.subject.name} ended too often for the audit to finish ({self.subject.last_death}); "
+                f"{self.subject.name} ended too often for the audit to finish ({self.subject.last_death or 'timed out'}); "
                 'have it answer null or {"error": "..."} and go on'
             )
         self._note_rounding(battery)
@@ -193,7 +195,7 @@ class Examination(ABC, Generic[P]):
                 c
                 for cause, probe in moving.items()
                 for c in self.smaller(probe, cause)
-                if c.size < probe.size
+                if c.size < probe.size and c.magnitude <= NEARLY_HALF_RANGE
             ]
             if not tries:
                 return
@@ -245,7 +247,7 @@ def _as_floats(value: Any) -> Any:
     """A language whose numbers are all floats sends a large integer back rounded, having changed nothing."""
     if isinstance(value, list | tuple):
         return [_as_floats(item) for item in value]
-    return float(value) if isinstance(value, int | Fraction) and abs(value) < 2**64 else value
+    return float(value) if isinstance(value, int) and abs(value) < 2**64 else value
 
 
 def _plain(value: Any) -> Any:

@@ -5,31 +5,27 @@ import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
+from typing import cast
 
 from exactile.audit import samples
-from exactile.audit.examination import Examination, Sign, lost_fraction
+from exactile.audit.examination import LARGE, Examination, Sign, lost_fraction
 from exactile.audit.findings import CAUSES
-from exactile.audit.sample_forms import SampleForm, find_form
-from exactile.audit.samples import LARGE, Sample, cross
+from exactile.audit.sample_forms import FIRST_PROBES, SampleForm, find_form
+from exactile.audit.samples import Sample, cross
 from exactile.audit.subjects import Call, Subject
-from exactile.exact.interpolation import interpolate
 from exactile.percentiles.methods import DEFINITIONS, Definition, Placement
-from exactile.percentiles.slips import across_steps, cannot_slip, slips
+from exactile.percentiles.slips import across_steps, cannot_slip, slips, value_at
 
 # Sorts that don't depend on the input's order, and yet are wrong.
 _WRONG_SORTS: dict[str, Callable[[float], str | float]] = {"as text": str, "by absolute value": abs}
 
 
-def value_at(ordered: Sequence[float], placement: Placement) -> Fraction | None:
-    rank, numerator, denominator, defined = placement
-    if not defined or not numerator:
-        return Fraction(ordered[rank]) if defined else None
-    lower, upper = Fraction(ordered[rank]), Fraction(ordered[rank + 1])
-    return Fraction(interpolate(lower, upper, Fraction(numerator, denominator)))
+def value_in(ordered: Sequence[float], placement: Placement) -> Fraction | None:
+    return cast(Fraction | None, value_at(placement, lambda rank: Fraction(ordered[rank])))
 
 
 def answer(definition: Definition, sample: Sample) -> Fraction | None:
-    return value_at(sorted(sample.values), definition.place(sample.count, sample.q))
+    return value_in(sorted(sample.values), definition.place(sample.count, sample.q))
 
 
 class PercentileExamination(Examination[Sample]):
@@ -76,7 +72,7 @@ class PercentileExamination(Examination[Sample]):
     def battery(self) -> list[Sample]:
         narrow, wide, decimals = samples.narrow(), samples.wide(), samples.decimals()
         mixed, ties, shuffled = samples.mixed(), samples.ties(), samples.shuffled()
-        first = [*narrow, *wide, *decimals, *mixed, *ties, *shuffled, *samples.tiny()]
+        first = [*narrow, *wide, *decimals, *mixed, *ties, *shuffled, *samples.tiny(), *FIRST_PROBES]
         self.ask([*first, *(probe.distinct() for probe in ties)])
         self._identify(self.ask(narrow), self.ask(wide))
         steps = list(samples.steps(self.definition)) if self.definition_name else []
@@ -171,7 +167,7 @@ class PercentileExamination(Examination[Sample]):
         if inner:
             for definition in DEFINITIONS.values():
                 backwards = (
-                    self.gives(p, value_at(p.values[::-1], definition.place(p.count, p.q))) for p in inner
+                    self.gives(p, value_in(p.values[::-1], definition.place(p.count, p.q))) for p in inner
                 )
                 self.mirrors = self.mirrors or all(backwards)
 
@@ -232,7 +228,7 @@ class PercentileExamination(Examination[Sample]):
 
     def _truncated(self, probe: Sample, wanted: Fraction | None) -> bool:
         reply = self.replies.get(probe)
-        return self.truncates and lost_fraction(reply and reply.finite, wanted, probe.values)
+        return self.truncates and lost_fraction(reply.finite if reply else None, wanted, probe.values)
 
     def _roughly(self, probe: Sample, wanted: Fraction | None) -> bool:
         return self.gives(probe, wanted) or self._truncated(probe, wanted)
@@ -250,19 +246,19 @@ class PercentileExamination(Examination[Sample]):
         placements = [self.definition.place(len(values), probe.q)]
         placements += across_steps(self.definition, len(values), probe.q).values() if probe.count > 12 else ()
         orders = (order for key in keys if (order := sorted(values, key=key)) != sorted(values))
-        return any(self._roughly(probe, value_at(order, place)) for order in orders for place in placements)
+        return any(self._roughly(probe, value_in(order, place)) for order in orders for place in placements)
 
     def _floors_gap(self, definition: Definition, probe: Sample) -> bool:
         """Whether the answer is `low + (high - low) // 100 * percent`."""
         rank, numerator, denominator, defined = definition.place(probe.count, probe.q)
-        if not defined or not numerator or 100 * numerator % denominator:
+        if not defined or not numerator:
             return False
         low, high = map(Fraction, probe.values[rank : rank + 2])
-        return self.gives(probe, low + (high - low) // 100 * (100 * numerator // denominator))
+        return self.gives(probe, low + (high - low) // 100 * Fraction(100 * numerator, denominator))
 
     def _crosses_step(self, definition: Definition, probe: Sample) -> bool:
         placements = across_steps(definition, probe.count, probe.q).values()
-        return any(self._roughly(probe, value_at(probe.values, placement)) for placement in placements)
+        return any(self._roughly(probe, value_in(probe.values, placement)) for placement in placements)
 
     def _slipped(self, probe: Sample) -> bool:
         possible = self.slips and not cannot_slip(self.definition, probe.count, probe.q)
@@ -310,7 +306,7 @@ class PercentileExamination(Examination[Sample]):
             reached = (
                 s
                 for s in slips(self.definition, probe.count, probe.q)
-                if self._roughly(probe, value_at(probe.values, s.placement))
+                if self._roughly(probe, value_in(probe.values, s.placement))
             )
             explanation += next((f" For one, {slip.arithmetic}." for slip in reached), "")
             repair = repair.replace(" / 100", "") if self.scale == 1 else repair
@@ -332,9 +328,7 @@ class PercentileExamination(Examination[Sample]):
             )
         for probe in large:
             if {"timeout", "RecursionError"} & set(self.replies[probe].kinds):
-                self.notes.append(
-                    f"On {probe.count} values it {self.outcome(probe)}: {self.replies[probe].error}."
-                )
+                self.notes.append(f"On {probe.count} values it fails: {self.replies[probe].error}.")
                 break
         beyond = [
             p for p in self.ask(cross([[-1.5e308, 1.5e308], [1.2e308, 1.6e308]], [50])) if not self.right(p)

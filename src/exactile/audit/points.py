@@ -36,7 +36,7 @@ class Point:
     @functools.cached_property
     def size(self) -> tuple[float, ...]:
         numbers = list(itertools.chain([self.step], *self.knots))
-        total = sum(abs(number) / len(numbers) for number in numbers)
+        total = sum(max(abs(number), 1) / len(numbers) for number in numbers if number)
         return (
             self.count,
             self.float_steps + self.float_rates,
@@ -70,6 +70,9 @@ class Point:
         top = max(abs(y0), abs(y1)) or 1
         step = min(max(round((self.step - x0) / (x1 - x0) * 8), 1), 7)
         return Point(step, ((0, round(y0 / top * 12) * 8), (8, round(y1 / top * 12) * 8)))
+
+
+FIRST_PROBE = Point(3, ((0, 0), (8, 800), (16, 400)))
 
 
 def cross(curves: Iterable[Sequence[Knot]], steps: Sequence[float]) -> list[Point]:
@@ -179,7 +182,7 @@ class PointForm:
 
 def find_form(subject: Subject) -> PointForm | None:
     """The first form in which the function answers, or None."""
-    probes = cross([[(0, 0), (8, 800), (16, 400)]], (3, 3.5, 4))
+    probes = [replace(FIRST_PROBE, step=step) for step in (3, 3.5, 4)]
     probes += [Point(3, ((0.5, 0), (8.5, 800), (16.5, 400))), Point(3, ((0, 0.5), (8, 800.5), (16, 400.5)))]
     for container in ("list", "tuple", "ndarray") if subject.takes_python_objects else ("list",):
         form = PointForm(container)

@@ -8,6 +8,7 @@ from exactile.audit.subjects import Call, Reply, Subject
 
 _VALUES = tuple(range(10, 91, 4))
 _INNER = (30, 50, 70)
+FIRST_PROBES = cross([_VALUES], _INNER)
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,13 @@ class SampleForm:
         values = [float(value) for value in sample.values] if self.only_floats else list(sample.values)
         p = sample.p * self.scale / 100
         whole = p.denominator == 1 and self.scale == 100 and not self.only_floats
-        traits = [("p", p), ("n", sample.count), ("floats", sample.floats), ("whole", whole, p > 1)]
+        traits = [
+            ("p", p),
+            ("n", min(sample.count, 1000)),
+            ("ties", len(set(values)) < len(values)),
+            ("floats", sample.floats),
+            ("whole", whole, p > 1),
+        ]
         return Call(
             {"values": {"ndarray": values} if self.array else values, "p": int(p) if whole else float(p)},
             (*traits, ("huge", sample.magnitude > 2**31), ("sorted", values == sorted(values))),
@@ -61,7 +68,7 @@ def find_form(subject: Subject) -> SampleForm | None:
 
 
 def _with_scale(subject: Subject, form: SampleForm) -> SampleForm | None:
-    probes = cross([_VALUES], _INNER)
+    probes = FIRST_PROBES
     replies = subject.ask([replace(form, scale=scale).call(probe) for scale in (100, 1) for probe in probes])
 
     def merit(own: list[Reply | None]) -> tuple[int, int]:

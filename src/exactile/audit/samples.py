@@ -7,13 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
-from exactile.audit.examination import NEARLY_HALF_RANGE
+from exactile.audit.examination import LARGE, NEARLY_HALF_RANGE
 from exactile.percentiles.methods import Definition
 from exactile.percentiles.slips import across_steps, slips
 
 # In order of simplicity.
 SIMPLE = (50, 0, 100, 25, 75, 90, 10, 99, 1)
-LARGE = 200
 _WHOLE = (*SIMPLE, 33, 40, 62, 95)
 _FRACTIONAL = ("0.1", "12.5", "37.5", "62.5", "87.5", "99.9")
 
@@ -46,7 +45,7 @@ class Sample:
     def size(self) -> tuple[float, ...]:
         digits = sum(len(repr(value)) for value in self.values) if self.floats else 0
         rank = SIMPLE.index(self.p) if self.p in SIMPLE else len(SIMPLE) + self.p.denominator
-        total = sum(abs(value) / self.count for value in self.values)
+        total = sum(max(abs(value), 1) / self.count for value in self.values if value)
         return self.count, self.floats, total, digits, -min(0, *self.values), rank, float(self.p)
 
     def of(self, values: Iterable[float]) -> "Sample":
@@ -181,5 +180,5 @@ def smaller(sample: Sample, keep_rank: bool) -> Iterator[Sample]:
             if sample.floats
             else (int(value / 2),)
         )
-        for simpler in (0, 1, -1, 2, 10, abs(value), *halves):
+        for simpler in (0, 0.1, 1, -1, 2, 10, abs(value), *halves):
             yield sample.of((*values[:index], type(value)(simpler), *values[index + 1 :]))

@@ -8,6 +8,7 @@ Each message is a line of JSON. This file is run by path and imports only the st
 import ast
 import builtins
 import contextlib
+import functools
 import importlib
 import io
 import json
@@ -73,7 +74,8 @@ def _take_streams() -> tuple[TextIO, Callable[..., None]]:
     os.dup2(nowhere, 1)
 
     def tell(**message: Any) -> None:
-        print(json.dumps(message), file=outgoing, flush=True)
+        outgoing.write(json.dumps(message) + "\n")
+        outgoing.flush()
 
     return incoming, tell
 
@@ -111,12 +113,17 @@ def _load(target: dict[str, Any]) -> Any:
 def serve() -> None:
     incoming, tell = _take_streams()
     random.seed(0)
+    target = json.loads(incoming.readline())
     try:
-        function = _load(json.loads(incoming.readline()))
+        function = _load(target)
     except Exception as error:
         tell(**_failure(error))
         return
     tell(ready=True)
+    if target.get("report_imports"):
+        # A call that is importing a large library is not hanging. Each module is reported once.
+        report = functools.cache(lambda module: tell(importing=module))
+        sys.addaudithook(lambda event, details: event == "import" and report(details[0]))
     for line in incoming:
         call = json.loads(line)
         arguments, keywords = decode(call["arguments"]), decode(call.get("keywords", {"dict": []}))

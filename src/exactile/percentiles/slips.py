@@ -9,6 +9,8 @@ from collections.abc import Callable
 from fractions import Fraction
 from typing import NamedTuple
 
+from exactile.exact.interpolation import interpolate
+from exactile.exact.numbers import Exact
 from exactile.percentiles.methods import Definition, Placement, Position, between
 
 # The ways in which programs multiply a size by a percentile, given p and q = p/100 as nearest floats.
@@ -27,6 +29,14 @@ class Slip(NamedTuple):
 
     placement: Placement
     arithmetic: str
+
+
+def value_at(placement: Placement, at: Callable[[int], Exact]) -> Exact | None:
+    """The value at a placement, slipped or not, given the value at each rank."""
+    rank, numerator, denominator, defined = placement
+    if not defined:
+        return None
+    return interpolate(at(rank), at(rank + 1), Fraction(numerator, denominator)) if numerator else at(rank)
 
 
 def across_steps(definition: Definition, count: int, q: Fraction) -> dict[int, Placement]:
