@@ -1,0 +1,73 @@
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+
+LARGEST_DENOMINATOR: int
+
+def read_rows(array: _Array, first_row: int, ordinals: _Array, /) -> int: ...
+def read_sample(array: _Array, seed: int, ordinals: _Array, /) -> None: ...
+def write_values(ordinals: _Array, array: _Array, /) -> None: ...
+def fingerprint(columns: Sequence[_Array], /) -> int: ...
+def sieve(
+    values: _Array, weights: _Array | None, exponent: int, cuts: _Array, roles: _Array, expected: int
+) -> tuple[_Array, list[int], _Array, _Array]: ...
+def typed_sums(values: _Array, weights: _Array, cuts: _Array, /) -> list[tuple[int, int, int]]: ...
+def count_lowest(ordinals: _Array, offsets: _Array, counts: _Array, /) -> None: ...
+def select_segments(
+    ordinals: _Array,
+    offsets: _Array,
+    skips: _Array,
+    rows: _Array,
+    lower_ranks: _Array,
+    upper_ranks: _Array,
+    lower: _Array,
+    upper: _Array,
+    /,
+) -> None: ...
+def order_segments(ordinals: _Array, offsets: _Array, order: _Array, /) -> None: ...
+def locate_shares(
+    weights: _Array,
+    offsets: _Array,
+    numerators: _Array,
+    denominators: _Array,
+    reaches: _Array,
+    exceeds: _Array,
+    /,
+) -> list[int]: ...
+def interpolate(
+    like: _Array,
+    lower: _Array,
+    upper: _Array,
+    rows: _Array,
+    numerators: _Array,
+    denominators: _Array,
+    typed: bool,
+    results: _Array,
+    /,
+) -> list[int]: ...
+def number_keys(keys: _Array, codes: _Array, /) -> _Array: ...
+def group_values(
+    values: _Array,
+    codes: _Array,
+    first_code: int,
+    absent: _Array | None,
+    ordinals: _Array,
+    offsets: _Array,
+    occurs: _Array,
+) -> None: ...
+
+class Shortcut:
+    def __init__(
+        self,
+        count: int,
+        ranks: Sequence[int],
+        numerators: Sequence[int],
+        denominators: Sequence[int],
+        picks: bool,
+        scalar: bool,
+        /,
+    ) -> None: ...
+    def apply(self, values: object, /) -> Any: ...

@@ -1,0 +1,251 @@
+// The inner loops, written once over `Ops`, an instruction set's primitives.
+//
+// Each instruction set's file includes this with its own compiler flags. Everything here has internal
+// linkage and uses no library template, so the linker can't hand AVX code to the portable path.
+#pragma once
+
+#include <cstring>
+
+#include "percentiles/loops.hpp"
+
+namespace exactile {
+namespace {
+
+template <class Ops>
+struct Algorithm {
+  using T = typename Ops::T;
+  using Vector = typename Ops::Vector;
+  using Mask = typename Ops::Mask;
+
+  static constexpr size_t kWidth = Ops::kWidth;
+  static constexpr T kLowest = T(T(1) << (8 * sizeof(T) - 1)), kHighest = ~kLowest;
+  static constexpr size_t kSmall = Ops::kSmall;  // the most ordinals that sort_small takes
+
+  template <Encoding encoding>
+  static Vector ordinals_of(Vector items) {
+    if constexpr (encoding == Encoding::floating) return Ops::from_float(items);
+    if constexpr (encoding == Encoding::unsigned_integer) return Ops::flip_sign(items);
+    return items;
+  }
+
+  template <Encoding encoding>
+  static size_t encode_as(const char* items, size_t size, T* ordinals) {
+    Vector lowest = Ops::splat(0);
+    size_t done = 0;
+    for (; done + kWidth <= size; done += kWidth) {
+      const Vector vector = ordinals_of<encoding>(Ops::load(items + done * sizeof(T)));
+      lowest = Ops::count(lowest, Ops::equal(vector, Ops::splat(kLowest)));
+      Ops::store(ordinals + done, vector);
+    }
+    size_t total = Ops::sum(lowest);
+    if (done == size) return total;
+    T tail[kWidth];
+    Ops::store(tail, ordinals_of<encoding>(Ops::load_first(items + done * sizeof(T), size - done)));
+    for (size_t lane = 0; lane < kWidth && done + lane < size; ++lane) {
+      total += (ordinals[done + lane] = tail[lane]) == kLowest;
+    }
+    return total;
+  }
+
+  static size_t encode(const void* items, size_t size, Encoding encoding, T* ordinals) {
+    const auto loop = encoding == Encoding::floating           ? encode_as<Encoding::floating>
+                      : encoding == Encoding::unsigned_integer ? encode_as<Encoding::unsigned_integer>
+                                                               : encode_as<Encoding::signed_integer>;
+    return loop(static_cast<const char*>(items), size, ordinals);
+  }
+
+  template <Encoding encoding, size_t kBands>
+  static size_t filter_as(const char* items, size_t size, const Band<T>* bands, Outside* outside,
+                          size_t* lowest_count, T* kept) {
+    Vector first[kBands], last[kBands], below[kBands], above[kBands], lowest = Ops::splat(0);
+    for (size_t band = 0; band < kBands; ++band) {
+      first[band] = Ops::splat(bands[band].first);
+      last[band] = Ops::splat(bands[band].last);
+      below[band] = above[band] = Ops::splat(0);
+    }
+
+    constexpr size_t kLine = 64 / sizeof(T);
+    T* out = kept;
+    size_t done = 0;
+    for (; done + kLine <= size; done += kLine) {
+      __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(items) + done * sizeof(T) + 2048));
+#pragma GCC unroll 2
+      for (size_t at = 0; at < kLine; at += kWidth) {
+        const Vector vector = ordinals_of<encoding>(Ops::load(items + (done + at) * sizeof(T)));
+        lowest = Ops::count(lowest, Ops::equal(vector, Ops::splat(kLowest)));
+        Mask unwanted{};
+#pragma GCC unroll 4
+        for (size_t band = 0; band < kBands; ++band) {
+          const Mask under = Ops::less(vector, first[band]), over = Ops::less(last[band], vector);
+          below[band] = Ops::count(below[band], under);
+          above[band] = Ops::count(above[band], over);
+          unwanted = band ? Ops::both(unwanted, Ops::either(under, over)) : Ops::either(under, over);
+        }
+        out += Ops::store_unless(out, vector, unwanted);
+      }
+    }
+    *lowest_count += Ops::sum(lowest);
+    for (size_t band = 0; band < kBands; ++band) {
+      outside[band].below += Ops::sum(below[band]);
+      outside[band].above += Ops::sum(above[band]);
+    }
+
+    T tail[kLine];
+    *lowest_count += encode_as<encoding>(items + done * sizeof(T), size - done, tail);
+    for (size_t at = 0; at < size - done; ++at) {
+      bool wanted = false;
+      for (size_t band = 0; band < kBands; ++band) {
+        const bool under = tail[at]<bands[band].first, over = tail[at]> bands[band].last;
+        outside[band].below += under;
+        outside[band].above += over;
+        wanted |= !(under | over);
+      }
+      *out = tail[at];
+      out += wanted;
+    }
+    return size_t(out - kept);
+  }
+
+  template <Encoding encoding>
+  static auto filter_for(size_t band_count) {
+    static_assert(kBandsAtOnce == 4);
+    return band_count == 1   ? filter_as<encoding, 1>
+           : band_count == 2 ? filter_as<encoding, 2>
+           : band_count == 3 ? filter_as<encoding, 3>
+                             : filter_as<encoding, 4>;
+  }
+
+  static size_t filter(const void* items, size_t size, Encoding encoding, const Band<T>* bands,
+                       size_t band_count, Outside* outside, size_t* lowest, T* kept) {
+    const auto loop = encoding == Encoding::floating ? filter_for<Encoding::floating>(band_count)
+                      : encoding == Encoding::unsigned_integer
+                          ? filter_for<Encoding::unsigned_integer>(band_count)
+                          : filter_for<Encoding::signed_integer>(band_count);
+    return loop(static_cast<const char*>(items), size, bands, outside, lowest, kept);
+  }
+
+  // Both ends are first set aside, which frees room for whole-vector stores. Each step then reads a
+  // block from the side with less room, so both sides have a block's worth when it is written back.
+  static size_t partition(T* ordinals, size_t size, T pivot) {
+    constexpr size_t kVectors = 4, kBlock = kVectors * kWidth;
+    const Vector pivots = Ops::splat(pivot);
+    T *left = ordinals, *right = ordinals + size;
+    const auto place = [&](Vector vector) {
+      const size_t low = Ops::store_apart(left, right, vector, Ops::less(vector, pivots));
+      left += low;
+      right -= kWidth - low;
+    };
+
+    T aside[3 * kBlock];
+    size_t next = 0, end = size;
+    if (size <= 3 * kBlock) {
+      for (size_t at = 0; at + kWidth < size; at += kWidth) Ops::store(aside + at, Ops::load(ordinals + at));
+      Ops::store(aside + size - kWidth, Ops::load(right - kWidth));
+    } else {
+      std::memcpy(aside, right - 2 * kBlock, 2 * kBlock * sizeof(T));
+      std::memcpy(aside + 2 * kBlock, left, kBlock * sizeof(T));
+      const size_t body = (size - 2 * kBlock) / kBlock * kBlock;
+      end = 3 * kBlock;
+      next = end - (size - body);
+      for (T *unread = left + kBlock, *unread_end = unread + body; unread != unread_end;) {
+        const size_t from_left = (unread - left <= right - unread_end) * kBlock;
+        const T* block = from_left ? unread : unread_end - kBlock;
+        unread += from_left;
+        unread_end -= kBlock - from_left;
+        Vector vectors[kVectors];
+        for (size_t at = 0; at < kVectors; ++at) vectors[at] = Ops::load(block + at * kWidth);
+        for (size_t at = 0; at < kVectors; ++at) place(vectors[at]);
+      }
+    }
+
+    // The odd ones go first. The gap is then whole vectors, so two stores coincide or don't overlap.
+    for (size_t odd = (end - next) % kWidth; odd > 0; --odd) {
+      const T ordinal = aside[--end];
+      *left = right[-1] = ordinal;
+      left += ordinal < pivot;
+      right -= ordinal >= pivot;
+    }
+    for (; next < end; next += kWidth) place(Ops::load(aside + next));
+    return size_t(left - ordinals);
+  }
+
+  // An ordinal belongs at the count of those below it. Equal ones claim one place and leave the next
+  // ones empty, which a running maximum fills. No branch depends on the data.
+  template <size_t kVectors = 1>
+  static void sort_small(T* ordinals, size_t size) {
+    if constexpr (kVectors * kWidth < kSmall) {
+      if (size > kVectors * kWidth) return sort_small<kVectors + 1>(ordinals, size);
+    }
+    constexpr size_t kWhole = (kVectors - 1) * kWidth;
+    Vector vectors[kVectors], counts[kVectors];
+    for (size_t at = 0; at + 1 < kVectors; ++at) vectors[at] = Ops::load(ordinals + at * kWidth);
+    vectors[kVectors - 1] = Ops::load_first(ordinals + kWhole, size - kWhole);
+    for (size_t at = 0; at < kVectors; ++at) counts[at] = Ops::splat(0);
+    for (size_t other = 0; other < size; ++other) {
+      const Vector splat = Ops::splat(ordinals[other]);
+      for (size_t at = 0; at < kVectors; ++at)
+        counts[at] = Ops::count(counts[at], Ops::less(splat, vectors[at]));
+    }
+    T places[kVectors * kWidth], sorted[kVectors * kWidth];
+    for (size_t at = 0; at < kVectors; ++at) {
+      Ops::store(places + at * kWidth, counts[at]);
+      Ops::store(sorted + at * kWidth, Ops::splat(kLowest));
+    }
+    for (size_t at = 0; at < size; ++at) sorted[places[at]] = ordinals[at];
+    T running = kLowest;
+    for (size_t at = 0; at < size; ++at) ordinals[at] = running = sorted[at] > running ? sorted[at] : running;
+  }
+
+  // A pivot near rank `wanted`, erring towards the middle so that the part with the rank is the smaller.
+  static T choose_pivot(const T* ordinals, size_t size, size_t wanted) {
+    constexpr size_t kSample = kSmall < 16 ? kSmall : 16;
+    if (size < 160) {
+      const T a = ordinals[size / 4], b = ordinals[size / 2], c = ordinals[size - 1 - size / 4];
+      const T low = a < b ? a : b, high = a < b ? b : a, capped = c < high ? c : high;
+      return capped > low ? capped : low;
+    }
+    T sample[kSample];
+    const size_t step = (size / kSample - 1) | 1;
+    for (size_t at = 0; at < kSample; ++at) sample[at] = ordinals[at * step + step / 2];
+    sort_small(sample, kSample);
+    return sample[1 + wanted * (kSample - 2) / size];
+  }
+
+  // Settles the ranks in [rank, ranks_end), which all lie in [begin, end). Each turn spends one of
+  // `budget`, which bounds both the depth and the work.
+  static void select_within(T* ordinals, size_t begin, size_t end, const size_t* rank,
+                            const size_t* ranks_end, int budget) {
+    while (rank != ranks_end) {
+      T* const part = ordinals + begin;
+      const size_t size = end - begin;
+      if (size <= kSmall) return sort_small(part, size);
+      if (budget-- == 0) return sort_ordinals(part, size);
+
+      const size_t middle = begin + size / 2;
+      const size_t aim = middle < *rank ? *rank : middle > ranks_end[-1] ? ranks_end[-1] : middle;
+      const T pivot = choose_pivot(part, size, aim - begin);
+      size_t low = partition(part, size, pivot);
+      const bool pivot_is_least = low == 0;  // then its ties are split off instead, and need no more work
+      if (pivot_is_least) low = pivot == kHighest ? size : partition(part, size, pivot + 1);
+
+      const size_t* upper = rank;
+      while (upper != ranks_end && *upper < begin + low) ++upper;
+      if (!pivot_is_least && upper == ranks_end) {
+        end = begin + low;
+        continue;
+      }
+      if (!pivot_is_least && upper != rank) select_within(ordinals, begin, begin + low, rank, upper, budget);
+      rank = upper;
+      begin += low;
+    }
+  }
+
+  static void select(T* ordinals, size_t size, const size_t* ranks, size_t rank_count) {
+    select_within(ordinals, 0, size, ranks, ranks + rank_count, 3 * (64 - __builtin_clzll(size | 1)));
+  }
+
+  static constexpr Loops<T> kLoops = {encode, filter, select, partition};
+};
+
+}  // namespace
+}  // namespace exactile

@@ -1,0 +1,197 @@
+#include "percentiles/grouping.hpp"
+
+#include <cstring>
+#include <optional>
+
+#include "percentiles/values.hpp"
+#include "runtime/threads.hpp"
+
+namespace exactile {
+namespace {
+
+// How many rows ahead a scattered access is announced to the cache.
+constexpr size_t kAhead = 24;
+
+// Open addressing, at most half full.
+class KeyTable {
+ public:
+  explicit KeyTable(const Array& keys)
+      : data_(keys.bytes()), stride_(keys.stride(0)), size_(keys.item_size()) {}
+
+  // `scramble` is one to one, so keys of up to 8 bytes are equal when their hashes are.
+  uint64_t hash(size_t row) const {
+    const char* at = key(row);
+    uint64_t hashed = seed_, word = 0;
+    size_t left = size_;
+    for (; left >= 8; left -= 8, at += 8) {
+      std::memcpy(&word, at, 8);
+      hashed = scramble(hashed ^ word);
+    }
+    if (left == 0) return hashed;
+    for (word = 0; left > 0; --left) word = word << 8 | uint8_t(*at++);
+    return scramble(hashed ^ word);
+  }
+
+  void prefetch(uint64_t hash) const { __builtin_prefetch(&slots_[hash & (slots_.size() - 1)]); }
+
+  int32_t code(size_t row, uint64_t hash) {
+    size_t at = hash & (slots_.size() - 1);
+    for (; slots_[at].code >= 0; at = (at + 1) & (slots_.size() - 1)) {
+      if (slots_[at].hash != hash) continue;
+      if (size_ <= 8 || !std::memcmp(key(row), key(size_t(first_rows[slots_[at].code])), size_))
+        return slots_[at].code;
+    }
+    if (first_rows.size() == INT32_MAX) throw std::overflow_error("there are more than 2**31 - 1 groups");
+    const int32_t fresh = int32_t(first_rows.size());
+    slots_[at] = {hash, fresh};
+    first_rows.push_back(int64_t(row));
+    if (2 * first_rows.size() > slots_.size()) grow();
+    return fresh;
+  }
+
+  std::vector<int64_t> first_rows;
+
+ private:
+  struct __attribute__((packed, aligned(4))) Slot {
+    uint64_t hash = 0;
+    int32_t code = -1;
+  };
+
+  const char* key(size_t row) const { return data_ + ptrdiff_t(row) * stride_; }
+
+  void grow() {
+    std::vector<Slot> larger(2 * slots_.size());
+    for (const Slot& slot : slots_) {
+      if (slot.code < 0) continue;
+      size_t at = slot.hash & (larger.size() - 1);
+      while (larger[at].code >= 0) at = (at + 1) & (larger.size() - 1);
+      larger[at] = slot;
+    }
+    slots_ = std::move(larger);
+  }
+
+  const char* data_;
+  ptrdiff_t stride_;
+  size_t size_;
+  std::vector<Slot> slots_ = std::vector<Slot>(1 << 12);
+  uint64_t seed_ = scramble(uintptr_t(slots_.data()));  // so that no fixed set of keys collides
+};
+
+// The groups of a block of rows. Group `count` takes the rows that are left out, and any whose code
+// another thread has put out of range.
+struct GroupReader {
+  Values codes;
+  std::optional<Values> absent;
+  int64_t first_code;
+  size_t count;
+
+  template <class OnAbsent>
+  void read(size_t begin, size_t size, uint64_t* groups, OnAbsent on_absent) const {
+    codes.read_wide(begin, size, reinterpret_cast<int64_t*>(groups));
+    for (size_t at = 0; at < size; ++at)
+      groups[at] = std::min<uint64_t>(groups[at] - uint64_t(first_code), count);
+    std::fill_n(groups + size, kAhead, count);
+    if (!absent) return;
+    int32_t marks[kBlock];
+    absent->read(begin, size, marks);
+    for (size_t at = 0; at < size; ++at) {
+      if (marks[at]) on_absent(std::exchange(groups[at], count));
+    }
+  }
+};
+
+// A counting sort. Each worker has a fixed stretch of the rows and its own cursor into every group.
+template <class T, class Cursor>
+void sort_into_groups(const Values& values, const GroupReader& reader, std::span<T> ordinals,
+                      std::span<int64_t> offsets, std::span<uint8_t> occurs) {
+  const size_t rows = values.size, groups = reader.count;
+  const size_t workers = threads_for(rows, std::max(kItemsPerThread / 2, 2 * groups));
+  std::vector<std::vector<Cursor>> cursors(workers);
+  const auto for_blocks = [&](size_t worker, auto body) {
+    uint64_t block[kBlock + kAhead];
+    const size_t end = worker + 1 == workers ? rows : rows / workers * (worker + 1);
+    for (size_t begin = rows / workers * worker; begin < end; begin += kBlock) {
+      body(begin, std::min(kBlock, end - begin), block);
+    }
+  };
+
+  std::fill(occurs.begin(), occurs.end(), 0);
+  run_workers(workers, [&](size_t worker) {
+    cursors[worker].resize(groups + 1);
+    Cursor* const sizes = cursors[worker].data();
+    for_blocks(worker, [&](size_t begin, size_t size, uint64_t* block) {
+      reader.read(begin, size, block, [&](uint64_t group) {
+        if (group < groups) __atomic_store_n(&occurs[group], 1, __ATOMIC_RELAXED);
+      });
+      for (size_t at = 0; at < size; ++at) {
+        __builtin_prefetch(sizes + block[at + kAhead], 1);
+        ++sizes[block[at]];
+      }
+    });
+  });
+
+  size_t filled = 0;
+  for (size_t group = 0; group < groups; ++group) {
+    offsets[group] = int64_t(filled);
+    for (auto& cursor : cursors) filled += std::exchange(cursor[group], Cursor(filled));
+    occurs[group] |= filled != size_t(offsets[group]);
+  }
+  offsets[groups] = int64_t(filled);
+
+  run_workers(workers, [&](size_t worker) {
+    Cursor* const next = cursors[worker].data();
+    for_blocks(worker, [&](size_t begin, size_t size, uint64_t* block) {
+      T read[kBlock];
+      values.read(begin, size, read);
+      reader.read(begin, size, block, [](uint64_t) {});
+      for (size_t at = 0; at < size; ++at) {
+        __builtin_prefetch(next + block[at + kAhead], 1);
+        block[at] = block[at] < groups ? next[block[at]]++ : rows;
+      }
+      for (size_t at = 0; at < size; ++at) {
+        __builtin_prefetch(
+            reinterpret_cast<const void*>(uintptr_t(ordinals.data()) + block[at + kAhead] * sizeof(T)), 1);
+        if (block[at] < filled) ordinals[block[at]] = read[at];
+      }
+    });
+  });
+}
+
+}  // namespace
+
+std::vector<int64_t> number_keys(const Array& keys, const Array& code_array) {
+  const std::span<int32_t> codes = code_array.items<int32_t>();
+  require(keys.dimensions() == 1 && keys.size() == codes.size(), "each key needs a code");
+  KeyTable table(keys);
+  for (size_t begin = 0; begin < codes.size(); begin += kBlock) {
+    const size_t size = std::min(kBlock, codes.size() - begin);
+    uint64_t hashes[kBlock + kAhead] = {};
+    for (size_t at = 0; at < size; ++at) hashes[at] = table.hash(begin + at);
+    for (size_t at = 0; at < size; ++at) {
+      table.prefetch(hashes[at + kAhead]);
+      codes[begin + at] = table.code(begin + at, hashes[at]);
+    }
+  }
+  return std::move(table.first_rows);
+}
+
+void group_values(const Array& value_array, const Array& codes, int64_t first_code, const Array& absent,
+                  const Array& ordinals, const Array& offset_array, const Array& occur_array) {
+  const Values values(value_array);
+  const auto offsets = offset_array.items<int64_t>();
+  const auto occurs = occur_array.items<uint8_t>();
+  GroupReader reader{Values(codes), std::nullopt, first_code, occurs.size()};
+  if (absent) reader.absent.emplace(absent);
+  require(reader.codes.size == values.size && ordinals.size() == values.size &&
+              (!absent || (reader.absent->size == values.size && absent.kind() == 'b')) &&
+              offsets.size() == occurs.size() + 1,
+          "each value needs a code and a place");
+  with_ordinal_type(values.type, [&]<class T>(T) {
+    // Narrow cursors keep a million groups' worth in the cache.
+    const auto sort =
+        values.size <= UINT32_MAX ? sort_into_groups<T, uint32_t> : sort_into_groups<T, uint64_t>;
+    sort(values, reader, ordinals.items<T>(), offsets, occurs);
+  });
+}
+
+}  // namespace exactile

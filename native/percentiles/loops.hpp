@@ -1,0 +1,62 @@
+// The inner loops, as a table for each instruction set.
+//
+// They work on ordinals: signed integers of 32 or 64 bits that order as the values do. NaN and NaT
+// become the lowest ordinal, so they sort first and one integer algorithm serves every type.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace exactile {
+
+enum class Encoding { signed_integer, unsigned_integer, floating };
+
+// The ordinals from `first` to `last`, both included.
+template <class T>
+struct Band {
+  T first, last;
+};
+
+struct Outside {
+  size_t below = 0, above = 0;
+};
+
+constexpr size_t kBandsAtOnce = 4;
+constexpr size_t kSlack = 16;  // a vector store may write this many items past those that it keeps
+
+template <class T>
+struct Loops {
+  // Writes the ordinals of `size` items, in place if wanted. Returns how many are the lowest one.
+  size_t (*encode)(const void* items, size_t size, Encoding encoding, T* ordinals);
+
+  // Copies to `kept` the ordinals that lie in any of up to kBandsAtOnce bands, and returns how many.
+  // Adds what lies outside each band to `outside`, and the count of the lowest ordinal to `lowest`.
+  size_t (*filter)(const void* items, size_t size, Encoding encoding, const Band<T>* bands, size_t band_count,
+                   Outside* outside, size_t* lowest, T* kept);
+
+  // Reorders `ordinals` so that each of the ascending `ranks` holds what a sort would put there.
+  void (*select)(T* ordinals, size_t size, const size_t* ranks, size_t rank_count);
+
+  // Moves the ordinals below `pivot` to the front, and returns how many. `size` is at least kSlack.
+  size_t (*partition)(T* ordinals, size_t size, T pivot);
+};
+
+struct LoopSet {
+  Loops<int32_t> narrow;
+  Loops<int64_t> wide;
+};
+
+extern const LoopSet kPortableLoops, kAvx2Loops, kAvx512Loops;
+
+template <class T>
+const Loops<T>& active_loops();
+template <>
+const Loops<int32_t>& active_loops();
+template <>
+const Loops<int64_t>& active_loops();
+
+// Selection's way out when its pivots keep failing: O(n log n) at worst.
+void sort_ordinals(int32_t* ordinals, size_t size);
+void sort_ordinals(int64_t* ordinals, size_t size);
+
+}  // namespace exactile

@@ -1,0 +1,87 @@
+// The primitives in AVX-512. They compress in a register and then store: compressing straight to
+// memory is microcoded, and many times slower, on AMD's Zen 4.
+#ifdef EXACTILE_EMULATE_AVX512
+#include "percentiles/emulated_avx512.hpp"
+#else
+#include <immintrin.h>
+#endif
+
+#include "percentiles/algorithm.hpp"
+
+namespace exactile {
+namespace {
+
+template <class Ordinal>
+struct Avx512 {
+  using T = Ordinal;
+  using Vector = __m512i;
+  using Mask = __mmask16;
+  static constexpr bool kWide = sizeof(T) == 8;
+  static constexpr size_t kWidth = 64 / sizeof(T), kSmall = kWide ? 32 : 48;
+  static constexpr T kSign = T(T(1) << (8 * sizeof(T) - 1));
+  static constexpr T kInfinity = T(kWide ? 0x7ff0000000000000 : 0x7f800000);
+
+  static Vector load(const void* from) { return _mm512_loadu_si512(from); }
+  static void store(T* to, Vector vector) { _mm512_storeu_si512(to, vector); }
+  static Vector splat(T value) { return kWide ? _mm512_set1_epi64(value) : _mm512_set1_epi32(int(value)); }
+  static Mask either(Mask a, Mask b) { return a | b; }
+  static Mask both(Mask a, Mask b) { return a & b; }
+  static Mask first(size_t lanes) { return Mask((1u << lanes) - 1); }
+  static Vector count(Vector counts, Mask mask) { return minus_where(mask, counts, counts, splat(-1)); }
+  static Vector flip_sign(Vector vector) { return _mm512_xor_si512(vector, splat(kSign)); }
+
+  static Mask less(Vector a, Vector b) {
+    return kWide ? _mm512_cmpgt_epi64_mask(b, a) : _mm512_cmpgt_epi32_mask(b, a);
+  }
+
+  static Mask equal(Vector a, Vector b) {
+    return kWide ? _mm512_cmpeq_epi64_mask(a, b) : _mm512_cmpeq_epi32_mask(a, b);
+  }
+
+  static Vector minus_where(Mask mask, Vector otherwise, Vector a, Vector b) {
+    return kWide ? _mm512_mask_sub_epi64(otherwise, __mmask8(mask), a, b)
+                 : _mm512_mask_sub_epi32(otherwise, mask, a, b);
+  }
+
+  static Vector compress(Mask mask, Vector vector) {
+    return kWide ? _mm512_mask_compress_epi64(vector, __mmask8(mask), vector)
+                 : _mm512_mask_compress_epi32(vector, mask, vector);
+  }
+
+  static Vector load_first(const void* from, size_t lanes) {
+    return _mm512_maskz_loadu_epi32(first(lanes * sizeof(T) / 4), from);
+  }
+
+  static size_t sum(Vector counts) {
+    T lanes[kWidth];
+    store(lanes, counts);
+    size_t total = 0;
+    for (const T lane : lanes) total += size_t(lane);
+    return total;
+  }
+
+  static Vector from_float(Vector bits) {
+    const Vector size = _mm512_and_si512(bits, splat(~kSign));
+    const Vector ordinal = minus_where(less(bits, splat(0)), bits, splat(0), size);
+    return minus_where(less(splat(kInfinity), size), ordinal, splat(kSign), splat(0));
+  }
+
+  static size_t store_unless(T* to, Vector vector, Mask unwanted) {
+    store(to, compress(Mask(~unwanted), vector));
+    return kWidth - size_t(__builtin_popcount(unwanted));
+  }
+
+  static size_t store_apart(T* left, T* right_end, Vector vector, Mask goes_left) {
+    const size_t low = size_t(__builtin_popcount(goes_left)), high = kWidth - low;
+    store(left, compress(goes_left, vector));
+    _mm512_mask_storeu_epi32(right_end - high, first(high * sizeof(T) / 4),
+                             compress(Mask(~goes_left), vector));
+    return low;
+  }
+};
+
+}  // namespace
+
+const LoopSet kAvx512Loops = {Algorithm<Avx512<int32_t>>::kLoops, Algorithm<Avx512<int64_t>>::kLoops};
+
+}  // namespace exactile

@@ -1,0 +1,100 @@
+// Reading the user's values, of any type and layout, as ordinals; and writing ordinals back.
+#pragma once
+
+#include <limits>
+
+#include "percentiles/loops.hpp"
+#include "runtime/array.hpp"
+
+namespace exactile {
+
+template <class T>
+constexpr T kLowest = std::numeric_limits<T>::min();
+
+// Items that one step of a pass handles: with its scratch space, a block stays in the first-level cache.
+constexpr size_t kBlock = 1024;
+
+// Starting a thread costs about as much as reading this many items.
+constexpr size_t kItemsPerThread = 1 << 17;
+
+struct ItemType {
+  char kind;  // NumPy's: b, i, u, f, or m and M for durations and timestamps
+  size_t size;
+  bool swapped;
+
+  explicit ItemType(const Array& array);
+  ItemType(char kind, size_t size) : kind(kind), size(size), swapped(false) {}
+
+  bool wide() const { return size == 8; }  // its ordinals are int64, not int32
+  bool is_time() const { return kind == 'm' || kind == 'M'; }
+  bool can_be_missing() const { return kind == 'f' || is_time(); }
+
+  Encoding encoding() const {
+    if (size < 4) return Encoding::signed_integer;  // narrow types are encoded as they are widened
+    return kind == 'f'   ? Encoding::floating
+           : kind == 'u' ? Encoding::unsigned_integer
+                         : Encoding::signed_integer;
+  }
+
+  // The inverse of the encoding: the item's bits, in the low `size` bytes.
+  uint64_t bits_of(int64_t ordinal) const {
+    const uint64_t sign = uint64_t(1) << (8 * size - 1);
+    if (kind == 'f' && ordinal < 0) return sign | -uint64_t(ordinal);
+    return encoding() == Encoding::unsigned_integer ? uint64_t(ordinal) ^ sign : uint64_t(ordinal);
+  }
+};
+
+// Calls body(T{}) with the ordinal type of `type`.
+template <class Body>
+auto with_ordinal_type(const ItemType& type, Body&& body) {
+  return type.wide() ? body(int64_t{}) : body(int32_t{});
+}
+
+// A one-dimensional run of items.
+struct Values {
+  ItemType type;
+  const char* data;
+  ptrdiff_t stride;
+  size_t size;
+
+  explicit Values(const Array& array);
+  Values(ItemType type, const char* data, ptrdiff_t stride, size_t size)
+      : type(type), data(data), stride(stride), size(size) {}
+
+  // `count` items from `begin`, in the form that the loops read: in place if they already are, else
+  // in `buffer`.
+  template <class T>
+  const void* items(size_t begin, size_t count, T* buffer) const;
+
+  // Their ordinals. Returns how many are the lowest ordinal.
+  template <class T>
+  size_t read(size_t begin, size_t count, T* ordinals) const {
+    return active_loops<T>().encode(items(begin, count, ordinals), count, type.encoding(), ordinals);
+  }
+
+  // The ordinals of at most kBlock items, widened.
+  void read_wide(size_t begin, size_t count, int64_t* ordinals) const;
+};
+
+// Fills `ordinals` with whole rows of `array`, from row `first_row`; a row runs along the last axis.
+// Returns how many items are NaN or NaT.
+size_t read_rows(const Array& array, size_t first_row, const Array& ordinals);
+
+// Fills `ordinals` with one item, chosen at random, from each of as many equal stretches of `array`.
+void read_sample(const Array& array, uint64_t seed, const Array& ordinals);
+
+// Fills `array` with the values of the int64 `ordinals`.
+void write_values(const Array& ordinals, const Array& array);
+void write_item(const ItemType& type, int64_t ordinal, char* item);
+
+// A hash of the rows of some columns that adds up over pieces, whatever the order of the rows.
+uint64_t fingerprint(std::span<const Array> columns);
+
+// SplitMix64's finaliser.
+inline uint64_t scramble(uint64_t bits) {
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+}  // namespace exactile

@@ -1,0 +1,166 @@
+"""`percentile_by`: percentiles within groups, and the labelled table of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from exactile.percentiles.engine import Grouped
+from exactile.percentiles.inputs.frames import columns_of, is_dask
+from exactile.percentiles.inputs.values import read_values
+from exactile.percentiles.inputs.weights import read_weights
+from exactile.percentiles.keys import code_columns
+from exactile.percentiles.ordinals import Array
+from exactile.percentiles.reduction import aligned_weights, read_request
+from exactile.percentiles.request import NO_DEFAULT, NanPolicy, Request, flatten
+
+
+@dataclass(frozen=True, eq=False)
+class Groups:
+    """What `percentile_by` returns: a row for each group, in the order of the keys.
+
+    Attributes:
+        keys: An array of the keys, or a tuple of arrays if the keys were given as a tuple.
+        counts: How many values each group has, leaving out absent and omitted ones. Whole-number
+            weights count as that many values.
+        values: The percentiles, with a column for each if `p` was a sequence.
+    """
+
+    keys: Array | tuple[Array, ...]
+    counts: Array
+    values: Array
+    _key_names: tuple[str, ...] = field(repr=False)
+    _value_names: tuple[str, ...] = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def to_pandas(self) -> Any:
+        """A pandas DataFrame of the key columns, `count`, and a column such as `p95` for each percentile."""
+        import pandas as pd
+
+        return pd.DataFrame(self._columns()).infer_objects()
+
+    def to_polars(self) -> Any:
+        """As `to_pandas`, for Polars."""
+        import polars as pl
+
+        return pl.DataFrame([_polars_series(pl, name, array) for name, array in self._columns().items()])
+
+    def _columns(self) -> dict[str, Array]:
+        keys = self.keys if isinstance(self.keys, tuple) else (self.keys,)
+        values = self.values.reshape(len(self), len(self._value_names)).T
+        columns: dict[str, Array] = {}
+        names = [*self._key_names, "count", *self._value_names]
+        for name, array in zip(names, [*keys, self.counts, *values], strict=True):
+            while name in columns:
+                name += "_"
+            columns[name] = array
+        return columns
+
+
+def percentile_by(
+    values: Any,
+    keys: Any,
+    p: Any,
+    *,
+    method: str | int = "linear",
+    weights: Any = None,
+    nan_policy: NanPolicy | None = None,
+    exact: bool = False,
+    default: Any = NO_DEFAULT,
+) -> Groups:
+    """The `p`-th percentiles of `values` for each distinct key. The options are those of `percentile`.
+
+    `keys` is a column as long as `values`, or a tuple of such columns. Rows are matched by position.
+    Groups come back sorted by key, and rows with a missing key form a last group.
+
+    >>> groups = percentile_by([5, 100, 7, 20, 30, 9], ["b", None, "b", "a", "a", "b"], 50)
+    >>> groups.keys.tolist(), groups.counts.tolist(), groups.values.tolist()
+    (['a', 'b', None], [2, 3, 1], [25.0, 7.0, 100.0])
+    """
+    numbers, p_shape = flatten(p)
+    several = _several_columns(keys)
+    columns = [keys] if several is None else several
+    if is_dask(values):
+        from exactile.percentiles.distributed.collections import omits_nan
+        from exactile.percentiles.distributed.grouping import over_collection_groups
+
+        request = read_request(numbers, 100, method, nan_policy, exact, default, omits_nan(values))
+        labels, counts, table = over_collection_groups(request, values, columns, weights)
+    else:
+        column = read_values(values)
+        request = read_request(numbers, 100, method, nan_policy, exact, default, column.nan_means_missing)
+        coded = code_columns(columns)
+        if column.values.shape != coded.codes.shape:
+            raise ValueError(
+                f"values of shape {column.values.shape} don't match {len(coded.codes)} keys; give one each"
+            )
+        amounts = None if weights is None else read_weights(weights, request.definition)
+        amounts = amounts and aligned_weights(amounts, column.values.shape, (0,))
+        grouped = Grouped(column, amounts, coded.codes, coded.first, coded.span)
+        occurring = np.flatnonzero(grouped.occurs)
+        labels = coded.labels(occurring)
+        del coded  # frees the codes before the results are made
+        results = grouped.results(request, np.append(grouped.offsets[occurring], grouped.offsets[-1]))
+        counts, table = results.counts, results.table()
+
+    fallbacks = ["key"] if several is None else [f"key_{index}" for index in range(len(columns))]
+    # A Dask array's name is that of its tasks.
+    names = [None if hasattr(column, "numblocks") else getattr(column, "name", None) for column in columns]
+    return Groups(
+        labels[0] if several is None else labels,
+        counts,
+        table.reshape((len(counts), *p_shape)),
+        tuple(
+            name if name and isinstance(name, str) else fallback
+            for name, fallback in zip(names, fallbacks, strict=True)
+        ),
+        _value_names(request, numbers),
+    )
+
+
+def _several_columns(keys: Any) -> list[Any] | None:
+    if (table := columns_of(keys)) is not None:
+        return list(table.values())
+    if is_dask(keys) and hasattr(keys, "columns"):
+        return [keys[name] for name in keys.columns]
+    if isinstance(keys, tuple | list) and keys:
+        # A list may itself be one column, of tuples or lists; then only arrays mark it as several.
+        first = keys[0]
+        is_array = (
+            np.ndim(first) > 0 if hasattr(first, "__array__") and not is_dask(first) else is_dask(first)
+        )
+        if is_array or (
+            isinstance(keys, tuple) and isinstance(first, Iterable) and not isinstance(first, str | bytes)
+        ):
+            return list(keys)
+    return None
+
+
+def _value_names(request: Request, numbers: list[Any]) -> tuple[str, ...]:
+    def name(q: Fraction | None, given: Any) -> str:
+        return f"p{given}" if q is None else f"p{float(100 * q):.15g}"
+
+    return tuple(map(name, request.quantiles, numbers))
+
+
+def _polars_series(pl: Any, name: str, array: Array) -> Any:
+    if array.dtype.kind in "mM" and np.datetime_data(array.dtype)[0] not in ("ms", "us", "ns"):
+        is_date = array.dtype == "M8[D]"
+        array = array if is_date else array.astype(f"{array.dtype.kind}8[ms]")  # Polars has no coarser unit
+    if array.dtype != object:
+        return pl.Series(name, array)
+    items = array.tolist()
+    example: Any = next((item for item in items if item is not None and item == item), None)
+    if hasattr(example, "to_datetime64"):  # as Python's datetimes, pandas' would lose their nanoseconds
+        times = np.array(
+            [None if item is None else item.to_datetime64() for item in items], example.to_datetime64().dtype
+        )
+        series = _polars_series(pl, name, times)
+        return (
+            series.dt.replace_time_zone("UTC").dt.convert_time_zone(str(example.tz)) if example.tz else series
+        )
+    return pl.Series(name, items, dtype=pl.Object if isinstance(example, Fraction) else None, strict=False)

@@ -1,0 +1,1 @@
+"""Turning what users pass (values, weights, keys) into arrays that the kernel reads."""

@@ -1,0 +1,191 @@
+"""`percentile_rank`, the inverse question: what share of the values lies at or under x?"""
+
+import datetime as dt
+import math
+import reprlib
+from fractions import Fraction
+from typing import Any, Literal
+
+import numpy as np
+
+from exactile.exact.numbers import Exact, datum
+from exactile.exact.rounding import to_width
+from exactile.percentiles.drivers.passes import BULK, Sieve, TypedSums
+from exactile.percentiles.inputs.column import Column
+from exactile.percentiles.inputs.frames import is_dask
+from exactile.percentiles.inputs.values import read_values
+from exactile.percentiles.inputs.weights import Weights, read_weights
+from exactile.percentiles.ordinals import Array, DType, can_be_nan, lowest_ordinal, to_ordinals
+from exactile.percentiles.reduction import aligned_weights, no_values
+from exactile.percentiles.request import NO_DEFAULT, NanPolicy, flatten, nan_options
+
+_SIDES = {"weak": [True], "strict": [False], "mean": [False, True]}  # whether ties with x count
+
+
+def percentile_rank(
+    values: Any,
+    x: Any,
+    *,
+    kind: Literal["weak", "strict", "mean"] = "weak",
+    weights: Any = None,
+    nan_policy: NanPolicy | None = None,
+    exact: bool = False,
+    default: Any = NO_DEFAULT,
+) -> Any:
+    """The percentage of `values` that lie at or under `x`, which may be an array of any shape.
+
+    `kind="strict"` counts only those under `x`, and `"mean"` counts ties as half. The comparison is
+    exact whatever the two types. Weights may be any; the other options are those of `percentile`.
+
+    >>> percentile_rank([10, 20, 30, 40], 30), percentile_rank([10, 20, 30, 40], 30, kind="strict")
+    (75.0, 50.0)
+    """
+    if kind not in _SIDES:
+        raise ValueError(f"kind={kind!r} is not one of 'weak', 'strict' and 'mean'")
+    if is_dask(values):
+        raise TypeError("percentile_rank takes values in memory; with Dask, count them: (values <= x).mean()")
+    column = read_values(values, keep_rows=weights is not None)
+    policy = nan_options(nan_policy, column.nan_means_missing)
+    shape = column.values.shape
+    if column.values.size == 0 and default is NO_DEFAULT:
+        raise no_values()
+    amounts = (
+        None
+        if weights is None
+        else aligned_weights(read_weights(weights, None), shape, tuple(range(len(shape))))
+    )
+    present: Any = slice(None) if column.absent is None else ~column.absent.reshape(-1)
+    data = column.values.reshape(-1)[present]
+    amounts = amounts and amounts.like(amounts.array.reshape(-1)[present])
+
+    lasts, x_is_nan = _last_ordinals(column, x, _SIDES[kind])
+    through, total, nans = _weight_through(data, amounts, lasts)
+    if nans and policy["refuse_nan"]:
+        raise ValueError("the values hold a NaN or NaT; nan_policy='omit' leaves such entries out")
+    spoiled = bool(nans) and not policy["omit_nan"]
+    if not (total or spoiled) and default is not NO_DEFAULT:
+        return np.full(x_is_nan.shape, default) if x_is_nan.ndim else default
+
+    shares = np.full(x_is_nan.size, math.nan, object if exact else np.float64)
+    if total and not spoiled:
+        shares[:] = _percentages(through.sum(axis=0), total * len(through), exact)
+        shares[x_is_nan.ravel()] = math.nan
+    return shares.reshape(x_is_nan.shape) if x_is_nan.ndim else column.box.scalar(shares[0])
+
+
+def _percentages(parts: Array, total: Any, exact: bool) -> Any:
+    if not exact and parts.dtype == np.int64 and 100 * total < 2**53:
+        return 100 * parts / total  # both are exact as floats, so the division rounds once
+    shares = [Fraction(100 * part, total) for part in parts.tolist()]
+    return shares if exact else [float(share) for share in shares]
+
+
+def _weight_through(values: Array, weights: Weights | None, lasts: Array) -> tuple[Array, Any, Any]:
+    """The weight at or under each ordinal of `lasts`; that of all values; and that of the NaNs."""
+    lowest = lowest_ordinal(values.dtype)
+    inner = np.unique(lasts[(lasts >= lowest) & (lasts < -lowest - 1)]).astype(np.int64)
+    if weights and weights.real:
+        sums = np.array(TypedSums(inner + 1)(values, weights.array)[0], object)
+    elif weights and weights.array.dtype == object:
+        ordinals = to_ordinals(values)
+        cells = np.where(
+            can_be_nan(values.dtype) & (ordinals == lowest), len(inner) + 1, inner.searchsorted(ordinals)
+        )
+        sums = np.zeros(len(inner) + 2, object)
+        np.add.at(sums, cells, weights.array)
+    else:
+        sieve = Sieve(inner + 1, np.full(len(inner) + 1, BULK, np.uint8), limit=0)
+        sums = sieve(values, weights.array if weights else None).weights
+    running = sums[:-1].cumsum()
+    through = np.where(
+        lasts < lowest, 0, running[inner.searchsorted(np.maximum(lasts, lowest).astype(np.int64))]
+    )
+    return through, running[-1:].tolist()[0], sums[-1]
+
+
+def _last_ordinals(column: Column, x: Any, sides: list[bool]) -> tuple[Array, Array]:
+    """For each side and each x, the last ordinal that counts; and in the shape of x, which are NaN."""
+    dtype = column.values.dtype
+    if not column.ladder and (alike := _in_same_type(column, x)) is not None:
+        ordinals = to_ordinals(alike.reshape(-1)).astype(np.int64)
+        if ordinals.min(initial=0) > -(2**63) or can_be_nan(dtype):
+            nans = alike != alike
+            ordinals[nans.ravel()] = 0
+            return np.array([ordinals - (not ties) for ties in sides]), np.asarray(nans)
+
+    items, shape = flatten(x)
+    limits = [_exact_limit(column, item) for item in items]
+    lasts = [
+        [0 if limit != limit else _last_ordinal(column, limit, ties) for limit in limits] for ties in sides
+    ]
+    return np.array(lasts, object), np.array([limit != limit for limit in limits], bool).reshape(shape)
+
+
+def _in_same_type(column: Column, x: Any) -> Array | None:
+    """`x` in the type of the values, if that changes none of it."""
+    given, dtype = read_values(x), column.values.dtype
+    if given.ladder or given.absent is not None:
+        return None
+    if given.values.dtype == dtype:
+        return given.values
+    if given.holds_times or column.holds_times:
+        return None
+    with np.errstate(all="ignore"):
+        cast = given.values.astype(dtype)
+        unchanged = (cast.astype(given.values.dtype) == given.values) & (cast == given.values)
+    return cast if unchanged.all() else None
+
+
+def _exact_limit(column: Column, item: Any) -> Exact:
+    if not column.holds_times:
+        return datum(item)
+    if item != item:
+        return math.nan
+    if column.ladder and column.ladder.ticks:
+        return Fraction(column.ladder.ticks(item))
+    dtype = column.values.dtype
+    kinds: Any = (dt.date, np.datetime64) if dtype.kind == "M" else (dt.timedelta, np.timedelta64)
+    if not isinstance(item, kinds):
+        raise TypeError(
+            f"x={reprlib.repr(item)} can't be compared with values of type {dtype}; give a time like them"
+        )
+    if hasattr(item, "to_numpy"):
+        item = item.to_numpy()
+    elif getattr(item, "tzinfo", None):
+        item = item.astimezone(dt.UTC).replace(tzinfo=None)
+    time = np.array(item, dtype.kind + "8")
+    if np.datetime_data(time.dtype)[0] in "YM":
+        time = time.astype("M8[D]")
+    finer = np.promote_types(time.dtype, dtype)
+    return Fraction(int(time.astype(np.int64)) * _ticks_in(time.dtype, finer), _ticks_in(dtype, finer))
+
+
+def _ticks_in(unit: DType, finer: DType) -> int:
+    """How many ticks of `finer` make one of `unit`. Months and years, which vary, are a TypeError."""
+    one, tick = (np.array(1).astype(dtype.str.replace("M8", "m8")) for dtype in (unit, finer))
+    return int(one // tick)
+
+
+def _last_ordinal(column: Column, limit: Exact, ties: bool) -> int:
+    """The greatest ordinal whose value is under `limit`, or with `ties` at or under it."""
+    dtype = column.values.dtype
+
+    def counts(value: Exact) -> bool:
+        return value <= limit if ties else value < limit
+
+    if ladder := column.ladder:
+        low, high = ladder.rungs.start, ladder.rungs.stop
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (middle + 1, high) if counts(ladder.value_at(middle)) else (low, middle)
+        return low - 1
+    if dtype.kind == "f":
+        try:
+            nearest = to_width(limit, dtype.newbyteorder("="))
+        except OverflowError:
+            nearest = dtype.type(math.inf if limit > 0 else -math.inf)
+        return int(to_ordinals(np.array([nearest]))[0]) - (not counts(datum(nearest)))
+    lowest = lowest_ordinal(dtype)
+    held = max(-(2**65), min(limit, 2**65))
+    last = math.floor(held) if ties else math.ceil(held) - 1
+    return min(last + (lowest if dtype.kind == "u" and dtype.itemsize >= 4 else 0), -lowest - 1)

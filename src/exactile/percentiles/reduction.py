@@ -1,0 +1,166 @@
+"""NumPy's conventions around the engine: axes, the shape of the result, `keepdims` and `out`."""
+
+import math
+import operator
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from exactile.percentiles.engine import over_slices, over_whole
+from exactile.percentiles.inputs.column import Column
+from exactile.percentiles.inputs.frames import is_dask
+from exactile.percentiles.inputs.values import read_values
+from exactile.percentiles.inputs.weights import Weights, read_weights
+from exactile.percentiles.methods import find_definition
+from exactile.percentiles.ordinals import Array
+from exactile.percentiles.request import (
+    NAN_POLICIES,
+    NO_DEFAULT,
+    Request,
+    flatten,
+    nan_options,
+    read_leniently,
+    read_quantiles,
+)
+from exactile.percentiles.results import Results
+from exactile.percentiles.shortcut import try_shortcut
+
+Shape = tuple[int, ...]
+
+
+def reduce(
+    a: Any, q: Any, scale: int, axis: Any, out: Array | None, method: Any, keepdims: bool, weights: Any,
+    nan_policy: str | None, exact: bool, default: Any,
+) -> Any:  # fmt: skip
+    plain = (
+        axis is None
+        and out is None
+        and weights is None
+        and not (keepdims or exact)
+        and nan_policy in NAN_POLICIES
+    )
+    if plain and (result := try_shortcut(a, q, scale, method)) is not None:
+        return result
+    if out is not None and not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
+
+    numbers, q_shape = flatten(q)
+    if is_dask(a):
+        from exactile.percentiles.distributed import collections
+
+        shape, axes = (0,) * a.ndim, _read_axes(axis, a.ndim)
+        request = read_request(numbers, scale, method, nan_policy, exact, default, collections.omits_nan(a))
+        if len(axes) < a.ndim:
+            shape, table = collections.over_some_axes(request, a, weights, axes, out)
+            return _shaped(table, q_shape, shape, axes, keepdims, out)
+        results = collections.over_collection(request, a, weights, out)
+    else:
+        column = read_values(a, keep_rows=weights is not None)
+        if plain and column.absent is None and not column.ladder:
+            result = try_shortcut(column.values, numbers[0] if q_shape == () else q, scale, method)
+            if result is not None:
+                return result if q_shape else column.box.scalar(result)
+        shape = column.values.shape
+        axes = _read_axes(axis, len(shape))
+        request = read_request(numbers, scale, method, nan_policy, exact, default, column.nan_means_missing)
+        results = over_axes(request, column, weights, axes, out)
+
+    if out is None and not q_shape and len(axes) == len(shape) and not (keepdims and shape):
+        return results.scalars()[0]
+    return _shaped(results.table(), q_shape, shape, axes, keepdims, out)
+
+
+def _shaped(
+    table: Array, q_shape: Shape, shape: Shape, axes: Shape, keepdims: bool, out: Array | None
+) -> Array:
+    """A row for each slice becomes the shape of q followed by the axes that remain."""
+    kept = [1 if axis in axes else size for axis, size in enumerate(shape) if keepdims or axis not in axes]
+    table = table.T.reshape((*q_shape, *kept))
+    return table if out is None else _write(table, out)
+
+
+def read_request(
+    numbers: list[Any], scale: int, method: Any, nan_policy: str | None, exact: bool, default: Any, omit: bool
+) -> Request:
+    definition = find_definition(method)
+    quantiles = read_quantiles(numbers, scale) if default is NO_DEFAULT else read_leniently(numbers, scale)
+    return Request(quantiles, definition, bool(exact), default=default, **nan_options(nan_policy, omit))
+
+
+def no_values() -> ValueError:
+    return ValueError(
+        "there are no values to take a percentile of; pass default= to get a result all the same"
+    )
+
+
+def over_axes(
+    request: Request, column: Column, weights: Any, axes: tuple[int, ...], out: Array | None = None
+) -> Results:
+    shape = column.values.shape
+    outer = [size for axis, size in enumerate(shape) if axis not in axes]
+    length = math.prod(shape[axis] for axis in axes)
+    if length == 0 and math.prod(outer) and request.default is NO_DEFAULT:
+        raise no_values()
+    amounts = (
+        None if weights is None else aligned_weights(read_weights(weights, request.definition), shape, axes)
+    )
+
+    def arranged(array: Array) -> Array:
+        if not outer and amounts is None and column.absent is None:
+            return (
+                array.reshape(-1) if array.ndim == 1 else array.ravel("K")
+            )  # any order will do, so avoid a copy
+        return np.moveaxis(array, axes, range(-len(axes), 0)).reshape((*outer, length))
+
+    absent = None if column.absent is None else arranged(column.absent)
+    return (over_slices if outer else over_whole)(
+        request,
+        replace(column, values=arranged(column.values), absent=absent),
+        amounts and amounts.like(arranged(amounts.array)),
+        None if out is None else out.dtype,
+    )
+
+
+def aligned_weights(weights: Weights, shape: Shape, axes: Shape) -> Weights:
+    return weights.like(spread_weights(weights.array, shape, axes))
+
+
+def spread_weights(weights: Any, shape: Shape, axes: Shape) -> Any:
+    """Weights in the values' shape, from that shape or, as in NumPy, from that of the reduced axes."""
+    if weights.shape == shape:
+        return weights
+    reduced = tuple(shape[axis] for axis in axes)
+    if weights.shape != reduced:
+        needed = f"{shape}" if len(axes) == len(shape) else f"{shape}, or {reduced} along the axis"
+        raise ValueError(f"weights of shape {weights.shape} don't match the values; they need shape {needed}")
+    spread = [size if axis in axes else 1 for axis, size in enumerate(shape)]
+    return np.broadcast_to(weights.transpose(np.argsort(axes).tolist()).reshape(spread), shape)
+
+
+def _read_axes(axis: Any, dimensions: int) -> tuple[int, ...]:
+    if axis is None:
+        return tuple(range(dimensions))
+    try:
+        given = [operator.index(one) for one in (axis if isinstance(axis, Iterable) else [axis])]
+    except TypeError:
+        raise TypeError(f"axis={axis!r} is not an int or a tuple of ints") from None
+    for one in given:
+        if not -dimensions <= one < dimensions:
+            raise np.exceptions.AxisError(one, dimensions)
+    axes = tuple(one % dimensions for one in given)
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"axis={axis!r} names an axis twice")
+    return axes
+
+
+def _write(table: Array, out: Array) -> Array:
+    if out.shape != table.shape:
+        raise ValueError(f"out has shape {out.shape}, and the result has shape {table.shape}")
+    if not np.can_cast(table.dtype, out.dtype):
+        converted = table.astype(out.dtype) if np.can_cast(table.dtype, out.dtype, "same_kind") else None
+        if converted is None or not np.array_equal(converted, table, equal_nan=True):
+            raise TypeError(f"out has type {out.dtype}, which can't hold these results of type {table.dtype}")
+    np.copyto(out, table, casting="same_kind")
+    return out

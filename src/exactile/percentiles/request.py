@@ -1,0 +1,104 @@
+"""What a caller asks for: the quantiles, the definition, and what to do where there is no answer."""
+
+import enum
+import functools
+import reprlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+from exactile.exact.numbers import Exact, share
+from exactile.percentiles.methods import Definition
+
+NanPolicy: TypeAlias = Literal["propagate", "omit", "raise"]
+NAN_POLICIES = (None, "propagate", "omit", "raise")
+
+
+class _Unset(enum.Enum):
+    NO_DEFAULT = enum.auto()
+
+    def __repr__(self) -> str:
+        return "<no default>"
+
+
+NO_DEFAULT: Any = _Unset.NO_DEFAULT
+
+
+@dataclass(frozen=True)
+class Request:
+    quantiles: tuple[Fraction | None, ...]  # None stands for one out of range, which `default` answers
+    definition: Definition
+    exact: bool = False
+    typed: bool = False  # each float64 value means its shortest decimal, as in a text file
+    omit_nan: bool = False
+    default: Any = NO_DEFAULT
+    refuse_nan: bool = False
+
+
+def nan_options(nan_policy: str | None, omit_by_default: bool) -> dict[str, bool]:
+    """The fields of a `Request` that `nan_policy` sets."""
+    if nan_policy not in NAN_POLICIES:
+        raise ValueError(f"nan_policy={nan_policy!r} is not one of 'propagate', 'omit' and 'raise'")
+    omit = omit_by_default if nan_policy is None else nan_policy == "omit"
+    return {"omit_nan": omit, "refuse_nan": nan_policy == "raise"}
+
+
+def read_quantiles(p: Any, scale: int = 100) -> tuple[Fraction, ...]:
+    """`p`, one number or several, as fractions of 1: `scale` is 100 for percentiles, 1 for quantiles.
+
+    >>> read_quantiles([50, 99.9, "100/3"])
+    (Fraction(1, 2), Fraction(999, 1000), Fraction(1, 3))
+    """
+    return tuple(_in_range(number, scale) for number in flatten(p)[0])
+
+
+def read_leniently(numbers: Iterable[Any], scale: int) -> tuple[Fraction | None, ...]:
+    """As `read_quantiles`, with None for each that is out of range."""
+    quantiles = (_quantile(number, scale) for number in numbers)
+    return tuple(q if isinstance(q, Fraction) and 0 <= q <= 1 else None for q in quantiles)
+
+
+def flatten(numbers: Any) -> tuple[list[Any], tuple[int, ...]]:
+    """The items of a scalar, an array or nested sequences, each in its own type; and their shape."""
+    if isinstance(numbers, str | bytes | np.generic):
+        return [numbers], ()
+    if hasattr(numbers, "__array__"):
+        array = np.asarray(numbers.detach() if hasattr(numbers, "detach") else numbers)
+        plain = array.dtype == np.float64 or array.dtype.kind in "iuU"
+        return array.ravel().tolist() if plain else list(array.ravel()), array.shape
+    if not isinstance(numbers, Iterable):
+        return [numbers], ()
+    parts = [flatten(part) for part in numbers]
+    shapes = {shape for _, shape in parts} or {()}
+    if len(shapes) > 1:
+        raise ValueError(f"{reprlib.repr(numbers)} is ragged; its parts must have one shape")
+    return [item for items, _ in parts for item in items], (len(parts), *shapes.pop())
+
+
+# Finding the fraction that a float meant takes far longer than a small percentile does.
+_remembered_share = functools.lru_cache(maxsize=4096, typed=True)(share)
+
+
+def _quantile(number: Any, scale: int) -> Exact:
+    name = "p" if scale == 100 else "q"
+    try:
+        q = (_remembered_share if isinstance(number, int | float) else share)(number, scale)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name}: {error}") from None
+    if q != q:
+        raise ValueError(f"{name}={number} is not a number; give one from 0 to {scale}")
+    return q
+
+
+def _in_range(number: Any, scale: int) -> Fraction:
+    q = _quantile(number, scale)
+    if isinstance(q, Fraction) and 0 <= q.numerator <= q.denominator:
+        return q
+    shown = str(number)[:40]
+    if scale == 100:
+        raise ValueError(f"p={shown} is outside [0, 100]; the median is p=50")
+    hint = f"for that percentile pass q={float(q / 100)!r}" if 1 < q <= 100 else "the median is q=0.5"
+    raise ValueError(f"q={shown} is outside [0, 1]; {hint}")

@@ -1,0 +1,53 @@
+"""`summary`: the count, the ends and the four percentiles that latency reports use."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from exactile.percentiles.inputs.frames import is_dask
+from exactile.percentiles.inputs.values import read_values
+from exactile.percentiles.methods import DEFINITIONS
+from exactile.percentiles.reduction import over_axes, read_request
+from exactile.percentiles.request import NO_DEFAULT, NanPolicy, Request, read_quantiles
+from exactile.percentiles.results import Results
+
+_PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "p999": 99.9}
+
+
+def summary(
+    values: Any,
+    *,
+    method: str | int = "linear",
+    weights: Any = None,
+    nan_policy: NanPolicy | None = None,
+    exact: bool = False,
+    default: Any = NO_DEFAULT,
+) -> dict[str, Any]:
+    """The count, min, max, p50, p95, p99 and p99.9 of `values`. The options are those of `percentile`.
+
+    With no values the count is 0, and every other figure is `default`, or else 0.
+
+    >>> summary(range(10, 101, 10))
+    {'count': 10, 'min': 10, 'max': 100, 'p50': 55.0, 'p95': 95.5, 'p99': 99.1, 'p999': 99.91}
+    """
+    weights = list(weights) if hasattr(weights, "__next__") else weights  # they are read twice
+    answer: Callable[[Request], Results]
+    if is_dask(values):
+        from exactile.percentiles.distributed.collections import omits_nan, over_collection
+
+        omit, answer = omits_nan(values), partial(over_collection, values=values, weights=weights)
+    else:
+        column = read_values(values, keep_rows=weights is not None)
+        axes = tuple(range(column.values.ndim))
+        omit, answer = column.nan_means_missing, partial(over_axes, column=column, weights=weights, axes=axes)
+    request = read_request([*_PERCENTILES.values()], 100, method, nan_policy, exact, default, omit)
+
+    blank = 0 if default is NO_DEFAULT else default
+    at_ends = replace(
+        request, quantiles=read_quantiles([0, 100]), definition=DEFINITIONS["lower"], default=blank
+    )
+    ends = answer(at_ends)
+    count = int(ends.counts[0])
+    middle = answer(request).scalars() if count else [blank] * len(_PERCENTILES)
+    return dict(zip(["count", "min", "max", *_PERCENTILES], [count, *ends.scalars(), *middle], strict=True))
