@@ -44,7 +44,7 @@ class WeightFacts:
         if self.real and definition and definition.name not in _TAKE_REAL_WEIGHTS:
             raise ValueError(
                 f"the weight {self.fractional} is not a whole number, and method '{definition.name}' takes "
-                "weights only as repeat counts; real ones work with 'inverted_cdf' and 'averaged_inverted_cdf'"
+                "weights only as repeat counts; real ones need 'inverted_cdf' or 'averaged_inverted_cdf'"
             )
 
 
