@@ -119,6 +119,8 @@ namespace exactile {
 
 void bind_curves(nb::module_& module) {
   using namespace nb::literals;
+  // Frameworks' caches keep curves alive past the interpreter's end, which is no leak to report.
+  nb::set_leak_warnings(false);
   nb::class_<curves::Polyline>(module, "Polyline")
       .def("at", curves::value_at, "point"_a.none())
       .def("evaluate", curves::evaluate);

@@ -58,20 +58,26 @@ def _first_fall(numbers: Sequence[Any]) -> int | None:
         return None
 
 
+def plainest_step(value: int | Fraction) -> int | Fraction:
+    return value.numerator if value.denominator == 1 else value
+
+
 def plainest_rate(value: Fraction) -> Number:
     """An int or a float that means `value` as a rate, if there is one.
 
     >>> plainest_rate(Fraction(3, 10000)), plainest_rate(Fraction(1, 3))
     (0.0003, Fraction(1, 3))
     """
-    if value.denominator == 1:
-        return value.numerator
-    return nearest if abs(value) < 2**53 and typed(nearest := to_float(value)) == value else value
+    if value.denominator > 1 and abs(value) < 2**53 and typed(nearest := to_float(value)) == value:
+        return nearest
+    return plainest_step(value)
 
 
 def show(item: Any) -> str:
     """`item` as it should appear in a message."""
     try:
+        if isinstance(item, Fraction):
+            return reprlib.repr(str(item)).strip("'")
         return str(item) if isinstance(item, np.number) else reprlib.repr(item)
     except ValueError:  # Python refuses to print an int of thousands of digits.
         return "a very long number"

@@ -1,0 +1,72 @@
+"""Curves and `interp` beside `np.interp`, which is not correctly rounded."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from bench.harness import OURS, Row, clock, race
+from exactile.curves import Curve, interp
+
+POINTS = 10_000_000
+KNOTS = 16
+MANY_KNOTS = 1_000_000
+PEER = "np.interp"
+
+
+def versus(work, x, xp, fp, curve=None) -> Row:
+    """Races `interp`, or `curve`, once it agrees with NumPy, and with exact arithmetic on a sample."""
+    ours = partial(interp, x, xp, fp) if curve is None else partial(curve, x)
+    theirs = partial(np.interp, x, xp, fp)
+    found = np.atleast_1d(ours())
+    assert np.abs(found - theirs()).max() <= 1e-12 * np.abs(fp).max(), work
+    sampled = slice(None, None, 1 + len(found) // 200)
+    sample = np.atleast_1d(x)[sampled]
+    exact = interp(sample, xp, fp, exact=True) if curve is None else curve(sample, exact=True)
+    assert found[sampled].tolist() == [float(value) for value in exact], work
+    return race(work, ours, {PEER: theirs})
+
+
+def no_slower_than(row: Row, times: float) -> Row:
+    return row.within(times, row.seconds[PEER], PEER)
+
+
+def rows() -> Iterator[Row]:
+    rng = np.random.default_rng(5)
+    xp, fp = np.sort(rng.random(KNOTS)), rng.random(KNOTS)
+    x = rng.random(POINTS)
+    yield versus("interp, 16 knots, 10M random points", x, xp, fp).at_least(3)
+    yield versus("interp, 16 knots, 10M sorted points", np.sort(x), xp, fp).at_least(1)
+    yield no_slower_than(versus("interp, 16 knots, one point", 0.4, xp, fp), 2)
+    for size in (100, 10_000, 1_000_000):
+        yield versus(f"interp, 16 knots, {size:,} random points", x[:size], xp, fp)
+
+    # Small whole numbers put about a tenth of the results exactly between two floats.
+    grid = np.arange(KNOTS, dtype=float)
+    yield versus("interp, 10M random points, many exact ties", x * 15, grid, grid**2).at_least(3)
+    yield versus("interp, 10M sorted points, many exact ties", np.sort(x * 15), grid, grid**2).at_least(1)
+
+    steps, rates = np.linspace(0, POINTS, KNOTS).round(), rng.integers(0, 1000, KNOTS) / 10**6
+    curve = Curve(np.column_stack([steps, rates]))
+    every = np.arange(POINTS)
+    yield versus("Curve, 16 knots, 10M random steps", rng.permutation(every), steps, rates, curve).at_least(3)
+    yield versus("Curve, 16 knots, 10M steps in order", every, steps, rates, curve).at_least(1)
+    yield no_slower_than(versus("Curve, 16 knots, one step", 1_234_567, steps, rates, curve), 2)
+    yield from many_knots(rng, x[:MANY_KNOTS])
+
+
+def many_knots(rng: np.random.Generator, x: np.ndarray) -> Iterator[Row]:
+    xp, fp = np.linspace(0, 1, MANY_KNOTS), rng.random(MANY_KNOTS)
+    yield versus("interp, 1M knots, 1M random points", x, xp, fp)
+    yield versus("interp, 1M knots, 1M sorted points", np.sort(x), xp, fp)
+    yield versus("interp, 1M knots, their midpoints", (xp[1:] + xp[:-1]) / 2, xp, fp)
+
+    knots = list(enumerate(fp.tolist()))
+    tenth = knots[: MANY_KNOTS // 10]
+    building = Row("Curve, building from 1M knots", {OURS: clock(lambda: Curve(knots))})
+    yield building.within(20, clock(lambda: Curve(tenth)), "100,000 knots (linear is 10x)")
+
+    steps = np.arange(MANY_KNOTS, dtype=float)
+    short = Curve(knots[:1000])
+    lookup = versus("Curve, 1M knots, one step", 765_432.1, steps, fp, Curve(knots))
+    yield lookup.within(3, clock(lambda: short(765.4)), "1,000 knots (logarithmic is 2x)")

@@ -1,0 +1,14 @@
+"""Learning-rate schedules as curves, and adapters that hand a curve to torch, optax or Keras."""
+
+from exactile.schedules.adapters import to_keras, to_optax, to_torch
+from exactile.schedules.builders import one_cycle, triangular, warmup_decay, warmup_stable_decay
+
+__all__ = [
+    "one_cycle",
+    "to_keras",
+    "to_optax",
+    "to_torch",
+    "triangular",
+    "warmup_decay",
+    "warmup_stable_decay",
+]
