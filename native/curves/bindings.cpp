@@ -54,8 +54,7 @@ std::optional<Wide> read_plain(nb::handle number) {
 
 bool append_item(Column& column, nb::handle item, bool typed, nb::handle split) {
   if (typed && PyFloat_Check(item.ptr())) {
-    if (const auto number = shortest_decimal(PyFloat_AS_DOUBLE(item.ptr())))
-      return column.append(*number), true;
+    if (const auto number = as_typed(PyFloat_AS_DOUBLE(item.ptr()))) return column.append(*number), true;
   } else if (const auto value = read_plain(item)) {
     return column.append(*value), true;
   }

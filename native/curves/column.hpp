@@ -24,7 +24,7 @@ struct Number {
 };
 
 // The shortest decimal that gives `value` back, unless it is past 2^53 or has over 45 places.
-std::optional<Number> shortest_decimal(double value);
+std::optional<Number> as_typed(double value);
 
 // A list of numbers that takes 8 bytes for each for as long as all are plain doubles.
 class Column {

@@ -130,6 +130,6 @@ def test_a_saved_keras_model_resumes_in_another_process(backend, tmp_path):
     model.save(tmp_path / "model.keras")
     environment = os.environ | {"KERAS_BACKEND": backend}
     printed = subprocess.check_output(
-        [sys.executable, "-c", RESUME], cwd=tmp_path, env=environment, text=True
+        [sys.executable, "-c", RESUME], cwd=tmp_path, env=environment, text=True, timeout=300
     )
     assert_close(printed.split(), curve, [3, 4, 5], FLOAT32_ERROR)

@@ -84,6 +84,8 @@ def _read_curve(arguments: tuple[str, ...]) -> Curve:
     from exactile.tables import read_rows
 
     table = read_rows(path)
+    if table.rows and len(table.rows[0]) == 1:  # "10,5" may be read as one number, but a knot has two.
+        table = read_rows(path, separator=",")
     return curve_from_rows(table.header, table.rows, table.lines)
 
 
