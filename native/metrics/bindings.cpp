@@ -8,6 +8,7 @@
 
 #include <cstring>
 #include <string>
+#include <utility>
 
 #include "metrics/counts.hpp"
 #include "runtime/threads.hpp"
@@ -94,6 +95,32 @@ std::vector<uint64_t> count_up_to(Counts& counts, const std::vector<double>& lim
   return found;
 }
 
+// A series' open bucket. Its usual addition is one atomic call, and so needs no lock.
+struct OpenCounts : Counts {
+  explicit OpenCounts(int shift) : Counts(shift), first_shift(shift) {}
+
+  // Declines what needs Python: another second, another type, an error, or memory to account for.
+  bool offer(nb::handle item, double now) {
+    if (!(from <= now && now < until && has_room())) return false;
+    double value = NAN;
+    if (PyFloat_Check(item.ptr())) {
+      value = PyFloat_AsDouble(item.ptr());
+    } else if (PyLong_CheckExact(item.ptr())) {
+      int overflow;
+      const long long whole = PyLong_AsLongLongAndOverflow(item.ptr(), &overflow);
+      if (!overflow && -(1LL << 53) <= whole && whole <= 1LL << 53) value = double(whole);
+    }
+    if (!std::isfinite(value)) return false;
+    add(value, 1);
+    return true;
+  }
+
+  Counts take() { return std::exchange<Counts>(*this, Counts(first_shift)); }
+
+  int first_shift;
+  double from = 0, until = 0;
+};
+
 // Python's `recv` must win the GIL back after each datagram, which beside one busy thread allows
 // 200 a second. This wins it back once for all that are waiting.
 nb::list waiting_datagrams(int socket) {
@@ -121,6 +148,12 @@ void bind_metrics(nb::module_& module) {
       .def(nb::init<int>(), "shift"_a = 0)
       .def_static("of", count_values, "values"_a.noconvert(), "weights"_a.noconvert().none())
       .def_static("restore", restore)
+      .def_static("pool",
+                  [](const std::vector<Counts*>& parts) {
+                    if (std::count(parts.begin(), parts.end(), nullptr))
+                      throw nb::type_error("a part is None");
+                    return Counts::pool(parts);
+                  })
       .def("add", &Counts::add)
       .def("merge", &Counts::merge)
       .def("coarsen", &Counts::coarsen)
@@ -143,6 +176,14 @@ void bind_metrics(nb::module_& module) {
       .def_prop_ro("max", [](const Counts& counts) { return counts.totals().max; })
       .def_prop_ro("sum", [](const Counts& counts) { return as_bytes<uint64_t>(counts.totals().sum.limbs); })
       .def_prop_ro("nbytes", &Counts::bytes);
+  nb::class_<OpenCounts, Counts>(module, "OpenCounts")
+      .def(nb::init<int>())
+      .def("offer", &OpenCounts::offer)
+      .def("take", &OpenCounts::take)
+      .def("accept",
+           [](OpenCounts& open, double from, double until) { open.from = from, open.until = until; })
+      .def("accepts",
+           [](const OpenCounts& open, double now) { return open.from <= now && now < open.until; });
   module.def("waiting_datagrams", waiting_datagrams);
 }
 

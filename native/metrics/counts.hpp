@@ -10,6 +10,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <vector>
@@ -36,11 +37,21 @@ class Counts {
     double min = std::numeric_limits<double>::infinity();
     double max = -std::numeric_limits<double>::infinity();
     ExactSum sum;
+
+    void add(const Totals& other) {
+      count += other.count;
+      min = std::min(min, other.min);
+      max = std::max(max, other.max);
+      sum.add(other.sum);
+    }
   };
 
   explicit Counts(int shift = 0);
   // Takes a settled state from outside, and throws std::invalid_argument unless it is consistent.
   Counts(int shift, std::vector<Entry> entries, const Totals& totals);
+
+  // The merge of all `parts`, which it may settle.
+  static Counts pool(std::span<Counts* const> parts);
 
   // These change nothing if they throw. `add` tells whether it took more memory.
   bool add(double value, uint64_t times);
@@ -57,6 +68,7 @@ class Counts {
 
   std::span<const Entry> entries() const { return entries_; }
   const Totals& totals() const { return totals_; }
+  bool has_room() const { return indexed_ && entries_.size() < entries_.capacity(); }
   int shift() const { return shift_; }
   size_t bytes() const {
     return sizeof *this + entries_.capacity() * sizeof(Entry) + slots_.capacity() * sizeof(Slot);
@@ -118,6 +130,7 @@ class Counts {
   }
 
   [[noreturn]] static void refuse(double value);
+  static std::optional<Counts> pool_densely(std::span<Counts* const> parts);
   bool reserve(size_t more);
   void index();
   void sort();
@@ -139,7 +152,7 @@ inline bool Counts::add(double value, uint64_t times) {
   if (!std::isfinite(value)) refuse(value);
   if (times == 0) return false;
   check_count(times);
-  const bool grew = (!indexed_ || entries_.size() == entries_.capacity()) && reserve(1);
+  const bool grew = !has_room() && reserve(1);
   value += 0.0;  // -0 becomes +0
   insert(key_of(value), times);
   totals_.count += times;

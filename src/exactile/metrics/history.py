@@ -99,11 +99,8 @@ class History:
         self.nbytes += _BUCKET_OVERHEAD + bucket.counts.nbytes
 
     def pooled(self, span: Span) -> Counts:
-        tier, counts = self.tiers[span.width], Counts()
-        for start in range(span.start, span.end, span.width):
-            if start in tier:
-                counts.merge(tier[start].counts)
-        return counts
+        tier = self.tiers[span.width]
+        return Counts.pool([tier[at].counts for at in range(span.start, span.end, span.width) if at in tier])
 
     def first_after(self, span: Span) -> Bucket | None:
         return next((bucket for start, bucket in self.tiers[span.width].items() if start >= span.end), None)

@@ -1,7 +1,8 @@
 """The three kinds of series. An `Aggregator` makes them, and they share its clock, lock and budget.
 
 Observations gather in one open bucket. The first call in a later second, or any read, seals that
-bucket into the history, so nothing needs a background thread.
+bucket into the history, so nothing needs a background thread. `offer` adds to the open bucket in one
+atomic call and takes no lock; everything else holds the lock.
 """
 
 import math
@@ -11,7 +12,7 @@ from collections.abc import Callable, Iterable, Mapping
 from types import MappingProxyType
 from typing import Any, ClassVar
 
-from exactile._kernel import Counts
+from exactile._kernel import Counts, OpenCounts
 from exactile.exact.numbers import typed
 from exactile.metrics import readings
 from exactile.metrics.budget import Budget
@@ -56,10 +57,8 @@ class Series:
         self._clock, self._lock, self._budget = clock, lock, budget
         self._history = History()
         self._lifetime = Counts(TOTALS_ONLY)
-        self._open = Counts(self._shift)
+        self._open = OpenCounts(self._shift)
         self._second = 0
-        # The open bucket takes observations while `_from <= now < _until`.
-        self._from, self._until = math.inf, -math.inf
         # A gauge's value, now and when the open bucket was opened.
         self._value: float | None = None
         self._value_before: float | None = None
@@ -108,8 +107,10 @@ class Series:
             return totals
 
     def _record(self, value: float, times: int) -> None:
+        if times == 1 and self._open.offer(value, self._clock()):
+            return
         with self._lock:
-            if not self._from <= self._clock() < self._until:
+            if not self._open.accepts(self._clock()):
                 self._reopen()
             if self._open.add(value, times):
                 self._grew()
@@ -121,12 +122,12 @@ class Series:
         now = self._clock()
         self._move_to(now)
         self._budget.require_room(now)
-        self._from, self._until = float(self._second), float(self._second + 1)
+        self._open.accept(self._second, self._second + 1)
 
     def _grew(self) -> None:
         self._recount()
         if not self._budget.make_room(self._clock()):
-            self._until = -math.inf
+            self._open.accept(0, 0)
 
     def _catch_up(self) -> float:
         now = self._clock()
@@ -136,21 +137,24 @@ class Series:
 
     def _move_to(self, now: float) -> None:
         second = math.floor(now)
+        if second != self._second:
+            self._open.accept(0, 0)
         if self._open.count:
-            sealed = Bucket(self._open, self._value_before)
-            self._open, self._value_before = Counts(self._shift), self._value
+            sealed = Bucket(self._open.take(), self._value_before)
+            self._value_before = self._value
             sealed.counts.compact()
             self._file(self._second, sealed)
             if self._journal is not None:
                 self._journal.append((self._second, sealed))
         if second != self._second:
-            self._second, self._until = second, -math.inf
+            self._second = second
             self._history.advance(second)
         self._recount()
 
     def _file(self, second: int, bucket: Bucket) -> None:
         self._history.file(second, bucket)
         self._lifetime.merge(bucket.counts)
+        self._lifetime.compact()
 
     def _closing(self, span: Span) -> float | None:
         """A gauge's value at the end of `span`."""
@@ -181,19 +185,12 @@ class Distribution(Series):
 
     def observe(self, value: Any, sample_rate: float | None = None) -> None:
         """Record a value. One sent with a `sample_rate` counts round(1/rate) times."""
-        if type(value) is not float:
-            value = as_float(value)
         if sample_rate is not None:
-            self._record(value, sample_weight(sample_rate))
+            self._record(as_float(value), sample_weight(sample_rate))
             if sample_rate < 1:
                 self.sampled = True
-            return
-        # This is `_record`, written out to save a call on the hottest path.
-        with self._lock:
-            if not self._from <= self._clock() < self._until:
-                self._reopen()
-            if self._open.add(value, 1):
-                self._grew()
+        elif not self._open.offer(value, self._clock()):
+            self._record(as_float(value), 1)
 
     def update(self, values: Iterable[Any], weights: Iterable[Any] | None = None) -> None:
         """Record many values at once, as `Tally.update` does."""
@@ -294,7 +291,7 @@ class Gauge(Series):
 
     def _set(self, value: float) -> None:
         # Growing may seal the open bucket, which must by then know the new value.
-        if not self._from <= self._clock() < self._until:
+        if not self._open.accepts(self._clock()):
             self._reopen()
         grew = self._open.add(value, 1)
         self._value = value + 0.0

@@ -22,7 +22,7 @@ from exactile.metrics.server.store import Store
 
 # The most that a `kill -9` loses is this, plus the time that a save takes.
 SAVE_INTERVAL = 1.0
-_DEMO_INTERVAL = 0.25
+_DEMO_INTERVAL = 0.1
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -83,7 +83,7 @@ class Service:
             if traffic := self._demo:
                 if not metrics.series():
                     traffic.invent_past(metrics)
-                jobs.append(self._every(_DEMO_INTERVAL, lambda: traffic.tick(metrics, _DEMO_INTERVAL)))
+                jobs.append(self._every(_DEMO_INTERVAL, lambda: traffic.tick(metrics)))
             for job in jobs:
                 thread = threading.Thread(target=self._supervise, args=[job])
                 thread.start()

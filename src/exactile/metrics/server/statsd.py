@@ -160,7 +160,11 @@ class StatsD:
             raise _NotFiniteError("the value is not finite")
         series = route.series or self._attach(route)
         if route.type == "g":
-            (series.inc if self._is_delta(text.lstrip(), route.dogstatsd or ends_line) else series.set)(value)
+            if self._is_delta(text.lstrip(), route.dogstatsd or ends_line):
+                value += series.value or 0.0
+                if math.isinf(value):
+                    raise _NotFiniteError("the gauge would overflow")
+            series.set(value)
         elif route.type == "c":
             series._record(value if route.rate is None else float(Fraction(value) / route.rate), 1)
         else:
@@ -183,17 +187,26 @@ class StatsD:
         self._members.move_to_end(key)
 
     def _attach(self, route: _Route) -> Any:
-        metrics = self._metrics
-        now = metrics._clock()
-        if len(metrics._series) >= metrics._max_series and abs(now - self._forgot_at) >= _FORGETTING_INTERVAL:
-            self._forgot_at = now
-            self.expire_sets()
-            self._routes.clear()
-            metrics._forget_idle()
-        route.series = metrics._get(_KINDS[route.type], route.name, route.labels)
+        try:
+            route.series = self._metrics._get(_KINDS[route.type], route.name, route.labels)
+        except LimitError:
+            if not self._forget_idle_series():
+                raise
+            return self._attach(route)
         if route.rate is not None:
             route.series.sampled = True
         return route.series
+
+    def _forget_idle_series(self) -> bool:
+        """Whether it was time to look for them."""
+        metrics, now = self._metrics, self._metrics._clock()
+        if len(metrics._series) < metrics._max_series or abs(now - self._forgot_at) < _FORGETTING_INTERVAL:
+            return False
+        self._forgot_at = now
+        self.expire_sets()
+        self._routes.clear()
+        metrics._forget_idle()
+        return True
 
     def _reject(self, line: bytes, error: Exception) -> None:
         reason, cause = "malformed", str(error)

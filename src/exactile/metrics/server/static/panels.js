@@ -2,7 +2,7 @@
 import { accuracy, badge, byId, clockTime, element, fill, labelTexts, number, say } from "./text.js";
 
 const LONGEST_LIST = 200;
-const HEADLINES = { distribution: ["p99", "p99"], counter: ["rate", "a second"], gauge: ["value", "gauge"] };
+const HEADLINES = { distribution: ["p99", "p99"], counter: ["rate", "rate/s"], gauge: ["value", "value"] };
 const STATES = {
   firing: { text: "firing", tone: "bad" },
   no_data: { text: "no data", tone: "warn" },

@@ -1,0 +1,230 @@
+import base64
+import csv
+import io
+import signal
+import socket
+import subprocess
+import sys
+
+import datadog
+import pytest
+import statsd
+from command import exactile
+
+TENS = ":".join(map(str, range(10, 101, 10)))
+FREE_PORTS = ("--port", 0, "--statsd-port", 0)
+
+
+def by_name(server, prefix):
+    server.send()
+    rows = server.json("/api/summary?window=3600")
+    return {row["name"].removeprefix(prefix): row for row in rows if row["name"].startswith(prefix)}
+
+
+def test_the_statsd_client(server):
+    client = statsd.StatsClient("127.0.0.1", server.statsd_port, prefix="plain")
+    with client.pipeline() as pipeline:
+        for value in range(10, 101, 10):
+            pipeline.timing("latency", value)
+    client.incr("hits", 5)
+    client.decr("hits")
+    client.gauge("level", -5)
+    client.gauge("level", 3, delta=True)
+    client.gauge("level", -1, delta=True)
+    for user in ("a:b", "c", "c"):
+        client.set("users", user)
+    for _ in range(200):
+        client.timing("sampled", 7, rate=0.25)
+    client.close()
+    rows = by_name(server, "plain.")
+    assert [rows["latency"][key] for key in ("p50", "p95", "p99", "p999")] == [55, 95.5, 99.1, 99.91]
+    assert (rows["hits"]["total"], rows["level"]["value"], rows["users"]["value"]) == (4, -3, 2)
+    assert (rows["sampled"]["count"] % 4, rows["sampled"]["sampled"], rows["latency"]["sampled"]) == (
+        0,
+        True,
+        False,
+    )
+    assert 40 < rows["sampled"]["count"] < 440
+
+
+@pytest.mark.parametrize("unbuffered", [True, False])
+def test_the_datadog_client(server, unbuffered):
+    prefix, rejected = f"dog{unbuffered}", server.json("/api/status")["statsd"]["rejected"]
+    client = datadog.DogStatsd(
+        "127.0.0.1",
+        server.statsd_port,
+        namespace=prefix,
+        disable_buffering=unbuffered,
+        disable_telemetry=True,
+    )
+    for send, value in ((client.timing, 1), (client.histogram, 2), (client.distribution, 6)):
+        send("latency", value, tags=["route:/a:b", "canary"])
+    client.gauge("level", 10)
+    client.gauge("level", -5)
+    client.event("deployed", "a|b\nc")
+    client.service_check("db", 0, message="up")
+    client.histogram("broken", float("nan"))
+    for _ in range(200):
+        client.increment("hits", sample_rate=0.2)
+    client.stop()
+    rows = by_name(server, prefix + ".")
+    assert rows["latency"]["labels"] == {"route": "/a:b", "canary": "true"}
+    assert (rows["latency"]["mean"], rows["level"]["value"], rows["hits"]["total"] % 5) == (3, -5, 0)
+    assert 40 < rows["hits"]["total"] < 450
+    assert server.json("/api/status")["statsd"]["rejected"] == {
+        **rejected,
+        "not_finite": rejected["not_finite"] + 1,
+    }
+
+
+def test_worker_processes_share_one_view(server):
+    program = (
+        "import statsd, sys; client = statsd.StatsClient('127.0.0.1', int(sys.argv[1]))\n"
+        "for value in range(int(sys.argv[2]), 101, 3): client.timing('workers.t', value)"
+    )
+    workers = [subprocess.Popen([sys.executable, "-c", program, str(server.statsd_port), n]) for n in "123"]
+    assert [worker.wait() for worker in workers] == [0, 0, 0]
+    row = by_name(server, "workers.")["t"]
+    assert (row["count"], row["p99"]) == (100, 99.01)
+
+
+def test_history_distribution_and_exports(server):
+    server.send(f"api:{TENS}|ms|#route:/a\napi:1|ms|#route:/b\napi:1|c")
+    history = server.json("/api/history?name=api&label=route:/a&window=1m")
+    assert len(history) == 61
+    assert sum(row["count"] for row in history) == 10
+    assert history[0]["p50"] is None
+    start = history[-1]["start"] - 20
+    assert [
+        row["start"]
+        for row in server.json(f"/api/history?name=api&kind=counter&start={start}&end={start + 1}")
+    ] == [
+        start,
+        start + 1,
+    ]
+    wide, single = server.json("/api/distribution?name=api")
+    assert (sum(wide["counts"]), wide["edges"][0], wide["edges"][-1]) == (10, 10, 100)
+    assert (single["edges"], single["counts"]) == ([1, 1], [1])
+    reply = server.request("/api/export?format=csv&name=api&kind=distribution")
+    assert reply.headers["Content-Disposition"] == 'attachment; filename="metrics.csv"'
+    assert sum(int(row["count"]) for row in csv.DictReader(io.StringIO(reply.text))) == 11
+    assert len(server.json("/api/export?name=api")) == 3 * 13
+
+
+def test_extreme_values_break_no_route(server):
+    server.send("huge:1.7e308:1.7e308:-1.7e308:1.7e308|d\nhuge:1.7e308:1.7e308|c\ntiny:5e-324:1.7e308|d")
+    for route in ("summary", "history", "distribution", "export"):
+        assert server.json(f"/api/{route}")
+    assert [row.get("total", row.get("sum")) for row in server.json("/api/summary?name=huge")] == [
+        "inf",
+        "inf",
+    ]
+    assert "huge_sum +Inf" in server.request("/metrics").text
+
+
+@pytest.mark.parametrize(
+    ("path", "status", "words"),
+    [
+        ("/api/summary?window=abc", 400, "not a window"),
+        ("/api/summary?window=-1", 400, "not a window"),
+        ("/api/summary?window=86401", 400, "24 h"),
+        ("/api/summary?windw=5", 400, "unknown parameter"),
+        ("/api/summary?window=5&window=6", 400, "twice"),
+        ("/api/summary?kind=timer", 400, "distribution"),
+        ("/api/summary?label=route", 400, "key:value"),
+        ("/api/history?start=yesterday", 400, "Unix seconds"),
+        ("/api/history?start=nan", 400, "Unix seconds"),
+        ("/api/history?start=9&end=1", 400, "order"),
+        ("/api/export?format=xml", 400, "'csv' or 'json'"),
+        ("/api/nothing", 404, "Not Found"),
+        ("/static/../api.py", 404, "Not Found"),
+        pytest.param("/api/summary?name=" + "x" * 9000, 414, "8,192", id="long"),
+    ],
+)
+def test_bad_requests(server, path, status, words):
+    reply = server.request(path)
+    assert (reply.status, reply.headers["Content-Type"]) == (status, "application/json")
+    assert words in reply.text
+
+
+def test_large_headers_and_bodies_are_refused(server):
+    assert server.request("/", {"X-Filler": "x" * 20_000}).status == 431
+    assert server.request("/api/summary", method="POST", body="a:1|c").status == 413
+
+
+def test_only_loopback_hosts_are_served(server):
+    for host in ("localhost", "LOCALHOST:1", "127.0.0.1", "[::1]:80"):
+        assert server.request("/api/status", {"Host": host}).status == 200
+    for host in ("other.example", "localhost.other.example", "127.0.0.1.example:80", "a@localhost", ""):
+        assert server.request("/api/status", {"Host": host}).status == 403
+
+
+def test_a_token_guards_every_route(serve):
+    server = serve("--token", "sésame", "--allow-host", "metrics.example")
+    for path in ("/", "/metrics", "/api/summary", "/static/dashboard.js"):
+        for wrong in (b"", b"Bearer", b"Bearer wrong", b"Basic \xff", "sésame".encode()):
+            assert server.request(path, {"Authorization": wrong}).status == 401
+        for right in ("Bearer sésame".encode(), b"Basic " + base64.b64encode("anyone:sésame".encode())):
+            assert server.request(path, {"Authorization": right, "Host": "metrics.example"}).status == 200
+    assert "sésame" not in server.log
+
+
+def refused(*options, words):
+    result = exactile("serve", *FREE_PORTS, *options)
+    assert (result.returncode, result.stderr.count("\n")) == (2, 1), result.stderr
+    assert words in result.stderr
+
+
+def test_bad_options(tmp_path):
+    refused("--host", "0.0.0.0", words="--token")
+    refused("--token", "", words="empty")
+    refused("--alert", "latency is slow", words="alert rule")
+    refused("--memory", "lots", words="--memory")
+    refused("--db", tmp_path / "missing" / "metrics.db", words="can't open")
+    (tmp_path / "notes.db").write_text("notes\n")
+    refused("--db", tmp_path / "notes.db", words="left as it is")
+    assert (tmp_path / "notes.db").read_text() == "notes\n"
+
+
+def test_a_port_or_database_in_use(serve, tmp_path):
+    server = serve("--db", tmp_path / "first.db")
+    refused("--port", server.port, "--db", tmp_path / "new.db", words=f"TCP port {server.port}")
+    refused("--statsd-port", server.statsd_port, words="choose another with --statsd-port")
+    refused("--db", tmp_path / "first.db", words="in use by another program")
+    assert not (tmp_path / "new.db").exists()
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT])
+def test_a_clean_stop_loses_nothing(serve, tmp_path, stop):
+    server = serve("--db", tmp_path / "metrics.db")
+    server.send("level:7|g")
+    with socket.socket(type=socket.SOCK_DGRAM) as udp:
+        for _ in range(100):
+            udp.sendto(f"t:{TENS}|ms".encode(), ("127.0.0.1", server.statsd_port))
+    assert server.stop(stop) == 0
+    assert [path.name for path in tmp_path.glob("metrics.db*")] == ["metrics.db"]
+    rows = by_name(serve("--db", tmp_path / "metrics.db"), "")
+    assert (rows["t"]["count"], rows["t"]["p50"], rows["level"]["value"]) == (1000, 55, 7)
+
+
+def test_a_kill_keeps_what_the_periodic_save_wrote(serve, tmp_path, eventually):
+    path = tmp_path / "metrics.db"
+    server = serve("--db", path)
+    server.send(f"t:{TENS}|ms")
+    # The second marker's save begins only once the first's has been committed.
+    for marker in (b"first.marker", b"second.marker"):
+        server.send(marker + b":1|c")
+        eventually(lambda marker=marker: marker in path.read_bytes())
+    server.stop(signal.SIGKILL)
+    assert by_name(serve("--db", path), "")["t"]["p999"] == 99.91
+
+
+def test_alerts_are_logged_with_nobody_watching_and_limits_are_shown(serve, eventually):
+    server = serve("--alert", "t p99 > 50 over 60s", "--max-series", 1)
+    eventually(lambda: "no data: t p99 > 50" in server.log)
+    server.send(f"t:{TENS}|ms\nother:1|c")
+    eventually(lambda: "firing at 99.1: t p99 > 50" in server.log)
+    server.send("t" + ":1" * 2000 + "|ms")
+    eventually(lambda: "resolved at 1: t p99 > 50" in server.log)
+    assert [(alert["previous"], alert["state"]) for alert in server.json("/api/alerts")] == [("firing", "ok")]
+    assert "limit is 1 series" in server.json("/api/status")["statsd"]["recent_rejections"][0]["cause"]

@@ -1,0 +1,140 @@
+import random
+
+import pytest
+
+from exactile.metrics import Aggregator, Tally
+from exactile.metrics.server import statsd
+from exactile.metrics.server.statsd import StatsD
+
+
+def fed(metrics, *datagrams, **options):
+    reader = StatsD(metrics, **options)
+    for datagram in datagrams:
+        reader.feed(datagram)
+    return reader.status()
+
+
+@pytest.mark.parametrize(
+    "datagram",
+    [
+        b"t:1|ms\nt:2.000000|h\nt:3e0|d",
+        b"\r\nt:1|ms\r\n\r\n t: 2 |ms \r\nt:+3|ms|@1\r\n",
+        b"t:1:2:3|d",
+        b"t:1|ms:2|ms|@1:3|ms",
+        b"t:1:2:3|d|#|c:in-1:2|e:it-false,cn-x|card:low|T1700000000\n",
+        b"_e{1,3}:a|b|c\nt:1:2:3|ms\n_sc|db|0|m:up",
+    ],
+)
+def test_forms_of_a_line(metrics, datagram):
+    status = fed(metrics, datagram)
+    assert metrics.series() == [metrics.distribution("t")]
+    assert metrics.distribution("t").tally() == Tally([1, 2, 3])
+    assert (status["values"], status["recent_rejections"], metrics.series()[0].sampled) == (3, [], False)
+
+
+def test_tags(metrics):
+    fed(metrics, "t:1|c|#url:http://x:80,canary,k:2,k:1,é:ü".encode(), b"u:1|c|#a:1,b:2\nu:1|c|#b:2,a:1")
+    assert [(row["labels"], row["total"]) for row in metrics.summary()] == [
+        ({"url": "http://x:80", "canary": "true", "k": "1,2", "é": "ü"}, 1),
+        ({"a": "1", "b": "2"}, 2),
+    ]
+
+
+def test_sample_rates(metrics):
+    fed(metrics, b"t:5|ms|@0.15\nt:1:2|d|@0.5\nc:3|c|@0.1\nc:1|c|@0.4\ng:4|g|@0.1\nx:1|c|@0.5:2|ms")
+    assert metrics.distribution("t").tally() == Tally([5, 1, 2], [7, 2, 2])
+    assert (metrics.counter("c").total, metrics.gauge("g").value, metrics.counter("x").total) == (32.5, 4, 2)
+    assert [row["sampled"] for row in metrics.summary()] == [True, False, True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("datagram", "mode", "value"),
+    [
+        (b"g:+3|g\n", "absolute", 13),
+        (b"g:-3|g", "auto", 7),
+        (b"g:0|g\ng:-3|g", "auto", -3),
+        (b"g:-3|g\n", "auto", -3),
+        (b"g:-3|g|c:container", "auto", -3),
+        (b"g:-3|g\n", "delta", 7),
+        (b"g:-3|g", "absolute", -3),
+    ],
+)
+def test_signed_gauges(metrics, datagram, mode, value):
+    fed(metrics, b"g:10|g", datagram, negative_gauges=mode)
+    assert metrics.gauge("g").value == value
+
+
+def test_a_set_is_a_gauge_of_the_last_minutes_members(metrics, clock, monkeypatch):
+    monkeypatch.setattr(statsd, "MAX_SET_MEMBERS", 3)
+    reader, sizes = StatsD(metrics), []
+    for datagram in (b"u:a|s\nu:a:b|s\nu:a|s", b"u:a|s\nu:c|s\nu:d|s", b"", b""):
+        reader.feed(datagram)
+        reader.expire_sets()
+        sizes.append(metrics.gauge("u").value)
+        clock.now += 40
+    assert (sizes, reader.status()["rejected"]["over_limit"]) == ([2, 3, 2, 0], 1)
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        *[(line, "malformed") for line in (b"t", b"t:1", b":1|c", b"t:|c", b"t:1|", b"t:1|x", b"t:1,5|ms")],
+        *[
+            (line, "malformed")
+            for line in (b"\xff:1|c", b"t:1|c|#\xff", b"t:1|c|0.5", b"t:1|c|#:v", b"t|c:1|c")
+        ],
+        *[(b"t:1|ms|@" + rate, "malformed") for rate in (b"", b"0", b"2", b"-1", b"nan", b"1e-300")],
+        *[(line, "not_finite") for line in (b"t:nan|ms", b"t:inf|c", b"t:-Infinity|g", b"t:1e999|d")],
+        (b"t" * 257 + b":1|c", "over_limit"),
+        (b"t:1|c|#a:" + b"v" * 60_000, "over_limit"),
+    ],
+    ids=lambda item: item[:20],
+)
+def test_a_bad_line_is_counted_and_spoils_no_other(metrics, line, reason):
+    status = fed(metrics, b"ok:1|c\n" + line + b"\nok:1|c")
+    assert [(row["name"], row["total"]) for row in metrics.summary()] == [("ok", 2)]
+    assert {key: count for key, count in status["rejected"].items() if count} == {reason: 1}
+    assert status["recent_rejections"][0]["line"] == line[:200].decode(errors="backslashreplace")
+
+
+def test_overflow_and_a_nan_among_packed_values(metrics):
+    status = fed(metrics, b"g:1e308|g\ng:+1e308|g\nc:1e308|c|@0.1\nt:1:nan:2|d")
+    assert (metrics.gauge("g").value, metrics.counter("c").total) == (1e308, 0)
+    assert metrics.distribution("t").tally() == Tally([1, 2])
+    assert status["rejected"] == {"malformed": 0, "not_finite": 3, "over_limit": 0}
+
+
+def test_at_the_series_limit_only_those_idle_for_a_day_make_way(clock):
+    metrics = Aggregator(clock, max_series=2)
+    reader = StatsD(metrics)
+    reader.feed(b"a:1|c\nb:1|c\nc:1|c")
+    assert reader.status()["rejected"]["over_limit"] == 1
+    clock.now += 90_000
+    reader.feed(b"b:1|c\nc:1|c\na:1|c\nb:1|c\nc:1|c")
+    assert [(row["name"], row["total"]) for row in metrics.summary()] == [("b", 3), ("c", 2)]
+
+
+def test_mangled_datagrams_never_stop_the_good_lines(clock):
+    chance, metrics = random.Random(0), Aggregator(clock, max_series=300)
+    reader, rounds = StatsD(metrics), 10_000
+    seeds = [b"t:1.5|ms|@0.5|#a:b,c", b"g:-3|g", b"a:1|c:2|ms", b"d:1:2:3|d|#k:v", b"u:x|s", b"_e{1,1}:a|b"]
+    pieces = [
+        *(bytes([byte]) for byte in b":|@#,\n\r\0\xff -+.e"),
+        b"nan",
+        b"1e308",
+        b"|c",
+        b"|s",
+        b"9" * 300,
+    ]
+    for _ in range(rounds):
+        line = bytearray(chance.choice(seeds))
+        for _ in range(chance.randint(1, 4)):
+            at = chance.randrange(len(line) + 1)
+            line[at : at + chance.randint(0, 2)] = chance.choice([*pieces, chance.randbytes(2)])
+        reader.feed(b"good:1|c\n" + line)
+        clock.now += 0.01
+    assert metrics.counter("good").total == rounds
+    assert all(reader.status()["rejected"].values())
+    parser = pytest.importorskip("prometheus_client.openmetrics.parser")
+    writer = pytest.importorskip("prometheus_client.openmetrics.exposition")
+    assert list(parser.text_string_to_metric_families(writer.generate_latest(metrics.collector()).decode()))
