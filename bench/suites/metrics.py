@@ -29,8 +29,9 @@ DATAGRAM_BYTES = 1432
 def rows() -> Iterator[Row]:
     yield observe()
     yield from update()
-    yield server(series=10, seconds=60)
-    yield server(series=100, seconds=60)
+    yield under_load(series=10, seconds=60)
+    yield under_load(series=100, seconds=60)
+    yield killed()
     yield two_days()
 
 
@@ -105,38 +106,45 @@ def send(batches: list[tuple[bytes, int]], port: int) -> None:
             udp.sendto(batch, ("127.0.0.1", port))
 
 
-def server(series: int, seconds: int) -> Row:
+class Server:
+    """`exactile serve` on free ports, with its database in `folder`."""
+
+    def __init__(self, folder: str) -> None:
+        options = ["--port", "0", "--statsd-port", "0", "--db", f"{folder}/metrics.db"]
+        command = [sys.executable, "-m", "exactile", "serve", *options]
+        self._process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+
+    def __enter__(self) -> "Server":
+        port, self.statsd_port = (int(re.search(r":(\d+)", self._process.stderr.readline())[1]) for _ in "ab")
+        self._connection = http.client.HTTPConnection("127.0.0.1", port)
+        self.summary(60)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._process.kill()
+        self._process.communicate()
+
+    def summary(self, window: int) -> list[dict]:
+        self._connection.request("GET", f"/api/summary?window={window}")
+        return json.load(self._connection.getresponse())
+
+
+def under_load(series: int, seconds: int) -> Row:
     """The row's time is the slowest answer, of those asked for twice a second."""
     values = latencies(RATE * seconds).round(6)
     batches = list(datagrams(values, series))
-    with tempfile.TemporaryDirectory() as folder:
-        options = ["--port", "0", "--statsd-port", "0", "--db", f"{folder}/metrics.db"]
-        command = [sys.executable, "-m", "exactile", "serve", *options]
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-            try:
-                port, statsd_port = (
-                    int(re.search(r":(\d+)", process.stderr.readline())[1]) for _ in range(2)
-                )
-                connection = http.client.HTTPConnection("127.0.0.1", port)
-
-                def summary(window: int) -> list[dict]:
-                    connection.request("GET", f"/api/summary?window={window}")
-                    return json.load(connection.getresponse())
-
-                summary(60)
-                sender = threading.Thread(target=send, args=(batches, statsd_port))
-                began, waits = time.monotonic(), []
-                sender.start()
-                while sender.is_alive():
-                    asked = time.monotonic()
-                    summary(60)
-                    waits.append(time.monotonic() - asked)
-                    sender.join(0.5)
-                rate = len(values) / (time.monotonic() - began)
-                time.sleep(1)
-                found = summary(3600)
-            finally:
-                process.terminate()
+    with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
+        sender = threading.Thread(target=send, args=(batches, server.statsd_port))
+        began, waits = time.monotonic(), []
+        sender.start()
+        while sender.is_alive():
+            asked = time.monotonic()
+            server.summary(60)
+            waits.append(time.monotonic() - asked)
+            sender.join(0.5)
+        rate = len(values) / (time.monotonic() - began)
+        time.sleep(1)
+        found = server.summary(3600)
     lost = len(values) - sum(row["count"] for row in found)
     if not lost:
         expected = np.percentile(values[::series], 99)
@@ -146,6 +154,18 @@ def server(series: int, seconds: int) -> Row:
     row.expect(f"none lost: {lost:,} of {len(values):,} at {rate:,.0f}/s", lost == 0 and rate > 0.99 * RATE)
     took = f"slowest {1000 * max(waits):.0f} ms, median {1000 * np.median(waits):.0f} ms"
     return row.expect(f"answers within 100 ms: {took}", max(waits) <= 0.1)
+
+
+def killed() -> Row:
+    """The kill is timed to come late in the second between two saves."""
+    values = latencies(int(2.85 * RATE))
+    batches = list(datagrams(values, 10))
+    with tempfile.TemporaryDirectory() as folder:
+        with Server(folder) as server:
+            send(batches, server.statsd_port)
+        with Server(folder) as server:
+            lost = (len(values) - sum(row["count"] for row in server.summary(60))) / RATE
+    return Row(f"kill -9 at {RATE:,} values/s").expect(f"at most 2 s lost: {lost:.2f} s", 0 <= lost <= 2)
 
 
 def two_days() -> Row:

@@ -1,7 +1,6 @@
 """`exactile serve`: the metrics server's options."""
 
 import contextlib
-import re
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from exactile._extras import require
 from exactile.cli.output import note
 from exactile.metrics.aggregator import MAX_SERIES, MEMORY_LIMIT
 from exactile.metrics.server.sockets import is_loopback
+from exactile.tables.options import read_size
 
 LOOPBACK = "127.0.0.1"
 PORT = click.IntRange(0, 65535)
@@ -76,15 +76,8 @@ def command(statsd_host: str | None, no_auth: bool, memory: str, **options: Any)
         )
     statsd_host = statsd_host or (host if no_auth or is_loopback(host) else LOOPBACK)
     service = require("exactile.metrics.server.service", "serve")
-    settings = service.Settings(statsd_host=statsd_host, memory_limit=_read_size(memory), **options)
+    settings = service.Settings(statsd_host=statsd_host, memory_limit=read_size(memory), **options)
     service.Service(settings, _tell).run()
-
-
-def _read_size(text: str) -> int:
-    match = re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([kmgt])(i?)b?", text.strip().lower())
-    if not match:
-        raise click.UsageError(f"--memory {text!r} is not a size such as 500MB or 2GiB")
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** (1 + "kmgt".index(match[2])))
 
 
 def _tell(line: str) -> None:

@@ -14,7 +14,8 @@ from exactile.metrics.prometheus import Collector
 from exactile.metrics.series import Counter, Distribution, Gauge, Series
 from exactile.metrics.timer import Timer
 
-MAX_SERIES = 10_000
+# The server saves this many busy series well within its second; it could not ten thousand.
+MAX_SERIES = 2000
 MEMORY_LIMIT = 2**30
 MAX_LABELS = 32
 LONGEST_TEXT = 256

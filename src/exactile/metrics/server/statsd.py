@@ -3,6 +3,7 @@
 import math
 import re
 from collections import OrderedDict, deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias
@@ -41,6 +42,7 @@ class _Route:
     weight: int
     dogstatsd: bool
     series: Any = None
+    offer: Callable[[float, float], bool] | None = None  # where a value is recorded just as it is
 
 
 def _read_route(name: bytes, tail: bytes) -> _Route:
@@ -95,7 +97,18 @@ class StatsD:
         self._datagrams += 1
         # DogStatsD's clients end every datagram with a newline, and StatsD's end none with one.
         ends_line = datagram.endswith(b"\n")
+        now, routes = self._metrics._clock(), self._routes
         for line in datagram.splitlines():
+            # Nearly every line is one plain value for a known series. The rest go the long way.
+            name, _, rest = line.partition(b":")
+            text, _, tail = rest.partition(b"|")
+            route = routes.get((name, tail))
+            try:
+                if route and route.offer and route.offer(float(text), now):
+                    self._values += 1
+                    continue
+            except ValueError:
+                pass
             self._read_line(line, ends_line)
 
     def expire_sets(self) -> None:
@@ -195,6 +208,8 @@ class StatsD:
             return self._attach(route)
         if route.rate is not None:
             route.series.sampled = True
+        elif not isinstance(route.series, Gauge):
+            route.offer = route.series._open.offer
         return route.series
 
     def _forget_idle_series(self) -> bool:

@@ -82,6 +82,9 @@ class Store:
                     elif series._open.count or series._journal:
                         self._append(series)
         except sqlite3.Error as error:
+            # The next save writes whole series, so journals need not pile up while the disk is full.
+            for series in everything:
+                series._journal = []
             raise OSError(f"can't write to the database {self._path}: {error}") from None
         self._stored, self._behind = live, False
 
