@@ -12,6 +12,7 @@ import reference
 from hypothesis import given
 from hypothesis import strategies as st
 
+import exactile
 from exactile.metrics import Aggregator, Tally
 
 CAP = 16_384
@@ -57,6 +58,8 @@ def test_ten_to_a_hundred():
     assert tally.percentile("99.9", exact=True) == Fraction(9991, 100)
     assert tally.percentile(95, method="postgres.disc") == 100
     assert (tally.count, tally.min, tally.max, tally.sum, tally.mean) == (10, 10, 100, 550, 55)
+    assert exactile.summary(range(10, 101, 10)).items() <= tally.summary().items()
+    assert exactile.summary([]).items() <= Tally().summary().items()
 
 
 @given(samples, percents)
@@ -211,7 +214,7 @@ def test_kinds_of_input():
         arrow.array([1.0, 2.0, 3.0, None]),
     ):
         assert Tally(values) == Tally([1.0, 2.0, 3.0]), values
-    assert Tally([1, None, 3, 4], weights=[2.0, 5, None, 0]) == Tally([1, 1])
+    assert Tally([1, None, 3, 4], weights=[2.0, 5, Fraction(0), 0]) == Tally([1, 1])
     assert Tally([2**60, 0.5]).max == 2**60
     assert Tally([]) == Tally()
 
@@ -241,7 +244,7 @@ def test_a_refused_value_changes_nothing(bad, error, words):
 
 
 @pytest.mark.parametrize(
-    "weights", [[0.5], [-1], [math.nan], [2**63], [1, 2], np.array([0.5]), np.array([-1])]
+    "weights", [[0.5], [None], [-1], [math.nan], [2**63], [1, 2], np.array([0.5]), np.array([-1])]
 )
 def test_bad_weights(weights):
     with pytest.raises(ValueError, match="weight"):

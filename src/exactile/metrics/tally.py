@@ -2,19 +2,17 @@
 
 import math
 from collections.abc import Iterable
-from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
 
 from exactile._kernel import Counts
-from exactile.exact.numbers import datum, share
+from exactile.exact.numbers import datum
 from exactile.exact.rounding import to_float
 from exactile.metrics import readings, tally_bytes
 from exactile.metrics.values import as_columns, as_float, as_weight
 from exactile.percentiles.methods import find_definition
-
-_RAISE: Any = object()
+from exactile.percentiles.request import NO_DEFAULT, flatten, read_leniently, read_quantiles
 
 
 class Tally:
@@ -71,7 +69,7 @@ class Tally:
         return readings.relative_error(self._counts)
 
     def percentile(
-        self, p: Any, method: str | int = "linear", *, exact: bool = False, default: Any = _RAISE
+        self, p: Any, method: str | int = "linear", *, exact: bool = False, default: Any = NO_DEFAULT
     ) -> Any:
         """The p-th percentile as a float (a `Fraction` if `exact`), or an ndarray for a sequence of p.
 
@@ -79,29 +77,26 @@ class Tally:
         unless `default` stands in.
         """
         definition = find_definition(method)
-        asked = np.asarray(p, dtype=None if hasattr(p, "dtype") else object)
-        shares = [share(one, 100) for one in asked.flat]
-        counts = self._settled()
-        valid = [q for q in shares if isinstance(q, Fraction) and 0 <= q <= 1]
-        answers = dict(zip(valid, readings.quantiles(counts, valid, definition), strict=True))
+        asked, shape = flatten(p)
+        shares = read_quantiles(asked) if default is NO_DEFAULT else read_leniently(asked, 100)
+        counts, valid = self._settled(), [q for q in shares if q is not None]
+        answers = iter(readings.quantiles(counts, valid, definition))
         results = []
-        for one, q in zip(asked.flat, shares, strict=True):
-            if (answer := answers.get(q)) is not None:  # type: ignore[arg-type]
+        for one, q in zip(asked, shares, strict=True):
+            if q is not None and (answer := next(answers)) is not None:
                 results.append(answer if exact else to_float(answer))
-            elif default is not _RAISE:
+            elif default is not NO_DEFAULT:
                 results.append(default)
-            elif q not in answers:
-                raise ValueError(f"p={one} is outside [0, 100]")
             elif counts.count:
                 raise ValueError(f"{definition.name} leaves p={one} undefined for {counts.count:,} values")
             else:
                 raise ValueError("an empty tally has no percentiles; pass default= to get a stand-in")
-        if asked.ndim == 0:
+        if not shape:
             return results[0]
         dtype = float if all(type(result) is float for result in results) else object
-        return np.fromiter(results, dtype, len(results)).reshape(asked.shape)
+        return np.fromiter(results, dtype, len(results)).reshape(shape)
 
-    def percentile_rank(self, value: Any, *, kind: str = "weak", default: Any = _RAISE) -> Any:
+    def percentile_rank(self, value: Any, *, kind: str = "weak", default: Any = NO_DEFAULT) -> Any:
         """The percentage of values at or under `value`; `kind="strict"` counts only those under it.
 
         >>> Tally([10, 20, 30, 40]).percentile_rank(30)
@@ -113,7 +108,7 @@ class Tally:
             raise ValueError(f"kind={kind!r} is not 'weak', 'strict' or 'mean'")
         limit, counts = datum(value), self._settled()
         if not counts.count:
-            if default is _RAISE:
+            if default is NO_DEFAULT:
                 raise ValueError("an empty tally has no ranks; pass default= to get a stand-in")
             return default
         if limit != limit:

@@ -1,6 +1,8 @@
 """Numbers as a tally holds them: float64 values and whole weights. Nothing is rounded on the way in."""
 
+import math
 import reprlib
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,8 @@ from numpy.typing import NDArray
 
 from exactile.exact.numbers import datum
 from exactile.exact.rounding import to_float
+from exactile.percentiles.inputs.column import Ladder
+from exactile.percentiles.inputs.values import read_values
 
 _EXACT_INTEGERS = 2**53
 _MAX_COUNT = 2**63 - 1
@@ -41,46 +45,46 @@ def as_weight(weight: Any) -> int:
 
 def as_columns(values: Any, weights: Any) -> tuple[NDArray[np.float64], NDArray[np.uint64] | None]:
     """The values that are present, and their weights."""
-    data, absent = _read(values)
-    if weights is None:
-        return _floats(data if absent is None else data[~absent]), None
-    times, unweighted = _read(weights)
-    if len(times) != len(data):
-        raise ValueError(f"there are {len(data):,} values but {len(times):,} weights")
-    if absent is not None or unweighted is not None:
-        present = ~np.logical_or.reduce([mask for mask in (absent, unweighted) if mask is not None])
-        data, times = data[present], times[present]
-    return _floats(data), _whole_numbers(times)
-
-
-def _read(items: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
-    if isinstance(items, str | bytes):
-        raise TypeError(f"{reprlib.repr(items)} is text, not a sequence of numbers")
-    if np.ma.isMaskedArray(items):
-        return np.ravel(items.data), np.ma.getmaskarray(items).ravel()
-    if hasattr(items, "__array__"):
-        return np.ravel(np.asarray(items)), None
-    items = list(items)
-    # NumPy would turn a mixture of ints and floats into float64, rounding the large ints.
-    if set(map(type, items)) <= {float}:
-        return np.array(items, dtype=np.float64), None
-    return np.fromiter(items, object, len(items)), np.array([item is None for item in items], dtype=bool)
-
-
-def _floats(data: NDArray[Any]) -> NDArray[np.float64]:
-    if data.dtype.kind in "mM":
+    column = read_values(values, keep_rows=weights is not None)
+    if column.holds_times:
         raise TypeError("a tally holds numbers, not times; divide durations by a unit first")
-    narrow = data.dtype.kind in "bf" and data.itemsize <= 8
-    if narrow or (data.dtype.kind in "iu" and _within(data, -_EXACT_INTEGERS, _EXACT_INTEGERS)):
+    data = column.values.reshape(-1)
+    absent = None if column.absent is None else column.absent.reshape(-1)
+    if column.nan_means_missing:
+        absent = (data != data) | (False if absent is None else absent)
+    present: Any = slice(None) if absent is None else ~absent
+    if weights is None:
+        return _floats(data[present], column.ladder), None
+    amounts = read_values(weights)
+    if amounts.values.shape != column.values.shape:
+        raise ValueError(
+            f"the values have shape {column.values.shape}, but the weights {amounts.values.shape}"
+        )
+    if amounts.holds_times or (amounts.absent is not None and amounts.absent.any()):
+        raise ValueError("every weight must be a whole number; use 0 to leave a value out")
+    times = _whole_numbers(amounts.values.reshape(-1), amounts.ladder)
+    return _floats(data[present], column.ladder), times[present]
+
+
+def _floats(data: NDArray[Any], ladder: Ladder | None) -> NDArray[np.float64]:
+    if not ladder and (data.dtype.kind in "bf" or _within(data, -_EXACT_INTEGERS, _EXACT_INTEGERS)):
         return np.require(data, np.float64, ["C", "A"])
-    return np.fromiter(map(as_float, data.tolist()), np.float64, len(data))
+    return np.fromiter(map(as_float, _items(data, ladder)), np.float64, len(data))
 
 
-def _whole_numbers(times: NDArray[Any]) -> NDArray[np.uint64]:
-    kind = times.dtype.kind
-    if kind in "biuf" and _within(times, 0, _EXACT_INTEGERS) and (kind != "f" or not (times % 1).any()):
+def _whole_numbers(times: NDArray[Any], ladder: Ladder | None) -> NDArray[np.uint64]:
+    if (
+        not ladder
+        and _within(times, 0, _EXACT_INTEGERS)
+        and not (times.dtype.kind == "f" and (times % 1).any())
+    ):
         return times.astype(np.uint64)
-    return np.fromiter(map(as_weight, times.tolist()), np.uint64, len(times))
+    return np.fromiter(map(as_weight, _items(times, ladder)), np.uint64, len(times))
+
+
+def _items(array: NDArray[Any], ladder: Ladder | None) -> Iterable[Any]:
+    items: list[Any] = array.tolist()
+    return (math.nan if rung is None else ladder.value_at(rung) for rung in items) if ladder else items
 
 
 def _within(array: NDArray[Any], least: int, most: int) -> bool:
