@@ -103,7 +103,8 @@ class Examination(ABC, Generic[P]):
         self._shrink()
         if not self.witnesses and any(probe not in self.replies for probe in battery if probe.count < LARGE):
             raise ValueError(
-                f"{self.subject.name} ended too often for the audit to finish ({self.subject.last_death or 'timed out'}); "
+                f"{self.subject.name} ended too often for the audit to finish "
+                f"({self.subject.last_death or 'timed out'}); "
                 'have it answer null or {"error": "..."} and go on'
             )
         self._note_rounding(battery)
@@ -166,12 +167,12 @@ class Examination(ABC, Generic[P]):
 
     def _weigh(self, probes: Iterable[P], only: Iterable[str] = CAUSES) -> None:
         """Make each cause's witness the simplest probe that shows it, among these and their twins."""
-        pool = fresh = self.ask(probes)
-        while fresh := [
-            t for p in fresh if not self.right(p) for t in self.twins(p) if t not in self.replies
-        ]:
-            fresh = self.ask(fresh)
-            pool = pool + fresh
+        pool: dict[P, None] = {}
+        fresh = self.ask(probes)
+        while fresh:
+            pool |= dict.fromkeys(fresh)
+            wrong = (probe for probe in fresh if not self.right(probe))
+            fresh = self.ask(twin for probe in wrong for twin in self.twins(probe) if twin not in pool)
         best: dict[str, tuple[Any, ...]] = {}
         for probe in [*self.witnesses.values(), *pool]:
             for cause, mixed in self._signs(probe):

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import json
+import sys
 import textwrap
 from itertools import pairwise
 from pathlib import Path
@@ -203,6 +204,7 @@ def split(sources: tuple[str, ...], test_share: float, seed: int, style: str) ->
         print_json({name: [record.id for record in members] for name, members in sets.items()})
     else:
         print_rows(["set", "id"], [[name, record.id] for name, members in sets.items() for record in members])
+    sys.stdout.flush()
     note(f"train: {len(sets['train'])}, test: {len(sets['test'])}, groups: {len(related(records))}")
 
 

@@ -1,0 +1,106 @@
+"""`exactile definitions`: what every definition gives, side by side."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import click
+
+from exactile.cli.inputs import input_options
+from exactile.cli.output import Cell, cell_text, note, print_json, print_rows
+from exactile.exact.numbers import Exact
+from exactile.exact.rounding import to_float
+from exactile.percentiles.comparison import Data
+from exactile.percentiles.methods import DEFINITIONS
+from exactile.percentiles.request import read_quantiles
+from exactile.tables import read_column
+
+
+@click.command()
+@input_options
+@click.option(
+    "-p",
+    "--percentiles",
+    multiple=True,
+    default=["50,95,99,99.9"],
+    show_default=True,
+    metavar="P,...",
+    help="From 0 to 100.",
+)
+@click.option("--exact", is_flag=True, help="Print fractions such as 191/2, unrounded.")
+@click.option(
+    "--format",
+    "style",
+    type=click.Choice(["table", "json", "csv", "markdown"]),
+    default="table",
+    help="How to print the result.",
+)
+def command(
+    files: Sequence[str],
+    column: str | None,
+    percentiles: Sequence[str],
+    exact: bool,
+    style: str,
+    **options: Any,
+) -> None:
+    """Show what each of the 21 definitions of a percentile gives, and the tools that use it.
+
+    Definitions with equal answers share a group. A dash means that a definition has no answer.
+
+    \b
+    Examples:
+      exactile definitions latency.csv -c ms -p 95
+      seq 10 10 100 | exactile definitions -p 25,50,90 --format markdown
+    """
+    asked = [without_prefix(p) for listed in percentiles for p in listed.split(",")]
+    quantiles = list(dict.fromkeys(read_quantiles(asked)))
+    data = read_data(files, column, options)
+    data.fetch(definition.place(data.count, q) for definition in DEFINITIONS.values() for q in quantiles)
+    groups: dict[tuple[Exact | None, ...], list[str]] = {}
+    for name, definition in DEFINITIONS.items():
+        groups.setdefault(tuple(data.value(definition, q) for q in quantiles), []).append(name)
+    ordered = sorted(groups, key=lambda answers: [(answer is None, answer or 0) for answer in answers])
+    cells = [[answer if exact else rounded(answer) for answer in answers] for answers in ordered]
+    labels = [label(100 * q) for q in quantiles]
+    if style == "json":
+        print_json(
+            [
+                {"percentiles": dict(zip(labels, own, strict=True)), **named(groups[answers])}
+                for answers, own in zip(ordered, cells, strict=True)
+            ]
+        )
+        return
+    rows: list[list[Cell]] = [
+        [number, *own, name, ", ".join(DEFINITIONS[name].tools)]
+        for number, (answers, own) in enumerate(zip(ordered, cells, strict=True), 1)
+        for name in groups[answers]
+    ]
+    print_rows(["group", *(f"p{p}" for p in labels), "definition", "tools"], rows, style)
+
+
+def read_data(files: Sequence[str], column: str | None, options: dict[str, Any]) -> Data:
+    read = read_column(files, column, notify=note, **options)
+    if read.missing:
+        note(f"{read.name}: {len(read.values):,} values; {read.missing:,} missing left out")
+    return Data(read.values, "omit", typed=read.typed)
+
+
+def without_prefix(p: str) -> str:
+    """95 from p95 or 95%."""
+    return p.strip().lower().removeprefix("p").removesuffix("%")
+
+
+def label(p: Fraction) -> str:
+    text = cell_text(float(p))
+    return text if Fraction(text) == p else str(p)
+
+
+def rounded(value: Exact | None) -> int | float | None:
+    """A 64-bit integer stays itself, since a float could not hold it."""
+    if isinstance(value, Fraction) and value.denominator == 1 and abs(value) < 2**64:
+        return int(value)
+    return None if value is None else to_float(value)
+
+
+def named(names: Sequence[str]) -> dict[str, Any]:
+    return {"definitions": list(names), "tools": {name: DEFINITIONS[name].tools for name in names}}
