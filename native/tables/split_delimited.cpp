@@ -119,6 +119,8 @@ Split split_delimited(Text text, const std::shared_ptr<Storage>& storage, char s
     const char* stop;
     do {
       stop = ends.next();
+      // Any run of spaces is one separator.
+      while (separator == ' ' && stop == at && stop < end && *stop == ' ') at = stop + 1, stop = ends.next();
       Text cell(at, stop - at);
       const int slot = count < width ? slots[count] : -1;
       ++count;

@@ -1,12 +1,15 @@
 """Choosing the command, and turning its errors into one line and exit status 2."""
 
 import importlib
+import io
+import os
 import sys
 from typing import Any
 
 import click
 
 from exactile._extras import MissingExtraError
+from exactile.cli.output import note
 
 # Each is the module `exactile.cli.<name>`, whose `command` is imported only when it runs.
 SUBCOMMANDS = {
@@ -19,27 +22,24 @@ SUBCOMMANDS = {
 }
 DEFAULT_COMMAND = "describe"
 
+CHECK_FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
 
 
-def load_command(name: str) -> click.Command:
-    command: click.Command = importlib.import_module(f"exactile.cli.{name}").command
+def load_command(name: str | None) -> click.Command:
+    command: click.Command = importlib.import_module(f"exactile.cli.{name or DEFAULT_COMMAND}").command
     return command
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. A subcommand's name wins over a file of that name."""
-    arguments = sys.argv[1:] if arguments is None else arguments
-    name, program = DEFAULT_COMMAND, "exactile"
-    if arguments and arguments[0] in SUBCOMMANDS:
-        name, *arguments = arguments
-        program = f"exactile {name}"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A label from a file must not stop the output where the locale can't spell it.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status: Any = load_command(name).main(
-            arguments, program, standalone_mode=False, help_option_names=["-h", "--help"]
-        )
-    except click.Abort:
+        status = _run(sys.argv[1:] if arguments is None else arguments)
+    except (click.Abort, KeyboardInterrupt):
         status = INTERRUPTED
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
@@ -53,8 +53,21 @@ def main(arguments: list[str] | None = None) -> None:
     sys.exit(status or 0)
 
 
+def _run(arguments: list[str]) -> Any:
+    if instruction := os.environ.get("_EXACTILE_COMPLETE"):
+        from exactile.cli.completion import complete
+
+        return complete(instruction, SUBCOMMANDS, load_command)
+    name, program = None, "exactile"
+    if arguments and arguments[0] in SUBCOMMANDS:
+        name, *arguments = arguments
+        program = f"exactile {name}"
+    return load_command(name).main(
+        arguments, program, standalone_mode=False, help_option_names=["-h", "--help"], max_content_width=100
+    )
+
+
 def _refuse(cause: str) -> int:
     # A cause may quote a file, whose control characters must not reach the terminal.
-    line = "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(cause.splitlines()))
-    click.echo(f"exactile: {line}", err=True)
+    note(f"exactile: {' '.join(cause.splitlines())}")
     return BAD_INPUT

@@ -38,6 +38,11 @@ class ColumnType:
             np.float64 if self.readings else np.uint64 if self.dtypes == {np.dtype(np.uint64)} else np.int64
         )
 
+    @property
+    def float_dtype(self) -> np.dtype[Any]:
+        """The narrowest float that holds every value. A typed threshold is compared in that width."""
+        return np.result_type(np.float16, *self.dtypes)
+
     def add(self, values: Values, source: str) -> None:
         if not len(values.array) or (values.present is not None and not values.present.any()):
             return
@@ -118,7 +123,7 @@ class Columns:
         if not self.found:
             raise ValueError(
                 f"no column is numeric among {listed(text or names)}; name one with --column to see its "
-                "first cell that is not a number"
+                "first cell that is not a number, or set the layout with --separator and --header-line"
             )
         if text:
             self._notify(f"left out as not numeric: {listed(text)}")

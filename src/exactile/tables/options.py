@@ -90,4 +90,7 @@ def read_size(size: str | int) -> int:
     if not (match := _SIZE.fullmatch(str(size))):
         raise ValueError(f"--memory {size!r} is not a size; write one such as 512MB or 4GB")
     number, unit, binary = match.groups()
-    return int(Fraction(number) * (1024 if binary else 1000) ** " kmgt".index((unit or " ").lower()))
+    count = int(Fraction(number) * (1024 if binary else 1000) ** " kmgt".index((unit or " ").lower()))
+    if count < 1000:
+        raise ValueError(f"--memory {size} is only {count} bytes; write a size such as 512MB or 4GB")
+    return count

@@ -98,7 +98,9 @@ class Scan:
                 f"skipped {counted(bad_count, 'bad line')}; the first is {bad_cause.rpartition('; ')[0]}"
             )
         if not any(names.values()):
-            raise NoDataError("there is no data to read")
+            raise NoDataError(
+                f"there is no data in {', '.join(map(formats.name_of, self._sources)) or 'an empty list'}"
+            )
         for source, own in names.items():
             self.reading.require(own, source)
         first = next(iter(names.values()))

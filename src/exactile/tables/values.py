@@ -12,6 +12,7 @@ from exactile.tables.names import quoted
 from exactile.tables.options import InputOptions
 
 _EXACT_IN_FLOAT64 = 2**53
+_TOP_LINES = 30
 _NEEDS_A_MARK = (State.MARKED, State.EITHER_COMMA, State.EITHER_POINT)
 
 
@@ -44,6 +45,8 @@ def as_numbers(batch: Batch, name: str, data: Data, options: InputOptions) -> Co
     if parsed.has(State.BAD):
         result.bad = parsed.mask(State.BAD)
         result.cause = f"{cell(State.BAD)} is not a number; {_remedy(cells[parsed.first(State.BAD)], parsed)}"
+        if _follows_a_gap(batch, parsed.first(State.BAD)):
+            result.cause += " (if that is the header, pass --header-line)"
     if not certain:
         result.refusal = (
             f"{cell(State.EITHER_COMMA, State.EITHER_POINT)} is ambiguous: it may have a thousands separator "
@@ -120,6 +123,13 @@ def _present(parsed: Parsed) -> Mask | None:
 
 def _cell(batch: Batch, name: str, cells: Cells, row: int) -> str:
     return f"{batch.place(row)}: {quoted(cells[row])} in column {quoted(name)}"
+
+
+def _follows_a_gap(batch: Batch, row: int) -> bool:
+    """Whether a row is near the top and below a blank line, as a header is below a block of details."""
+    if batch.offsets is None or row == 0 or batch.first_line + batch.offsets[row] > _TOP_LINES:
+        return False
+    return bool(batch.offsets[row] - batch.offsets[row - 1] > 1)
 
 
 def _remedy(cell: str, parsed: Parsed) -> str:

@@ -11,6 +11,7 @@ from exactile import _kernel
 from exactile.tables.batches import Reading, Source, Values, cells_of
 from exactile.tables.conditions import read_condition
 from exactile.tables.formats import delimited, is_path, streams
+from exactile.tables.formats.layout import NO_SEPARATOR
 from exactile.tables.names import listed, quoted
 from exactile.tables.options import InputOptions, several
 from exactile.tables.scan import Query, Scan
@@ -75,6 +76,9 @@ def read_rows(path: Any, **options: Any) -> Rows:
     if not text.head.strip():
         return Rows(None, [], [])
     layout, source = delimited.find_table(text, reading, ","), Source(text.name)
+    if layout.separator == NO_SEPARATOR and layout.header is None and b"," in text.head:
+        # A table has columns, so here 10,1 is not a number with a decimal comma.
+        layout = delimited.find_table(text, reading, ",", known=True)
     (batch,) = (task() for task in delimited.read_table(text, reading, layout, source))
     if batch.bad_count:
         raise ValueError(batch.bad_cause.rpartition("; ")[0])

@@ -16,6 +16,10 @@ def is_path(source: Any) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def name_of(source: Any) -> str:
+    return streams.name_of(source) if is_path(source) else "the table"
+
+
 def total_bytes(sources: Sequence[Any]) -> int | None:
     """The size of all the files, where that is known. A missing file is refused before any is read."""
     files = [source for source in sources if is_path(source) and source != "-"]

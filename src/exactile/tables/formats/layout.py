@@ -15,6 +15,7 @@ from exactile.tables.names import counted, folded, quoted
 
 NO_SEPARATOR = "\n"
 _CANDIDATES = "\t;|,"  # a tie goes to the earlier: decimal commas can pass for separators, never the reverse
+_MOST_ROWS_ABOVE = 30  # the header
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE | re.ASCII)
 _ACCESS_LOG = re.compile(r'\S+ \S+ \S+ \[\d\d/\w{3}/\d{4}:[^]]*\] "')
 
@@ -127,7 +128,10 @@ def _find_separator(name: str, lines: Sequence[str], reading: Reading, usual: st
         return best
     if best != "," and 2 * scores[best][0] > len(whole):
         return best
-    if not above and sum(row.looks == _TEXT for row in whole) * 2 > len(whole) and scores[best][0]:
+    texts = sum(row.looks == _TEXT for row in whole)
+    if scores[best][0] and (
+        (not above and 2 * texts > len(whole)) or (texts and scores[best][0] == len(whole))
+    ):
         return best
     if not above and scores[","][0] == len(whole) > 1 and reading.options.decimal is None:
         reading.notify(f"{name} is read as one column of numbers; for several, pass --separator ,")
@@ -136,6 +140,18 @@ def _find_separator(name: str, lines: Sequence[str], reading: Reading, usual: st
 
 def _find_header(name: str, rows: Sequence[_Row], reading: Reading) -> _Row | None:
     filled = [row for row in rows if row.filled]
+    if wanted := {folded(name) for name in reading.named}:
+        named = [
+            row
+            for row in filled[:_MOST_ROWS_ABOVE]
+            if _TEXT in row.looks and wanted <= set(map(folded, row.cells))
+        ]
+        if (
+            named
+            and named[0].filled >= filled[len(filled) // 2].filled - 1
+            and (len(named) == 1 or named[0] is filled[0])
+        ):
+            return named[0]
     values = _value_columns(filled)
     widest = Counter(row.filled for row in filled[len(filled) // 2 :]).most_common(1)[0][0]
 
@@ -169,10 +185,6 @@ def _find_header(name: str, rows: Sequence[_Row], reading: Reading) -> _Row | No
 
     count = next((i for i, row in enumerate(rest) if starts_the_data(i, row)), len(rest))
     candidates = [row for row in rest[:count] if _TEXT in row.looks]
-    if wanted := {folded(name) for name in reading.named}:
-        for row in rest[: count + 1]:
-            if _TEXT in row.looks and wanted <= set(map(folded, row.cells)):
-                return row
     if candidates and count < len(rest) and rest[count].filled > max(row.filled for row in candidates) + 1:
         # Only titles so far: the next row may be a header with some numbers for names.
         candidates += [row for row in [rest[count]] if _has_text_over(row, values)]

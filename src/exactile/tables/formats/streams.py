@@ -22,6 +22,10 @@ _COMPRESSED = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\x00": "lzma"}
 _HEAD_BYTES = 1 << 16
 
 
+def name_of(path: Any) -> str:
+    return "standard input" if path == "-" else str(os.fspath(path))
+
+
 def size_of(path: Any) -> int:
     try:
         return os.stat(path).st_size
@@ -82,7 +86,7 @@ def open_file(path: Any, advance: Callable[[int], object]) -> Iterator[File]:
             if raw.peek(len(magic)).startswith(magic):
                 stream = stack.enter_context(importlib.import_module(module).open(raw))
                 break
-        name = "standard input" if path == "-" else os.fspath(path)
+        name = name_of(path)
         try:
             stream.peek(1)
         except Exception as error:  # each decompressor has errors of its own

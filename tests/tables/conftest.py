@@ -1,0 +1,23 @@
+import pytest
+
+from exactile.tables import describe
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes text or bytes to a file, and gives its path."""
+
+    def write(content, name="data.csv"):
+        path = tmp_path / name
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def rows(save):
+    """Describes a file with this content."""
+    return lambda content, *column, name="data.csv", **options: (
+        describe(save(content, name), *column, **options).rows
+    )

@@ -1,0 +1,168 @@
+"""Every reported number against the reference, in memory and spilled."""
+
+import math
+import random
+import struct
+from collections import defaultdict
+from fractions import Fraction
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import reference
+
+from exactile.tables import describe, read_column
+from exactile.tables.totals import totals
+
+PERCENTILES = ["0", "10", "50", "99.9", "100/3", "100"]
+
+
+def expected(values, method="linear", exact=False):
+    """What a row says of these Fractions."""
+    values = sorted(values)
+    answers = {p: reference.of_sorted(values, p, method) for p in PERCENTILES}
+    return {
+        "count": len(values),
+        "min": float(values[0]),
+        "max": float(values[-1]),
+        "mean": float(sum(values) / len(values)),
+        "percentiles": {p: a if a is None else str(a) if exact else float(a) for p, a in answers.items()},
+    }
+
+
+def assert_groups(found, groups, **options):
+    assert [row["group"].get("k") for row in found] == sorted(groups)
+    for row in found:
+        answer = expected(groups[row["group"].get("k")], **options)
+        assert {key: row[key] for key in answer} == answer
+
+
+def test_decimals_mean_what_they_spell(rows):
+    (row,) = rows("0.1\n0.2\n", p=50)
+    assert row["mean"] == row["percentiles"]["50"] == 0.15
+
+
+@pytest.mark.parametrize("method", reference.METHODS)
+@pytest.mark.parametrize("exact", [False, True])
+def test_every_definition(rows, method, exact):
+    rng = random.Random(1)
+    table = [(rng.choice("abcd"), f"{rng.gauss(0, 50):.2f}") for _ in range(90)] + [("e", "1.5")]
+    groups = defaultdict(list)
+    for key, text in table:
+        groups[key].append(Fraction(text))
+    text = "k,v\n" + "".join(f"{key},{text}\n" for key, text in table)
+    assert_groups(
+        rows(text, by="k", p=PERCENTILES, method=method, exact=exact), groups, method=method, exact=exact
+    )
+
+
+SHAPES = {
+    "ungrouped": lambda rng, n: None,
+    "some groups": lambda rng, n: rng.integers(0, 40, n),
+    "one giant among tiny": lambda rng, n: rng.integers(0, 300, n) * (rng.random(n) < 0.02),
+    "sorted keys": lambda rng, n: np.arange(n) // 700,
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("data", ["floats", "constant", "weighted"])
+@pytest.mark.parametrize("memory", ["64KB", "1GB"])
+def test_spilled_or_not(tmp_path, shape, data, memory):
+    rng, size = np.random.default_rng(2), 12_000
+    keys = SHAPES[shape](rng, size)
+    values = np.full(size, 7) if data == "constant" else rng.standard_cauchy(size)
+    absent = rng.random(size) < 0.05
+    weights = rng.integers(0, 3, size) if data == "weighted" else np.ones(size, int)
+    table = {"v": pa.array(values, mask=absent), "w": weights, **({} if keys is None else {"k": keys})}
+    pq.write_table(pa.table(table), path := tmp_path / "t.parquet", row_group_size=1000)
+    groups = defaultdict(list)
+    for i in np.flatnonzero(~absent & (weights > 0)):
+        groups[None if keys is None else keys[i]] += [Fraction(values[i].item())] * weights[i]
+    options = {"by": None if keys is None else "k", "weights": "w" if data == "weighted" else None}
+    found = describe(path, "v", p=PERCENTILES, memory=memory, under=0.5, **options).rows
+    assert sum(row["missing"] for row in found) == (absent & (weights > 0)).sum()
+    assert_groups(found := [row for row in found if row["count"]], groups)
+    for row in found:
+        own = groups[row["group"].get("k")]
+        assert row["under"] == {"0.5": 100 * sum(value <= 0.5 for value in own) / len(own)}
+
+
+@pytest.mark.parametrize("method", reference.METHODS)
+def test_every_definition_spilled(rows, method):
+    values = np.random.default_rng(3).integers(-(10**6), 10**6, 9000).tolist()
+    found = rows("\n".join(map(str, values)), p=PERCENTILES, method=method, memory="16KB")
+    assert_groups(found, {None: map(Fraction, values)}, method=method)
+
+
+def test_large_groups_on_any_thread_count(save, threads):
+    rng = np.random.default_rng(4)
+    keys, cents = (rng.random(400_000) < 0.2).astype(int), rng.integers(0, 10**6, 400_000)
+    cents[:200_000] *= 100  # whole numbers at first, so that the column's type changes
+    path = save("k,v\n" + "\n".join(map("{},{}".format, keys.tolist(), (cents / 100).tolist())))
+    for memory in ("2MB", "1GB"):
+        for key, row in enumerate(describe(path, by="k", p="99.9", memory=memory).rows):
+            own = np.sort(cents[keys == key])
+            assert row["mean"] == int(own.sum()) / (100 * len(own))
+            assert row["percentiles"]["99.9"] == float(reference.of_sorted(own, "99.9") / 100)
+
+
+def test_many_tiny_groups_of_two_keys():
+    ids = np.random.default_rng(5).permutation(140_000)
+    table = {"a": ids // 2 % 7, "b": ids // 14, "v": ids}
+    found = list(describe(table, by=["a", "b"], p=50, memory="1MB"))
+    assert [row[1:3] for row in found] == [(a, b) for a in range(7) for b in range(10_000)]
+    assert all(row[-1] == 14 * row[2] + 2 * row[1] + 0.5 for row in found)
+
+
+def test_fractional_weights(rows):
+    text = "v,w\n1,0.1\n2,0.2\n3,0.3\n4,\n5,0\n"
+    (row,) = rows(text, weights="w", method="averaged_inverted_cdf", p=50, under=2)
+    assert (row["count"], row["missing"], row["max"], row["mean"]) == (3, 1, 3, 7 / 3)
+    assert (row["percentiles"], row["under"]) == ({"50": 2.5}, {"2": 50})
+    with pytest.raises(ValueError, match="inverted_cdf"):
+        rows(text, weights="w")
+    with pytest.raises(ValueError, match="line 3: the weight -1"):
+        rows("v,w\n1,1\n2,-1\n", weights="w")
+
+
+def test_extremes(rows):
+    (row,) = rows("9223372036854775807\n9223372036854775805\n", p=50, method="higher")
+    assert (row["min"], row["mean"], row["percentiles"]["50"]) == (2**63 - 3, 2.0**63, 2**63 - 1)
+    assert rows("1.5e308\n1.7e308\n")[0]["mean"] == 1.6e308
+    (row,) = rows("1\n2\ninf\n", p=[50, 75])
+    assert (row["max"], row["mean"], row["percentiles"]) == ("inf", "inf", {"50": 2, "75": "inf"})
+    (row,) = rows("-inf\ninf\n", p=50)
+    assert (row["mean"], row["percentiles"]) == (None, {"50": None})
+
+
+def awkward_floats():
+    rng = random.Random(6)
+    floats = [struct.unpack("d", rng.randbytes(8))[0] for _ in range(3000)]
+    floats += [rng.uniform(-1, 1) * 2.0 ** rng.randint(-40, 60) for _ in range(20_000)]
+    floats += [round(rng.uniform(0, 1000), rng.randint(0, 12)) for _ in range(5000)]
+    floats += [rng.getrandbits(rng.randint(1, 53)) / 2 ** rng.randint(0, 60) for _ in range(10_000)]
+    for base in [2.0**e for e in range(-60, 64)] + [10.0**e for e in range(-15, 23)]:
+        floats += [base, math.nextafter(base, 0), math.nextafter(base, math.inf)]
+    return [x for x in [*floats, 0.0, 5e-324] if math.isfinite(x)]
+
+
+@pytest.mark.parametrize("typed", [False, True])
+def test_each_float_is_summed_as_what_it_stands_for(typed):
+    floats = awkward_floats()
+    total = totals(np.array(floats), np.ones(len(floats), np.int64), typed)
+    for x, numerator in zip(floats, total.numerators, strict=True):
+        top, bottom = Fraction(repr(x) if typed else x).as_integer_ratio()
+        assert numerator * bottom == top * total.denominator, x
+
+
+def test_text_is_read_as_its_nearest_float(save):
+    rng = random.Random(7)
+    texts = [repr(x) for x in awkward_floats() if not 2**53 < abs(x) < 1e16]
+    for _ in range(30_000):
+        digits = str(rng.getrandbits(rng.randint(1, 90))).zfill(rng.randint(1, 22))
+        point = rng.randint(0, min(len(digits), 15))
+        texts.append(f"{digits[:point]}.{digits[point:]}")
+    # Halfway between two floats, and a digit to either side.
+    texts += [f"{2**52 + i}.{tail}" for i in range(4) for tail in ("5", "499", "501")]
+    assert read_column(save("\n".join(texts))).values.tolist() == [float(text) for text in texts]
