@@ -1,6 +1,7 @@
 """Timing whole processes, from start to exit, with their peak memory."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -16,6 +17,11 @@ start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL)
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, file=sys.stderr)
 """
+
+
+_BUILD = Path(__file__).parents[1] / "build"
+# Every program runs from cached bytecode, as it does once installed.
+_ENVIRONMENT = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(_BUILD / "bytecode")}
 
 
 class Run(NamedTuple):
@@ -37,7 +43,9 @@ def python(code: str) -> list[str]:
 
 
 def run(command: Sequence[str]) -> Run:
-    done = subprocess.run([*python(_MEASURE), *command], capture_output=True, text=True, check=True)
+    done = subprocess.run(
+        [*python(_MEASURE), *command], capture_output=True, text=True, check=True, env=_ENVIRONMENT
+    )
     seconds, peak = done.stderr.split()
     return Run(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024), done.stdout)
 
@@ -50,5 +58,5 @@ def alternate(commands: Mapping[str, Sequence[str]], rounds: int = 3) -> dict[st
 
 def scratch() -> tempfile.TemporaryDirectory[str]:
     """A folder under build/ for large inputs; the system's own may be in memory."""
-    (folder := Path(__file__).parents[1] / "build").mkdir(exist_ok=True)
-    return tempfile.TemporaryDirectory(dir=folder)
+    _BUILD.mkdir(exist_ok=True)
+    return tempfile.TemporaryDirectory(dir=_BUILD)

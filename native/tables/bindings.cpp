@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "runtime/array.hpp"
 #include "tables/labels.hpp"
 #include "tables/parse.hpp"
 #include "tables/split.hpp"
@@ -27,10 +28,6 @@ using Out = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using AnyIn = nb::ndarray<nb::ro, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using AnyOut = nb::ndarray<nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 using Released = nb::call_guard<nb::gil_scoped_release>;
-
-void require(bool holds, const char* message) {
-  if (!holds) throw std::invalid_argument(message);
-}
 
 template <class Work>
 auto released(Work&& work) {

@@ -2,27 +2,26 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <type_traits>
 #include <unordered_map>
+#include <utility>
 
+#include "exact/decimal.hpp"
 #include "runtime/threads.hpp"
 #include "tables/powers.hpp"
 
 namespace exactile::tables {
 namespace {
 
-using Wide = __int128;
-using UnsignedWide = unsigned __int128;
-
 // digits * base**exponent, where the base is 10 for shortest decimals and otherwise 2.
 struct Scaled {
-  Wide digits;
+  i128 digits;
   int exponent;
 };
 
 constexpr int kLowestExponent = -1074, kExponents = 2048;
+constexpr size_t kBlock = 1024;
 constexpr uint64_t kHiddenBit = uint64_t{1} << 52;
 
 inline Scaled binary(double value) {
@@ -34,16 +33,8 @@ inline Scaled binary(double value) {
 }
 
 Scaled shortest_by_printing(double value) {
-  char text[32] = {};
-  char* const end =
-      std::to_chars(text, text + sizeof text, std::fabs(value), std::chars_format::scientific).ptr;
-  int64_t digits = 0;
-  int count = 0, exponent = 0;
-  const char* at = text;
-  for (; *at != 'e'; ++at)
-    if (*at != '.') digits = digits * 10 + (*at - '0'), ++count;
-  std::from_chars(at + 1 + (at[1] == '+'), end, exponent);
-  return {value < 0 ? -digits : digits, exponent - count + 1};
+  const Decimal decimal = shortest_decimal(value);
+  return {decimal.digits, decimal.exponent};
 }
 
 // Scale by the power of ten that makes the gap between floats 1 to 10 wide. The decimals that round to
@@ -57,7 +48,7 @@ inline Scaled shortest(double value) {
   const int places = (-exact.exponent * 1233 >> 12) + 1;  // 1233/4096 is log10(2), closely enough here
   const int shift = -exact.exponent - places;             // from 1 to 58
   const uint64_t gap = kFives[places], one = uint64_t{1} << shift;
-  const UnsignedWide scaled = static_cast<UnsignedWide>(size) * gap;
+  const u128 scaled = static_cast<u128>(size) * gap;
   const auto whole = static_cast<uint64_t>(scaled >> shift);
   const uint64_t rest = static_cast<uint64_t>(scaled) & (one - 1);
   const uint64_t last = whole % 10, above_ten = last * one + rest;
@@ -65,9 +56,56 @@ inline Scaled shortest(double value) {
   if (size == kHiddenBit && above_ten) return shortest_by_printing(value);
   // The gap is odd, so no multiple of ten lies exactly half of it away.
   uint64_t digits = whole + (2 * rest + (whole & 1) > one);
-  digits = above_ten <= gap / 2 ? whole - last : digits;
-  digits = 10 * one - above_ten <= gap / 2 ? whole - last + 10 : digits;
+  // Masks, not branches: for full-precision data these two tests are coin flips.
+  const uint64_t down = above_ten <= gap / 2, up = 10 * one - above_ten <= gap / 2;
+  digits += (whole - last + 10 * up - digits) & (0 - (down | up));
   return {value < 0 ? -static_cast<int64_t>(digits) : static_cast<int64_t>(digits), -places};
+}
+
+// Most text has few digits. Scaled by a power of ten to whole numbers under 10**15 that give their floats
+// back, these are the shortest decimals, since no two decimals of 15 digits share a float.
+bool sum_of_short_decimals(const double* values, size_t size, double largest, Scaled& sum) {
+  if (!(largest < 1e14)) return false;
+  int places = 0;
+  while (places < 19 && largest * kTens[places + 1] < 1e14) ++places;
+  constexpr double kRounder = 0x1.8p52;  // adding it leaves the nearest whole number in the low bits
+  const double scale = kTens[places];
+  uint64_t digits = 0, differences = 0;
+  for (size_t row = 0; row < size; ++row) {
+    const double rounded = values[row] * scale + kRounder;
+    digits += std::bit_cast<uint64_t>(rounded) - std::bit_cast<uint64_t>(kRounder);
+    differences |= std::bit_cast<uint64_t>((rounded - kRounder) / scale - values[row]);
+  }
+  sum = {static_cast<int64_t>(digits), -places};
+  return differences == 0;
+}
+
+template <class Value>
+std::pair<Value, Value> extremes_of(const Value* values, size_t size) {
+  // Four chains of comparisons run side by side.
+  Value low[4] = {values[0], values[0], values[0], values[0]}, high[4] = {low[0], low[0], low[0], low[0]};
+  size_t row = 0;
+  for (; row + 4 <= size; row += 4)
+    for (size_t i = 0; i < 4; ++i)
+      low[i] = std::min(low[i], values[row + i]), high[i] = std::max(high[i], values[row + i]);
+  for (; row < size; ++row) low[0] = std::min(low[0], values[row]), high[0] = std::max(high[0], values[row]);
+  return {std::min({low[0], low[1], low[2], low[3]}), std::max({high[0], high[1], high[2], high[3]})};
+}
+
+// The 53-bit digits of a block's floats add up within 64 bits, in a bin for each sign and exponent.
+// The floats must be normal, and from `low` to `high`, which have one sign.
+template <class Add>
+void add_normal_floats(const double* values, size_t size, double low, double high, uint64_t* sums,
+                       Add&& add) {
+  for (size_t row = 0; row < size; ++row) {
+    const auto bits = std::bit_cast<uint64_t>(values[row]);
+    sums[bits >> 52 & 0x7FF] += (bits & (kHiddenBit - 1)) | kHiddenBit;
+  }
+  const auto [first, last] = std::minmax({binary(low).exponent, binary(high).exponent});
+  for (int exponent = first; exponent <= last; ++exponent) {
+    const i128 sum = std::exchange(sums[exponent + 1075], 0);
+    add({low < 0 ? -sum : sum, exponent});
+  }
 }
 
 template <Operand::Reading kReading>
@@ -78,10 +116,10 @@ template <Operand::Reading kReading>
 inline Scaled scaled(Stored<kReading> value) {
   if constexpr (kReading == Operand::kBinary) return binary(value);
   if constexpr (kReading == Operand::kShortestDecimal) return shortest(value);
-  return {static_cast<Wide>(value), 0};
+  return {static_cast<i128>(value), 0};
 }
 
-Term term(size_t group, int twos, int tens, Wide sum) {
+Term term(size_t group, int twos, int tens, i128 sum) {
   return {static_cast<int64_t>(group), twos, tens, static_cast<int64_t>(sum >> 64),
           static_cast<int64_t>(sum)};
 }
@@ -93,18 +131,32 @@ class Adder {
   static constexpr bool kDecimal = kReading == Operand::kShortestDecimal;
 
   void add(size_t group, const Value* values, size_t size, Value& least, Value& greatest) {
-    Value low = values[0], high = values[0];
     int first = kExponents, last = 0;
-    Wide* const bins = bins_.data();
-    for (size_t row = 0; row < size; ++row) {
-      const Value value = values[row];
-      low = std::min(low, value), high = std::max(high, value);
-      const Scaled part = scaled<kReading>(value);
+    i128* const bins = bins_.data();
+    const auto add_part = [&](Scaled part) {
       const int bin = part.exponent - kLowestExponent;
       bins[bin] += part.digits;
       first = std::min(first, bin), last = std::max(last, bin);
+    };
+    least = greatest = values[0];
+    for (size_t start = 0; start < size; start += kBlock) {
+      const Value* block = values + start;
+      const size_t count = std::min(kBlock, size - start);
+      const auto [low, high] = extremes_of(block, count);
+      least = std::min(least, low), greatest = std::max(greatest, high);
+      if constexpr (kDecimal) {
+        if (Scaled sum; sum_of_short_decimals(block, count, std::max(-low, high), sum)) {
+          add_part(sum);
+          continue;
+        }
+      } else if constexpr (kReading == Operand::kBinary) {
+        if (std::isnormal(low) && std::isnormal(high) && (low < 0) == (high < 0)) {
+          add_normal_floats(block, count, low, high, block_sums_.data(), add_part);
+          continue;
+        }
+      }
+      for (size_t row = 0; row < count; ++row) add_part(scaled<kReading>(block[row]));
     }
-    least = low, greatest = high;
     for (int bin = first; bin <= last; ++bin) {
       const int exponent = bin + kLowestExponent;
       if (bins[bin])
@@ -117,7 +169,7 @@ class Adder {
   void add_weighted(size_t group, const Value* values, Operand weights, size_t begin, size_t end,
                     Value& least, Value& greatest) {
     // Each product is summed as two halves, so that no sum can overflow.
-    std::unordered_map<int, std::pair<Wide, Wide>> sums;
+    std::unordered_map<int, std::pair<i128, i128>> sums;
     least = greatest = values[begin];
     for (size_t row = begin; row < end; ++row) {
       least = std::min(least, values[row]), greatest = std::max(greatest, values[row]);
@@ -125,7 +177,7 @@ class Adder {
       const Scaled weight = weights.reading == Operand::kShortestDecimal
                                 ? shortest(static_cast<const double*>(weights.data)[row])
                                 : Scaled{static_cast<const int64_t*>(weights.data)[row], 0};
-      const Wide product = part.digits * weight.digits;
+      const i128 product = part.digits * weight.digits;
       const int twos = kDecimal ? 0 : part.exponent, tens = weight.exponent + (kDecimal ? part.exponent : 0);
       auto& [low, high] = sums[(twos - kLowestExponent) * kExponents + tens - kLowestExponent];
       low += static_cast<uint64_t>(product), high += product >> 64;
@@ -140,7 +192,8 @@ class Adder {
   std::vector<Term> terms;
 
  private:
-  std::vector<Wide> bins_ = std::vector<Wide>(kExponents);
+  std::vector<uint64_t> block_sums_ = std::vector<uint64_t>(kExponents);
+  std::vector<i128> bins_ = std::vector<i128>(kExponents);
 };
 
 template <Operand::Reading kReading>

@@ -156,6 +156,27 @@ def test_each_float_is_summed_as_what_it_stands_for(typed):
         assert numerator * bottom == top * total.denominator, x
 
 
+@pytest.mark.parametrize("typed", [False, True])
+def test_sums_of_long_groups(typed, threads):
+    rng = np.random.default_rng(8)
+    groups = [
+        rng.normal(0, 100, 1500).round(3),
+        -rng.lognormal(0, 30, 1500),
+        np.full(2500, 2 - 2**-52),
+        np.array(awkward_floats()[::20]),
+    ]
+    total = totals(
+        np.concatenate([np.tile(own, 100) for own in groups]),
+        np.array([100 * len(own) for own in groups]),
+        typed,
+    )
+    for own, low, high, numerator in zip(groups, total.lows, total.highs, total.numerators, strict=True):
+        assert (low, high) == (own.min(), own.max())
+        assert Fraction(numerator, total.denominator) == 100 * sum(
+            Fraction(repr(x) if typed else x) for x in own.tolist()
+        )
+
+
 def test_text_is_read_as_its_nearest_float(save):
     rng = random.Random(7)
     texts = [repr(x) for x in awkward_floats() if not 2**53 < abs(x) < 1e16]

@@ -98,7 +98,7 @@ def test_one_column(save, text, values):
         ("a,b\nx,y\n", r"no column is numeric"),
         ("a,b\n\xe9,1\n".encode("cp1252"), r"line 2: byte 0xe9 .*--encoding"),
         ("a,b\nx,1\n".encode("utf-16"), r"--encoding"),
-        (gzip.compress(CLEAN.encode())[:-9], r"damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], r"damaged"),
         (b"PAR1 and no more", r"not a Parquet file"),
         (b"PK\x03\x04 and no more", r"not a workbook"),
         ("", r"no data"),

@@ -206,6 +206,8 @@ def _in_order(work: Callable[[Any], T], items: Iterator[Any], workers: int) -> G
         return
     from concurrent.futures import Future, ThreadPoolExecutor
 
+    # Once it has freed a block this large, glibc keeps smaller ones, and batches stop faulting in new pages.
+    np.empty(12 << 20, np.uint8)
     pool = ThreadPoolExecutor(workers)
     pending: collections.deque[Future[T]] = collections.deque()
     try:
