@@ -157,15 +157,19 @@ def under_load(series: int, seconds: int) -> Row:
 
 
 def killed() -> Row:
-    """The kill is timed to come late in the second between two saves."""
-    values = latencies(int(2.85 * RATE))
-    batches = list(datagrams(values, 10))
-    with tempfile.TemporaryDirectory() as folder:
-        with Server(folder) as server:
-            send(batches, server.statsd_port)
-        with Server(folder) as server:
-            lost = (len(values) - sum(row["count"] for row in server.summary(60))) / RATE
-    return Row(f"kill -9 at {RATE:,} values/s").expect(f"at most 2 s lost: {lost:.2f} s", 0 <= lost <= 2)
+    """The kills come at different points of the second between two saves."""
+    lost = []
+    for seconds in (2.2, 2.45, 2.7, 2.95):
+        values = latencies(int(seconds * RATE))
+        batches = list(datagrams(values, 10))
+        with tempfile.TemporaryDirectory() as folder:
+            with Server(folder) as server:
+                send(batches, server.statsd_port)
+            with Server(folder) as server:
+                lost.append((len(values) - sum(row["count"] for row in server.summary(60))) / RATE)
+    assert min(lost) >= 0
+    row = Row(f"kill -9 at {RATE:,} values/s, worst of {len(lost)}")
+    return row.expect(f"at most 2 s lost: {max(lost):.2f} s", max(lost) <= 2)
 
 
 def two_days() -> Row:
