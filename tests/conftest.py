@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from exactile import _kernel
+from exactile.percentiles import engine, shortcut
 
 settings.register_profile(
     "seeded",
@@ -34,3 +35,16 @@ def threads(request):
     _kernel.set_threads(request.param)
     yield request.param
     _kernel.set_threads(before)
+
+
+@pytest.fixture(params=["copied", "sieved"])
+def driver(request, monkeypatch):
+    """Runs the test as small data is handled, and again as large data is: sieved, and in many batches."""
+    if request.param == "sieved":
+        for name, size in dict(
+            SIEVE_FROM=40, WEIGHTED_SIEVE_FROM=12, BATCH_ITEMS=50, BATCH_RESULTS=20
+        ).items():
+            monkeypatch.setattr(engine, name, size)
+    shortcut._prepared.cache_clear()
+    yield request.param
+    shortcut._prepared.cache_clear()

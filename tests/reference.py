@@ -90,3 +90,30 @@ def rounded(value, dtype=np.float64):
     bits = f"u{np.dtype(dtype).itemsize}"
     near = [x for x in near if np.isfinite(x)]
     return min(near, key=lambda x: (abs(Fraction(float(x)) - value), x.view(bits) % 2)) + kind(0)
+
+
+def counted(values, counts, p, method="linear"):
+    """`percentile` of each value repeated `count` times, without repeating it."""
+    pairs = sorted(zip(map(value_of, values), map(int, counts), strict=True))
+
+    def at(k):
+        for value, count in pairs:
+            k -= count
+            if k <= 0:
+                return value
+        raise IndexError
+
+    return of_ranks(at, sum(count for _, count in pairs), p, method)
+
+
+def weighted(values, weights, p, method="inverted_cdf"):
+    """The inverse of the weighted distribution function, each weight read as it prints."""
+    pairs = sorted((value_of(x), Fraction(str(w))) for x, w in zip(values, weights, strict=True) if w > 0)
+    target, running = sum(w for _, w in pairs) * Fraction(p) / 100, 0
+    for index, (value, weight) in enumerate(pairs):
+        running += weight
+        if running == target and method == "averaged_inverted_cdf" and index + 1 < len(pairs):
+            return (value + pairs[index + 1][0]) / 2
+        if running >= target:
+            return value
+    return None

@@ -39,6 +39,7 @@ struct ItemType {
   // The inverse of the encoding: the item's bits, in the low `size` bytes.
   uint64_t bits_of(int64_t ordinal) const {
     const uint64_t sign = uint64_t(1) << (8 * size - 1);
+    if (kind == 'f' && ordinal == (wide() ? kLowest<int64_t> : kLowest<int32_t>)) return sign - 1;  // a NaN
     if (kind == 'f' && ordinal < 0) return sign | -uint64_t(ordinal);
     return encoding() == Encoding::unsigned_integer ? uint64_t(ordinal) ^ sign : uint64_t(ordinal);
   }

@@ -47,7 +47,9 @@ class Groups:
         """As `to_pandas`, for Polars."""
         import polars as pl
 
-        return pl.DataFrame([_polars_series(pl, name, array) for name, array in self._columns().items()])
+        series = [_polars_series(pl, name, array) for name, array in self._columns().items()]
+        keys = [key.fill_nan(None) if key.dtype.is_float() else key for key in series[: len(self._key_names)]]
+        return pl.DataFrame([*keys, *series[len(keys) :]])
 
     def _columns(self) -> dict[str, Array]:
         keys = self.keys if isinstance(self.keys, tuple) else (self.keys,)

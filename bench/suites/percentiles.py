@@ -1,0 +1,121 @@
+"""One array: each peer gets its own container, and the conversion is not timed."""
+
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import duckdb
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy import stats
+
+import exactile as ex
+from bench.harness import OURS, Row, clock, race
+from exactile import _kernel
+
+SIZE = 10_000_000
+FOUR = [50, 95, 99, 99.9]
+
+PEAK_MEMORY = """
+import resource, numpy as np, exactile as ex
+values = np.random.default_rng(0).random(100_000_000)
+before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+ex.percentile(values, [50, 95, 99, 99.9])
+print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / values.nbytes)
+"""
+
+
+def peers(values: np.ndarray, ps: list[float]) -> dict[str, Callable[[], object]]:
+    """Each one's quickest call for the job. NaN is omitted, or given as null where that is quicker."""
+    qs, gaps = [p / 100 for p in ps], values.dtype.kind == "f" and bool(np.isnan(values).any())
+    series, array = pl.Series(values, nan_to_null=True), pa.array(values, from_pandas=True)
+    database = duckdb.connect()
+    database.from_arrow(pa.table({"x": array})).create("data")
+    numpy = (np.nanmedian, np.nanpercentile) if gaps else (np.median, np.percentile)
+    return {
+        "NumPy": (lambda: numpy[0](values)) if ps == [50] else lambda: numpy[1](values, ps),
+        "SciPy": lambda: stats.quantile(values, qs, nan_policy="omit" if gaps else "propagate"),
+        "Polars": series.median if ps == [50] else lambda: series.quantile(qs, "linear"),
+        "PyArrow": lambda: pc.quantile(array, qs),
+        "DuckDB": lambda: database.execute(f"SELECT quantile_cont(x, {qs}) FROM data").fetchall(),
+    }
+
+
+def contest(work: str, values: np.ndarray, ps: list[float], only: tuple[str, ...] = ()) -> Row:
+    calls = {name: call for name, call in peers(values, ps).items() if not only or name in only}
+    ours = (lambda: ex.nanmedian(values)) if ps == [50] else lambda: ex.nanpercentile(values, ps)
+    np.testing.assert_allclose(ours(), calls["NumPy"](), rtol=1e-5)
+    return race(work, ours, calls)
+
+
+@contextmanager
+def instruction_set(name: str) -> Iterator[None]:
+    before = _kernel.isa()
+    _kernel.set_isa(name)
+    try:
+        yield
+    finally:
+        _kernel.set_isa(before)
+
+
+def rows() -> Iterator[Row]:
+    rng = np.random.default_rng(0)
+    values = rng.random(SIZE)
+    for name, ps in (("median", [50]), ("p50, p95, p99 and p99.9", FOUR)):
+        row = contest(f"10 million float64, {name}", values, ps)
+        yield row.at_least(2.5).at_least(20, "NumPy").within(2, clock(values.max), "`x.max()`")
+        for isa in _kernel.available_isas()[:-1]:
+            with instruction_set(isa):
+                slower = Row(
+                    f"the same, {isa} path", {**row.seconds, OURS: clock(lambda: ex.percentile(values, ps))}
+                )
+            yield slower.at_least(5, "NumPy") if isa == "portable" else slower.at_least(1)
+
+    random = row.seconds[OURS]
+    ordered = np.sort(values)
+    shapes = {
+        "sorted": ordered,
+        "reversed": ordered[::-1].copy(),
+        "constant": np.full(SIZE, 0.5),
+        "10 distinct values": (values * 10).round() % 10,
+    }
+    for name, shaped in shapes.items():
+        yield contest(
+            f"10 million, {name}, 4 percentiles", shaped, FOUR, ("NumPy", "Polars", "PyArrow")
+        ).within(2, random, "our time on random data")
+    del ordered, shapes, shaped
+
+    others = {
+        "float32": values.astype("f4"),
+        "int64": rng.integers(-(2**62), 2**62, SIZE),
+        "float64 with 5% NaN": np.where(rng.random(SIZE) < 0.05, np.nan, values),
+    }
+    for name, typed in others.items():
+        yield contest(f"10 million {name}, median", typed, [50]).at_least(2.5)
+    del others, typed
+
+    cuts = np.linspace(0, 100, 1001)
+    np.testing.assert_allclose(ex.percentile(values, cuts), np.percentile(np.sort(values), cuts))
+    yield race(
+        "10 million float64, 1,001 cut points",
+        lambda: ex.percentile(values, cuts),
+        {"`np.sort`": lambda: np.sort(values)},
+    ).at_least(1)
+
+    few = values[:100].copy()
+    row = race("100 values, p95", lambda: ex.percentile(few, 95), {"NumPy": lambda: np.percentile(few, 95)})
+    yield row.at_least(10)
+
+    large = rng.random(10 * SIZE)
+    row = contest("100 million float64, 4 percentiles", large, FOUR, ("NumPy", "Polars"))
+    growth, to_max = row.seconds[OURS] / random, row.seconds[OURS] / clock(large.max)
+    del large
+    extra = float(subprocess.run([sys.executable, "-c", PEAK_MEMORY], capture_output=True, check=True).stdout)
+    row.expect(
+        f"within 12x our time for 10 million or 2x `x.max()`: {growth:.1f}x, {to_max:.2f}x",
+        growth <= 12 or to_max <= 2,
+    )
+    yield row.expect(f"extra memory under 10%: {extra:.1%}", extra < 0.1)
