@@ -32,6 +32,7 @@ _STYLE = {
     "axes.axisbelow": True,
     "grid.alpha": 0.25,
     "axes.titlelocation": "left",
+    "legend.framealpha": 0.95,
     "font.size": 9.5,
 }
 
@@ -138,7 +139,7 @@ def _series(
     count = int(section.statistics.measures["count"][part.groups].sum())
     nines = min(max(math.ceil(math.log10(count)), 1), 7)
     tail = {1 - Fraction(round(10 ** (9 - step / 16)), 10**9) for step in range(16 * nines + 1)}
-    grid = sorted({Fraction(step, 100) for step in range(100)} | tail)
+    grid = sorted(({Fraction(step, 100) for step in range(100)} | tail | {*measures.quantiles.values()}) - {1})
     quantiles = (*grid, *measures.quantiles.values())
     request = engine.Request(quantiles, definition, typed=section.statistics.column.typed, default=np.nan)
     values = engine.of_pieces(request, part.pieces, max(budget // 4, 1 << 18)).astype(np.float64) / unit

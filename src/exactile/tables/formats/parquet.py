@@ -2,16 +2,14 @@
 
 import contextlib
 import functools
-import os
 import tempfile
 import threading
+import weakref
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
-
-# The public pyarrow.parquet also loads every cloud file system, and picks columns by ambiguous paths.
-from pyarrow._parquet import ParquetReader
+import pyarrow.parquet as pq
 
 from exactile.tables.batches import Batch, Reading, Tasks
 from exactile.tables.formats import arrow
@@ -25,11 +23,13 @@ def read(file: File, reading: Reading) -> Tasks:
         yield from _Parquet(file.name, pa.OSFile(file.name), reading).tasks()
         return
     # Parquet's index is at its end, so a stream goes to a file first.
-    with tempfile.TemporaryFile() as copy:
-        for block in iter(lambda: file.read(1 << 20), b""):
-            copy.write(block)
-        copy.flush()
-        yield from _Parquet(file.name, pa.PythonFile(open(os.dup(copy.fileno()), "rb")), reading).tasks()  # noqa: SIM115
+    with contextlib.ExitStack() as stack:
+        copy = stack.enter_context(tempfile.TemporaryFile())
+        copy.writelines(iter(lambda: file.read(1 << 20), b""))
+        parquet = _Parquet(file.name, pa.PythonFile(copy, "r"), reading)
+        # The last tasks run after this generator has ended.
+        weakref.finalize(parquet, stack.pop_all().close)
+    yield from parquet.tasks()
 
 
 class _Parquet:
@@ -37,8 +37,7 @@ class _Parquet:
         self._name, self._handle, self._reading = name, handle, reading
         self._own = threading.local()
         with self._errors():
-            reader = ParquetReader()
-            reader.open(handle)
+            reader = pq.ParquetFile(handle).reader
             self._metadata, self._schema = reader.metadata, reader.schema_arrow
             self._paths = reader.column_paths
         self._names, self._source = arrow.describe_schema(self._schema, name)
@@ -86,20 +85,13 @@ class _Parquet:
                     for part in self._open(1 << 20).iter_batches(batch_rows, [group], self._indexes, False):
                         yield functools.partial(self._batch, part, start)
                         start += part.num_rows
-            if self._handle.__class__ is pa.OSFile:
+            if isinstance(self._handle, pa.OSFile):
                 self._reading.advance(self._handle.size() * rows // metadata.num_rows)
 
     def _open(self, buffer_size: int = 0) -> Any:
         text = [i for i in self._indexes if self._metadata.schema.column(i).logical_type.type == "STRING"]
-        reader = ParquetReader()
-        reader.open(
-            self._handle,
-            metadata=self._metadata,
-            read_dictionary=text,
-            buffer_size=buffer_size,
-            pre_buffer=False,
-        )
-        return reader
+        # Its reader takes columns by position; names are ambiguous where they have dots.
+        return pq.ParquetFile(self._handle, metadata=self._metadata, read_dictionary=text, buffer_size=buffer_size, pre_buffer=False).reader
 
     def _read_group(self, group: int, start: int) -> Batch:
         with self._errors():
