@@ -1,10 +1,6 @@
 // The primitives in AVX-512. They compress in a register and then store: compressing straight to
 // memory is microcoded, and many times slower, on AMD's Zen 4.
-#ifdef EXACTILE_EMULATE_AVX512
-#include "percentiles/emulated_avx512.hpp"
-#else
 #include <immintrin.h>
-#endif
 
 #include "percentiles/algorithm.hpp"
 

@@ -10,13 +10,9 @@ Isa best_isa() {
   const bool avx2 =
       __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
   if (!avx2) return Isa::portable;
-#ifdef EXACTILE_EMULATE_AVX512
-  return Isa::avx512;
-#else
   const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
                       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
   return avx512 ? Isa::avx512 : Isa::avx2;
-#endif
 #else
   return Isa::portable;
 #endif

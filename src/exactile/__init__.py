@@ -1,6 +1,9 @@
 """Exact percentiles and piecewise-linear curves: the true value, rounded once."""
 
+from typing import TYPE_CHECKING
+
 from exactile.curves import Curve, interp
+from exactile.percentiles.comparison import definitions, explain
 from exactile.percentiles.functions import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
 from exactile.percentiles.groups import Groups, percentile_by
 from exactile.percentiles.ranks import percentile_rank
@@ -11,6 +14,9 @@ __version__ = "0.1.0"
 __all__ = [
     "Curve",
     "Groups",
+    "definitions",
+    "describe",
+    "explain",
     "interp",
     "median",
     "nanmedian",
@@ -22,3 +28,18 @@ __all__ = [
     "quantile",
     "summary",
 ]
+
+if TYPE_CHECKING:
+    from exactile.tables import describe
+else:
+
+    def __getattr__(name: str) -> object:
+        # The file readers load on first use, which keeps `import exactile` light.
+        if name != "describe":
+            raise AttributeError(f"module 'exactile' has no attribute {name!r}")
+        from exactile.tables import describe
+
+        return describe
+
+    def __dir__() -> list[str]:
+        return [*globals(), "describe"]
