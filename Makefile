@@ -4,10 +4,13 @@ PYTHON ?= python3
 ARGS ?=
 SUITES ?=
 
+# Packages are installed without bytecode, so that only the modules in use are compiled, once.
+unexport PYTHONDONTWRITEBYTECODE
+
 BIN := .venv/bin
 # An empty file here records each finished installation.
 DONE := .venv/done
-INSTALL := -m pip install --quiet --no-compile
+INSTALL := -m pip install -qq --no-compile
 PYTEST := -m pytest -q --numprocesses auto --dist worksteal
 NATIVE := $(shell find native -name '*.[ch]pp')
 # The folders are listed so that a deleted file also causes a build.
