@@ -8,6 +8,14 @@ find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
+set(EXACTILE_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize= takes them")
+if(EXACTILE_SANITIZE)
+  add_compile_options(-fsanitize=${EXACTILE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${EXACTILE_SANITIZE})
+  # Quick to compile and to run, with line numbers for reports and bounds checks in containers.
+  set(CMAKE_CXX_FLAGS_DEBUG "-Og -g1 -D_GLIBCXX_ASSERTIONS")
+endif()
+
 # A file named *_avx2.cpp or *_avx512.cpp alone gets that instruction set's flags, and runs only
 # after runtime/isa.cpp has found the set on the processor.
 file(GLOB_RECURSE portable CONFIGURE_DEPENDS native/*.cpp)
