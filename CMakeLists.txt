@@ -24,6 +24,8 @@ file(GLOB_RECURSE avx512 CONFIGURE_DEPENDS native/*_avx512.cpp)
 list(REMOVE_ITEM portable ${avx2} ${avx512})
 
 nanobind_add_module(_kernel NOMINSIZE ${portable})
+# nanobind's own sources compile in about half the time as one file.
+set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(_kernel PRIVATE native)
 target_link_libraries(_kernel PRIVATE Threads::Threads)
 # Error bounds assume that each written operation rounds by itself, so nothing may be fused.
