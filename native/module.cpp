@@ -10,6 +10,8 @@ void bind_metrics(nanobind::module_& module);
 }  // namespace exactile
 
 NB_MODULE(_kernel, module) {
+  // Frameworks' caches and daemon threads keep objects past the interpreter's end, which is no leak.
+  nanobind::set_leak_warnings(false);
   exactile::bind_runtime(module);
   exactile::bind_percentiles(module);
   exactile::bind_curves(module);

@@ -64,6 +64,12 @@ bool append_item(Column& column, nb::handle item, bool typed, nb::handle split) 
   return parts.has_value();
 }
 
+// A subclass of ndarray may mean more than its memory says, as a masked array does.
+bool is_array(nb::handle source) {
+  return std::string_view(Py_TYPE(source.ptr())->tp_name) == "numpy.ndarray";
+}
+
+// A float64 array is read in place, and must outlive the column.
 bool read_column(Column& column, nb::handle source, bool typed, nb::handle split) {
   if (PyList_CheckExact(source.ptr()) || PyTuple_CheckExact(source.ptr())) {
     column.reserve(nb::len(source));
@@ -72,15 +78,25 @@ bool read_column(Column& column, nb::handle source, bool typed, nb::handle split
     }
     return true;
   }
-  // A subclass of ndarray may mean more than its memory says, as a masked array does.
-  if (typed || std::string_view(Py_TYPE(source.ptr())->tp_name) != "numpy.ndarray") return false;
+  if (typed || !is_array(source)) return false;
   const Buffer buffer(source);
-  if (!(buffer.floats() || buffer.integers()) || buffer.dimensions() != 1) return false;
-  const auto append_all = [&](auto items) {
-    column.reserve(items.size());
-    for (const auto item : items) column.append(widen(item));
-  };
-  buffer.floats() ? append_all(buffer.items<const double>()) : append_all(buffer.items<const int64_t>());
+  if (buffer.floats() && buffer.dimensions() == 1) return column = Column(buffer.items<const double>()), true;
+  if (!buffer.integers()) return false;
+  const auto items = buffer.items<const int64_t>();
+  if (buffer.dimensions() != 1) return false;
+  column.reserve(items.size());
+  for (const int64_t item : items) column.append(widen(item));
+  return true;
+}
+
+// The exact sums of two float64 arrays, as Python's `Sums` holds them.
+bool read_sums(Column& column, nb::handle source) {
+  const nb::object first = source.attr("first"), second = source.attr("second");
+  const Buffer a(first), b(second);
+  if (!a.floats() || !b.floats() || a.items<double>().size() != b.items<double>().size()) return false;
+  const auto firsts = a.items<const double>(), seconds = b.items<const double>();
+  column.reserve(firsts.size());
+  for (size_t i = 0; i < firsts.size(); ++i) column.append(exact_sum(firsts[i], seconds[i]));
   return true;
 }
 
@@ -88,7 +104,9 @@ std::optional<Polyline> make_polyline(nb::handle xs, nb::handle ys, std::optiona
                                       std::optional<double> right, bool typed, nb::handle split_x,
                                       nb::handle split_y) {
   Column positions, values;
-  if (!read_column(positions, xs, false, split_x) || !read_column(values, ys, typed, split_y))
+  const bool sums = !split_x.is_none() && nb::hasattr(xs, "second");
+  if (!(sums ? read_sums(positions, xs) : read_column(positions, xs, false, split_x)) ||
+      !read_column(values, ys, typed, split_y))
     return std::nullopt;
   Polyline line(std::move(positions), std::move(values), left, right);
   return line.well_formed() ? std::optional(std::move(line)) : std::nullopt;
@@ -99,16 +117,54 @@ std::optional<double> value_at(const Polyline& line, nb::handle point) {
   return plain ? line.at(*plain) : std::nullopt;
 }
 
-std::vector<size_t> evaluate(const Polyline& line, nb::handle points, nb::handle values) {
-  const Buffer in(points), out(values, PyBUF_WRITABLE);
-  if (!(in.floats() || in.integers()) || !out.floats() ||
-      in.items<double>().size() != out.items<double>().size()) {
-    throw nb::type_error("evaluate takes contiguous float64 or int64 points, and as many float64 values");
+template <class Point>
+std::vector<size_t> evaluate_into(const Polyline& line, std::span<const Point> points, nb::handle values) {
+  const Buffer out(values, PyBUF_WRITABLE);
+  if (!out.floats() || out.items<double>().size() != points.size()) {
+    throw nb::type_error("each point needs a contiguous float64 for its value");
   }
-  const nb::gil_scoped_release unlocked;
-  double* const results = out.items<double>().data();
-  return in.floats() ? line.evaluate(in.items<const double>(), results)
-                     : line.evaluate(in.items<const int64_t>(), results);
+  std::optional<nb::gil_scoped_release> unlocked;
+  if (points.size() > Block::kSize) unlocked.emplace();
+  return line.evaluate(points, out.items<double>().data());
+}
+
+std::vector<size_t> evaluate(const Polyline& line, nb::handle points, nb::handle values) {
+  const Buffer in(points);
+  if (in.floats()) return evaluate_into(line, in.items<const double>(), values);
+  if (in.integers()) return evaluate_into(line, in.items<const int64_t>(), values);
+  throw nb::type_error("evaluate takes contiguous float64 or int64 points");
+}
+
+bool read_end(nb::handle given, std::optional<double>& end) {
+  if (given.is_none()) return true;
+  if (const auto value = read_plain(given)) end = std::isnan(value->hi) ? kNan : value->hi + 0.0;
+  return end.has_value();
+}
+
+// All of an ordinary `interp` call, which for a short table takes less time than a few NumPy calls.
+// `empty` makes the array of results from its shape.
+nb::object interp(nb::handle x, nb::handle xp, nb::handle fp, nb::handle left, nb::handle right,
+                  nb::handle empty) {
+  std::optional<double> below, above;
+  if (!read_end(left, below) || !read_end(right, above)) return nb::none();
+  const auto line = make_polyline(xp, fp, below, above, false, nb::none(), nb::none());
+  if (!line) return nb::none();
+  if (const auto point = read_plain(x)) return nb::cast(line->at(*point));
+
+  const auto results = [&](auto points, nb::handle shape) {
+    const nb::object values = empty(shape);
+    return evaluate_into(*line, points, values).empty() ? values : nb::none();
+  };
+  if (is_array(x)) {
+    const Buffer in(x);
+    if (!(in.floats() || in.integers()) || in.dimensions() == 0) return nb::none();
+    const nb::object shape =
+        in.dimensions() == 1 ? nb::int_(in.items<double>().size()) : nb::object(x.attr("shape"));
+    return in.floats() ? results(in.items<const double>(), shape) : results(in.items<const int64_t>(), shape);
+  }
+  Column listed;
+  if (!read_column(listed, x, false, nb::none()) || !listed.plain()) return nb::none();
+  return results(std::span(listed.rounded(), listed.size()), nb::int_(listed.size()));
 }
 
 }  // namespace
@@ -118,13 +174,13 @@ namespace exactile {
 
 void bind_curves(nb::module_& module) {
   using namespace nb::literals;
-  // Frameworks' caches keep curves alive past the interpreter's end, which is no leak to report.
-  nb::set_leak_warnings(false);
   nb::class_<curves::Polyline>(module, "Polyline")
       .def("at", curves::value_at, "point"_a.none())
       .def("evaluate", curves::evaluate);
-  module.def("polyline", curves::make_polyline, "xs"_a.none(), "ys"_a.none(), "left"_a = nb::none(),
-             "right"_a = nb::none(), "typed"_a = false, "split_x"_a = nb::none(), "split_y"_a = nb::none());
+  module.def("polyline", curves::make_polyline, "xs"_a, "ys"_a, "left"_a.none(), "right"_a.none(), "typed"_a,
+             "split_x"_a, "split_y"_a, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>());
+  module.def("interp", curves::interp, "x"_a.none(), "xp"_a.none(), "fp"_a.none(), "left"_a.none(),
+             "right"_a.none(), "empty"_a);
 }
 
 }  // namespace exactile

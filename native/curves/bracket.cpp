@@ -39,6 +39,6 @@ bool bracket_block(Block& block) {
 
 }  // namespace
 
-const BlockLoops kPortableLoops{span, bracket_block};
+const BlockLoops kPortableLoops{span, bracket_block, nullptr};
 
 }  // namespace exactile::curves

@@ -1,26 +1,11 @@
-// The first try at each point: its value to about 100 bits, rounded from both ends of the error bound.
-// Where the two ends round alike, that is the correctly rounded value.
+// Bracketing a run of points at once, with the loops of one instruction set.
 #pragma once
 
 #include <cstddef>
 
-#include "curves/wide.hpp"
+#include "curves/segment.hpp"
 
 namespace exactile::curves {
-
-// The line y + slope * (point - x), which `bracket` computes to within `error` between two knots.
-template <class V>
-struct Line {
-  Pair<V> x, y, slope;
-  V error;
-};
-
-struct Segment {
-  Line<double> line;
-  // At a point that is a multiple of `point_grain` or more, a bracket at least `gap_grain` wide holds
-  // an exact tie. Both are NaN where no such grains are known.
-  double point_grain, gap_grain;
-};
 
 // A run of points and their brackets. The arrays are padded to a multiple of `kLanes`.
 struct Block {
@@ -35,25 +20,15 @@ struct Block {
   bool one_segment;
 };
 
-// `offset` is the point less `line.x`. With Y = |y0| + |y1| of the two knots, no term exceeds Y, so each
-// rounding or dropped term costs at most 2^-103 Y. An overflow gives NaN, which equals nothing.
-template <class V, class Product>
-[[gnu::always_inline]] inline void bracket(const Line<V>& line, Pair<V> offset, Product product, V& low,
-                                           V& high) {
-  const Pair<V> rise = product(line.slope.hi, offset.hi);
-  const V rise_rest = rise.lo + (line.slope.hi * offset.lo + line.slope.lo * offset.hi);
-  const Pair<V> sum = exact_sum(line.y.hi, rise.hi);
-  const V rest = sum.lo + (line.y.lo + rise_rest);
-  low = sum.hi + (rest - line.error);
-  high = sum.hi + (rest + line.error);
-}
-
 // The loops over a block, for one instruction set.
 struct BlockLoops {
   // The least and the greatest of `hi`, ignoring NaN.
   void (*span)(const Block& block, double& least, double& greatest);
   // Fills `low` and `high`, and says whether they are equal throughout.
   bool (*bracket)(Block& block);
+  // The same for plain points between `count` knots of plain doubles, without `segment`, and closing
+  // the brackets that hold ties. Null where making a segment for each point is no faster this way.
+  bool (*bracket_from_knots)(Block& block, const double* xs, const double* ys, size_t count);
 };
 
 extern const BlockLoops kPortableLoops, kAvx2Loops;

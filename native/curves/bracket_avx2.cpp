@@ -8,6 +8,8 @@ namespace {
 // __m256d without the attributes that a template argument would lose.
 using Lanes = double __attribute__((vector_size(32)));
 
+constexpr auto product = [](Lanes a, Lanes b) { return Pair<Lanes>{a * b, _mm256_fmsub_pd(a, b, a * b)}; };
+
 void span(const Block& block, double& least, double& greatest) {
   Lanes lows = _mm256_set1_pd(kInfinity), highs = -lows;
   for (size_t i = 0; i < block.size; i += Block::kLanes) {
@@ -36,7 +38,6 @@ Line<Lanes> transpose(const Line<double>& a, const Line<double>& b, const Line<d
 
 template <class LinesAt>
 bool bracket_each(Block& block, LinesAt lines_at) {
-  const auto product = [](Lanes a, Lanes b) { return Pair<Lanes>{a * b, _mm256_fmsub_pd(a, b, a * b)}; };
   const size_t size = block.size;
   const bool wide = block.wide;
   Lanes unequal{};
@@ -65,8 +66,42 @@ bool bracket_block(Block& block) {
   });
 }
 
+bool bracket_from_knots(Block& block, const double* xs, const double* ys, size_t count) {
+  // Fetched in a loop of their own, so that the cache misses of a long table overlap.
+  alignas(32) double knots[4][Block::kSize];
+  const size_t size = block.size;
+  for (size_t i = 0; i < size; ++i) {
+    const size_t piece = block.piece[i], lower = piece - (piece > 0), upper = piece - (piece == count);
+    knots[0][i] = xs[lower], knots[1][i] = xs[upper], knots[2][i] = ys[lower], knots[3][i] = ys[upper];
+  }
+  const Lanes zero{};
+  for (size_t i = 0; i < size; i += Block::kLanes) {
+    const auto load = [i](const double* from) -> Lanes { return _mm256_load_pd(from + i); };
+    const Lanes x0 = load(knots[0]), x1 = load(knots[1]), y0 = load(knots[2]) + 0.0, y1 = load(knots[3]);
+    const Lanes point = load(block.hi);
+    const Line<Lanes> line = line_through<Lanes>({x0, zero}, {x1, zero}, {y0, zero}, {y1, zero}, product);
+    Lanes low, high;
+    bracket(line, exact_sum(point, -x0), product, low, high);
+    if (_mm256_movemask_pd(_mm256_cmp_pd(low, high, _CMP_NEQ_UQ))) {
+      const Grains<Lanes> grains = grains_of(line.error, x1 - x0, zero + 1, {lowest_bit(x0), lowest_bit(x1)},
+                                             {lowest_bit(y0), lowest_bit(y1)});
+      const auto tie = holds_tie(grains, lowest_bit(point), low, high);
+      low = tie ? even_of(low, high) : low;
+      high = tie ? low : high;
+    }
+    _mm256_store_pd(block.low + i, low);
+    _mm256_store_pd(block.high + i, high);
+  }
+  Lanes unequal{};
+  for (size_t i = 0; i < size; i += Block::kLanes) {
+    const Lanes low = _mm256_load_pd(block.low + i), high = _mm256_load_pd(block.high + i);
+    unequal = _mm256_or_pd(unequal, _mm256_cmp_pd(low, high, _CMP_NEQ_UQ));
+  }
+  return _mm256_movemask_pd(unequal) == 0;
+}
+
 }  // namespace
 
-const BlockLoops kAvx2Loops{span, bracket_block};
+const BlockLoops kAvx2Loops{span, bracket_block, bracket_from_knots};
 
 }  // namespace exactile::curves

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "curves/wide.hpp"
@@ -29,10 +30,17 @@ std::optional<Number> as_typed(double value);
 // A list of numbers that takes 8 bytes for each for as long as all are plain doubles.
 class Column {
  public:
+  Column() = default;
+  // Reads `values` in place, so they must outlive it. Nothing may be appended.
+  explicit Column(std::span<const double> values) : rounded_(values) {}
+  Column(Column&&) = default;
+  Column& operator=(Column&&) = default;
+
   void reserve(size_t size) { hi_.reserve(size); }
 
   void append(Wide value) {
-    hi_.push_back(value.hi + 0.0);
+    hi_.push_back(value.hi);
+    rounded_ = hi_;
     if (value.lo == 0) return;
     lo_.resize(size());
     lo_.back() = value.lo;
@@ -45,17 +53,19 @@ class Column {
     ratios_.back() = number.exact;
   }
 
-  size_t size() const { return hi_.size(); }
-  bool plain() const { return lo_.empty(); }
-  const double* rounded() const { return hi_.data(); }
+  size_t size() const { return rounded_.size(); }
+  // Whether every number is a double.
+  bool plain() const { return lo_.empty() && ratios_.empty(); }
+  const double* rounded() const { return rounded_.data(); }
 
-  Wide near(size_t i) const { return {hi_[i], i < lo_.size() ? lo_[i] : 0}; }
+  Wide near(size_t i) const { return {rounded_[i] + 0.0, i < lo_.size() ? lo_[i] : 0}; }
 
   Ratio exact(size_t i) const {
     return i < ratios_.size() && ratios_[i].denominator.hi != 0 ? ratios_[i] : Ratio{near(i), {1, 0}};
   }
 
  private:
+  std::span<const double> rounded_;
   // The last two end at their last entry that says anything, and hold zeros for those that don't.
   std::vector<double> hi_, lo_;
   std::vector<Ratio> ratios_;

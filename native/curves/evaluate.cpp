@@ -10,8 +10,11 @@ namespace exactile::curves {
 namespace {
 
 constexpr size_t kPointsPerThread = 1 << 16;
+constexpr size_t kFewKnots = 32;
 // A table of every segment pays once each would otherwise be made a few times over.
 constexpr size_t kPointsPerTabledSegment = 4;
+// Where segments can be made four at a time it pays later, and only while it stays in the cache.
+constexpr size_t kPointsPerTabledPlainSegment = 32, kMostTabledPlainSegments = 2048;
 
 const BlockLoops& active_loops() {
 #ifdef EXACTILE_X86
@@ -49,6 +52,40 @@ void load(Block& block, const Point* points, size_t count, bool wide_knots) {
 
 Wide point_at(const Block& block, size_t i) { return {block.hi[i], block.wide ? block.lo[i] : 0}; }
 
+// How many knots lie at or before each point, given that it is from `start` to `start + count`. All the
+// searches go in step, without branches, so that their loads overlap.
+void search(const double* knots, size_t start, size_t count, const double* points, size_t size,
+            size_t* pieces) {
+  std::fill_n(pieces, size, start);
+  for (size_t left = count + 1; left > 1; left -= left / 2) {
+    const size_t half = left / 2;
+    const double* const probes = knots + half - 1;
+    for (size_t i = 0; i < size; ++i) pieces[i] += half & -size_t(points[i] >= probes[pieces[i]]);
+  }
+}
+
+// The last of each few points is found first, which leaves the others only the knots between.
+void search_ascending(const double* knots, size_t start, size_t count, Block& block) {
+  constexpr size_t kFew = 16;
+  double lasts[Block::kSize / kFew];
+  size_t ends[Block::kSize / kFew];
+  const size_t groups = (block.size + kFew - 1) / kFew;
+  for (size_t group = 0; group < groups; ++group)
+    lasts[group] = block.hi[std::min(kFew * (group + 1), block.size) - 1];
+  search(knots, start, count, lasts, groups, ends);
+  for (size_t at = 0; at < block.size; at += kFew) {
+    const size_t end = std::max(start, ends[at / kFew]);
+    search(knots, start, end - start, block.hi + at, std::min(kFew, block.size - at), block.piece + at);
+    start = end;
+  }
+}
+
+// Not `std::is_sorted`, for which a NaN is in order anywhere.
+bool ascends(const Block& block) {
+  return std::adjacent_find(block.hi, block.hi + block.size, [](double a, double b) { return !(a <= b); }) ==
+         block.hi + block.size;
+}
+
 }  // namespace
 
 // Only the knots within the block's span are searched, which for sorted points is seldom any.
@@ -62,20 +99,10 @@ void Polyline::locate(Block& block, const BlockLoops& loops) const {
   block.piece[0] = start;
   if (block.one_segment) return;
 
-  // Several searches go in step, without branches, so that their loads overlap.
-  for (size_t i = 0; i < block.size; i += Block::kLanes) {
-    const double* const points = block.hi + i;
-    size_t found[Block::kLanes];
-    std::ranges::fill(found, start);
-    for (size_t left = count; left > 1; left -= left / 2) {
-      for (size_t lane = 0; lane < Block::kLanes; ++lane) {
-        const size_t probe = found[lane] + left / 2;
-        found[lane] = points[lane] >= knots[probe] ? probe : found[lane];
-      }
-    }
-    for (size_t lane = 0; lane < Block::kLanes; ++lane) {
-      block.piece[i + lane] = found[lane] + (points[lane] >= knots[found[lane]]);
-    }
+  if (count > kFewKnots && ascends(block)) {
+    search_ascending(knots, start, count, block);
+  } else {
+    search(knots, start, count, block.hi, block.size, block.piece);
   }
   for (size_t i = 0; block.wide && i < block.size; ++i) {
     size_t& piece = block.piece[i];
@@ -96,7 +123,7 @@ void Polyline::attach_segments(Block& block, const std::vector<Segment>& table, 
   }
 }
 
-void Polyline::settle_block(Block& block, size_t first_index, size_t count,
+void Polyline::settle_block(Block& block, size_t first_index, size_t count, bool has_segments,
                             std::vector<size_t>& undecided) const {
   // Listing the open brackets first avoids a branch that ties would make unpredictable.
   size_t open[Block::kSize], open_count = 0;
@@ -107,7 +134,8 @@ void Polyline::settle_block(Block& block, size_t first_index, size_t count,
   for (const size_t i : std::span(open, open_count)) {
     const size_t slot = block.one_segment ? 0 : i;
     const Wide point = point_at(block, i);
-    if (holds_tie(*block.segment[slot], point, block.low[i], block.high[i])) {
+    if (has_segments &&
+        holds_tie(block.segment[slot]->grains, lowest_bit(point), block.low[i], block.high[i])) {
       block.low[i] = even_of(block.low[i], block.high[i]);
     } else if (const auto value = settle(point, block.piece[slot])) {
       block.low[i] = *value;
@@ -119,13 +147,15 @@ void Polyline::settle_block(Block& block, size_t first_index, size_t count,
 
 template <class Point>
 std::vector<size_t> Polyline::evaluate(std::span<const Point> points, double* values) const {
+  const BlockLoops& loops = active_loops();
+  const bool plain = loops.bracket_from_knots && xs_.plain() && ys_.plain();
   std::vector<Segment> table;
-  if (xs_.size() < points.size() / kPointsPerTabledSegment) {
+  if (xs_.size() < (plain ? std::min(points.size() / kPointsPerTabledPlainSegment, kMostTabledPlainSegments)
+                          : points.size() / kPointsPerTabledSegment)) {
     table.reserve(xs_.size() + 1);
     for (size_t piece = 0; piece <= xs_.size(); ++piece) table.push_back(segment_of(piece));
   }
 
-  const BlockLoops& loops = active_loops();
   const size_t workers = threads_for(points.size(), kPointsPerThread);
   // Chunks as large as a huge page keep two threads from waiting on the same page fault.
   const size_t chunk = std::clamp<size_t>(points.size() / workers / 4, Block::kSize, 1 << 19);
@@ -137,8 +167,12 @@ std::vector<size_t> Polyline::evaluate(std::span<const Point> points, double* va
       const size_t count = std::min(Block::kSize, end - begin);
       load(block, points.data() + begin, count, !xs_.plain());
       locate(block, loops);
-      attach_segments(block, table, scratch);
-      if (!loops.bracket(block)) settle_block(block, begin, count, undecided[worker]);
+      const bool has_segments = !plain || !table.empty() || block.wide || block.one_segment;
+      if (has_segments) attach_segments(block, table, scratch);
+      const bool closed = has_segments
+                              ? loops.bracket(block)
+                              : loops.bracket_from_knots(block, xs_.rounded(), ys_.rounded(), xs_.size());
+      if (!closed) settle_block(block, begin, count, has_segments, undecided[worker]);
       for (size_t i = 0; (left_ || right_) && i < count; ++i) {
         block.low[i] = outside(point_at(block, i)).value_or(block.low[i]);
       }

@@ -12,7 +12,7 @@ namespace exactile::curves {
 
 // Piece p is the stretch that has p knots at or before it, so the first and last pieces are flat.
 // A point's value comes from the first of these that can prove it: its bracket, the segment's grains,
-// exact expansions. What is left (exponents hundreds apart, numbers of over 106 bits) is the caller's.
+// `round_exactly`. What is left (exponents hundreds apart, numbers of over 106 bits) is the caller's.
 class Polyline {
  public:
   // `left` and `right` replace the end values outside the knots.
@@ -26,7 +26,7 @@ class Polyline {
   std::optional<double> at(Wide point) const;
 
   // Writes each point's value, and returns the indices of those left undecided. `Point` is double or
-  // int64_t. Each point is read once, so another thread's writes can only change the answer.
+  // int64_t. Another thread's writes to the points or the knots can only change the answer.
   template <class Point>
   std::vector<size_t> evaluate(std::span<const Point> points, double* values) const;
 
@@ -35,25 +35,16 @@ class Polyline {
   Segment segment_of(size_t piece) const;
   std::optional<double> outside(Wide point) const;
   std::optional<double> settle(Wide point, size_t piece) const;
-  std::optional<double> round_exactly(Wide point, size_t piece) const;
 
   void locate(Block& block, const BlockLoops& loops) const;
   void attach_segments(Block& block, const std::vector<Segment>& table, Segment* scratch) const;
-  void settle_block(Block& block, size_t first_index, size_t count, std::vector<size_t>& undecided) const;
+  void settle_block(Block& block, size_t first_index, size_t count, bool has_segments,
+                    std::vector<size_t>& undecided) const;
 
   Column xs_, ys_;
   std::optional<double> left_, right_;
 };
 
 inline bool precedes(Wide a, Wide b) { return a.hi < b.hi || (a.hi == b.hi && a.lo < b.lo); }
-
-// Whether a bracket with unequal ends provably holds their exact midpoint.
-inline bool holds_tie(const Segment& segment, Wide point, double low, double high) {
-  return high - low >= segment.gap_grain && high - low < kInfinity &&
-         lowest_bit(point) >= segment.point_grain;
-}
-
-// Adding half the gap is itself a tie, which the processor rounds to even.
-inline double even_of(double low, double high) { return low + (high - low) / 2; }
 
 }  // namespace exactile::curves

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 namespace exactile::curves {
 
@@ -47,10 +48,11 @@ template <class V>
   return exact_sum(leading.hi, leading.lo + (a.lo - b.lo));
 }
 
-// a / b, within 2^-102 of itself.
-inline Wide quotient(Wide a, Wide b) {
-  const double leading = a.hi / b.hi;
-  const Wide back = exact_product(leading, b.hi);
+// a / b, within 2^-102 of itself. `product` is `exact_product` for `V`.
+template <class V, class Product>
+[[gnu::always_inline]] inline Pair<V> quotient(Pair<V> a, Pair<V> b, Product product) {
+  const V leading = a.hi / b.hi;
+  const Pair<V> back = product(leading, b.hi);
   return {leading, (((a.hi - back.hi) - back.lo) + (a.lo - leading * b.lo)) / b.hi};
 }
 
@@ -61,13 +63,23 @@ inline Wide widen(int64_t value) {
   return exact_sum(double(value & ~kLowBits), double(value & kLowBits));
 }
 
+// The integers that hold the bits of a `V`.
+template <class V>
+using Bits = std::conditional_t<std::is_same_v<V, double>, int64_t, decltype(V{} < V{})>;
+
+template <class V>
+[[gnu::always_inline]] inline V absolute(V value) {
+  return __builtin_bit_cast(V, __builtin_bit_cast(Bits<V>, value) & INT64_MAX);
+}
+
 // The largest power of two that divides a finite `value`; infinity for 0.
-inline double lowest_bit(double value) {
-  constexpr uint64_t kFractionBits = (uint64_t{1} << 52) - 1;
-  const double size = std::abs(value);
-  const uint64_t bits = std::bit_cast<uint64_t>(size);
-  if (bits & kFractionBits) return size - std::bit_cast<double>(bits & (bits - 1));
-  return bits ? size : kInfinity;
+template <class V>
+[[gnu::always_inline]] inline V lowest_bit(V value) {
+  constexpr int64_t kFractionBits = (int64_t{1} << 52) - 1;
+  const V size = absolute(value);
+  const auto bits = __builtin_bit_cast(Bits<V>, size);
+  const V cleared = size - __builtin_bit_cast(V, bits & (bits - 1));
+  return (bits & kFractionBits) != 0 ? cleared : bits != 0 ? size : V{} + kInfinity;
 }
 
 inline double lowest_bit(Wide value) { return lowest_bit(value.lo != 0 ? value.lo : value.hi); }

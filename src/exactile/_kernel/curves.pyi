@@ -13,9 +13,13 @@ class Polyline:
 def polyline(
     xs: object,
     ys: object,
-    left: float | None = None,
-    right: float | None = None,
-    typed: bool = False,
-    split_x: _Split | None = None,
-    split_y: _Split | None = None,
+    left: float | None,
+    right: float | None,
+    typed: bool,
+    split_x: _Split,
+    split_y: _Split,
 ) -> Polyline | None: ...
+def interp(
+    x: object, xp: object, fp: object, left: object, right: object, empty: Callable[[Any], NDArray[Any]]
+) -> float | NDArray[Any] | None:
+    """None unless the arguments are ordinary and every value could be rounded."""

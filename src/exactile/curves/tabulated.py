@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactile import _kernel
-from exactile.curves.arrays import WHOLE_FLOATS, as_array, as_numbers
+from exactile.curves.arrays import as_array, as_numbers
 from exactile.curves.knots import show
-from exactile.curves.polyline import Column, Polyline
+from exactile.curves.periodic import wrap
+from exactile.curves.polyline import Polyline, as_column
 from exactile.curves.times import as_ticks, read_axis
 from exactile.exact.numbers import datum
 
@@ -30,15 +31,12 @@ def interp(
     >>> interp([850, 600], [1000, 700, 500], [15.0, 3.0, -20.0])
     array([ 9. , -8.5])
     """
-    # The kernel reads and checks ordinary knots by itself, in less time than one NumPy call takes.
-    plain = left is None and right is None and period is None and not exact
-    if plain and (native := _kernel.polyline(xp, fp)) is not None:
-        if (value := native.at(x)) is not None:
-            return np.float64(value)
-        if type(x) is np.ndarray and x.ndim and x.dtype.kind in "if" and x.itemsize <= 8:
-            values = np.empty(x.shape)
-            if not native.evaluate(as_numbers(x, "x"), values):
-                return values
+    if (
+        period is None
+        and not exact
+        and (found := _kernel.interp(x, xp, fp, left, right, np.empty)) is not None
+    ):
+        return np.float64(found) if type(found) is float else found
 
     table = as_array(fp)
     if table.dtype.kind == "c":
@@ -49,7 +47,7 @@ def interp(
     if period is None:
         line = _ordered_line(positions, table, left, right)
     else:
-        points, line = _periodic(points, positions, table, period)
+        points, line = wrap(points, positions, table, period)
     result = line.evaluate(points, exact)
     if absent is not None:
         result = np.where(absent, np.nan, np.asarray(result, object if exact else None))[()]
@@ -113,44 +111,4 @@ def _ordered_line(xp: NDArray[Any], fp: NDArray[Any], left: Any, right: Any) -> 
             )
         xp, fp = xp[::-1], fp[::-1]
     left, right = (None if end is None else datum(as_array(end).item()) for end in (left, right))
-    return Polyline(_column(xp), _column(fp), left=left, right=right)
-
-
-def _periodic(
-    x: NDArray[Any], xp: NDArray[Any], fp: NDArray[Any], period: Any
-) -> tuple[NDArray[Any], Polyline]:
-    """`x` moved to within one period of 0, and the line over that range.
-
-    Adding the period to a negative float would round, so those stay negative (`fmod` is exact), and
-    the knots are repeated below 0 to meet them.
-    """
-    length = abs(datum(as_array(period).item()))
-    if not isinstance(length, Fraction) or length == 0:
-        raise ValueError(f"period is {show(period)}; it must be finite and not 0")
-    wrapped = [datum(item) % length for item in xp.tolist()]
-    order = sorted(range(len(wrapped)), key=wrapped.__getitem__)
-    turn = [wrapped[index] for index in order]
-    positions = [turn[-1] - 2 * length, *(item - length for item in turn), *turn, turn[0] + length]
-    line = Polyline(positions, _column(fp[[order[-1], *order, *order, order[0]]]))
-
-    points: Any
-    if x.dtype == np.int64 and length.denominator == 1 and length < 2**63:
-        points = x % int(length)
-    elif _are_floats(x) and length < 2**1023 and float(length) == length:
-        with np.errstate(invalid="ignore"):
-            points = np.fmod(x, float(length))
-    else:
-        points = np.array([datum(item) for item in x.flat], dtype=object).reshape(x.shape)
-        points = np.frompyfunc(lambda p: p % length if isinstance(p, Fraction) else np.nan, 1, 1)(points)
-    return as_numbers(np.asarray(points), "x"), line
-
-
-def _are_floats(x: NDArray[Any]) -> bool:
-    """Whether float64 holds every number in `x`."""
-    if x.dtype == np.int64:
-        return bool(x.min(initial=0) >= -WHOLE_FLOATS and x.max(initial=0) <= WHOLE_FLOATS)
-    return bool(x.dtype == np.float64)
-
-
-def _column(array: NDArray[Any]) -> Column:
-    return list(array) if array.dtype == object else np.ascontiguousarray(array)
+    return Polyline(as_column(xp), as_column(fp), left=left, right=right)
