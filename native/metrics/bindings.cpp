@@ -4,13 +4,13 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
-#include <sys/socket.h>
 
 #include <cstring>
-#include <string>
 #include <utility>
 
 #include "metrics/counts.hpp"
+#include "metrics/datagrams.hpp"
+#include "metrics/pool.hpp"
 #include "runtime/threads.hpp"
 
 namespace nb = nanobind;
@@ -61,40 +61,6 @@ Counts restore(int shift, double min, double max, nb::bytes sum, Column<int64_t>
   return Counts(shift, std::move(entries), totals);
 }
 
-// The values at ascending ranks, counted from 0. The two ends are known exactly.
-std::vector<double> at_ranks(Counts& counts, const std::vector<uint64_t>& ranks) {
-  counts.settle();
-  const Counts::Totals& totals = counts.totals();
-  if (!std::is_sorted(ranks.begin(), ranks.end()) || (!ranks.empty() && ranks.back() >= totals.count)) {
-    throw nb::value_error("ranks must ascend and be below the count");
-  }
-  std::vector<double> values;
-  auto entry = counts.entries().begin();
-  uint64_t below = 0;
-  for (const uint64_t rank : ranks) {
-    while (below + entry->count <= rank) below += entry++->count;
-    values.push_back(rank == 0                  ? totals.min
-                     : rank == totals.count - 1 ? totals.max
-                                                : counts.value_of(*entry));
-  }
-  return values;
-}
-
-// For each ascending limit, how many of the values that `at_ranks` gives are at or under it.
-std::vector<uint64_t> count_up_to(Counts& counts, const std::vector<double>& limits) {
-  counts.settle();
-  const Counts::Totals& totals = counts.totals();
-  std::vector<uint64_t> found;
-  auto entry = counts.entries().begin();
-  uint64_t seen = 0;
-  for (const double limit : limits) {
-    while (entry != counts.entries().end() && counts.value_of(*entry) <= limit) seen += entry++->count;
-    const uint64_t inside = std::min(std::max<uint64_t>(seen, 1), totals.count - 1);
-    found.push_back(limit >= totals.max ? totals.count : limit < totals.min ? 0 : inside);
-  }
-  return found;
-}
-
 // A series' open bucket. Its usual addition is one atomic call, and so needs no lock.
 struct OpenCounts : Counts {
   explicit OpenCounts(int shift) : Counts(shift), first_shift(shift) {}
@@ -121,46 +87,39 @@ struct OpenCounts : Counts {
   double from = 0, until = 0;
 };
 
-// Python's `recv` must win the GIL back after each datagram, which beside one busy thread allows
-// 200 a second. This wins it back once for all that are waiting.
-nb::list waiting_datagrams(int socket) {
-  constexpr size_t largest = 1 << 16, enough_bytes = 1 << 20, enough_datagrams = 1 << 14;
-  std::vector<std::string> datagrams;
-  {
-    nb::gil_scoped_release released;
-    std::vector<char> buffer(largest);
-    for (size_t total = 0; total < enough_bytes && datagrams.size() < enough_datagrams;) {
-      const ssize_t size = recv(socket, buffer.data(), largest, MSG_DONTWAIT);
-      if (size < 0) break;
-      datagrams.emplace_back(buffer.data(), size);
-      total += size;
-    }
+// A pool that keeps its parts alive.
+struct HeldPool : Pool {
+  explicit HeldPool(nb::tuple parts) : Pool(pointers(parts)), held(std::move(parts)) {}
+
+  static std::vector<Counts*> pointers(const nb::tuple& parts) {
+    std::vector<Counts*> found;
+    for (nb::handle part : parts) found.push_back(&nb::cast<Counts&>(part));
+    return found;
   }
-  nb::list list;
-  for (const std::string& datagram : datagrams) list.append(nb::bytes(datagram.data(), datagram.size()));
-  return list;
+
+  nb::tuple held;
+};
+
+template <class T>
+nb::class_<T> with_totals(nb::class_<T> type) {
+  return type.def_prop_ro("count", [](const T& self) { return self.totals().count; })
+      .def_prop_ro("min", [](const T& self) { return self.totals().min; })
+      .def_prop_ro("max", [](const T& self) { return self.totals().max; })
+      .def_prop_ro("sum", [](const T& self) { return as_bytes<uint64_t>(self.totals().sum.limbs); });
 }
 
 }  // namespace
 
 void bind_metrics(nb::module_& module) {
-  nb::class_<Counts>(module, "Counts")
+  with_totals(nb::class_<Counts>(module, "Counts"))
       .def(nb::init<int>(), "shift"_a = 0)
       .def_static("of", count_values, "values"_a.noconvert(), "weights"_a.noconvert().none())
       .def_static("restore", restore)
-      .def_static("pool",
-                  [](const std::vector<Counts*>& parts) {
-                    if (std::count(parts.begin(), parts.end(), nullptr))
-                      throw nb::type_error("a part is None");
-                    return Counts::pool(parts);
-                  })
       .def("add", &Counts::add)
       .def("merge", &Counts::merge)
       .def("coarsen", &Counts::coarsen)
       .def("compact", &Counts::compact)
       .def("copy", [](const Counts& counts) { return counts; })
-      .def("at_ranks", at_ranks)
-      .def("count_up_to", count_up_to)
       .def("entries",
            [](Counts& counts) {
              counts.settle();
@@ -171,10 +130,6 @@ void bind_metrics(nb::module_& module) {
                      counts.settle();
                      return counts.shift();
                    })
-      .def_prop_ro("count", [](const Counts& counts) { return counts.totals().count; })
-      .def_prop_ro("min", [](const Counts& counts) { return counts.totals().min; })
-      .def_prop_ro("max", [](const Counts& counts) { return counts.totals().max; })
-      .def_prop_ro("sum", [](const Counts& counts) { return as_bytes<uint64_t>(counts.totals().sum.limbs); })
       .def_prop_ro("nbytes", &Counts::bytes);
   nb::class_<OpenCounts, Counts>(module, "OpenCounts")
       .def(nb::init<int>())
@@ -184,6 +139,13 @@ void bind_metrics(nb::module_& module) {
            [](OpenCounts& open, double from, double until) { open.from = from, open.until = until; })
       .def("accepts",
            [](const OpenCounts& open, double now) { return open.from <= now && now < open.until; });
+  with_totals(nb::class_<HeldPool>(module, "Pool"))
+      .def(nb::init<nb::tuple>())
+      .def_prop_ro("shift", [](const HeldPool& pool) { return pool.shift(); })
+      .def("at_ranks",
+           [](const HeldPool& pool, const std::vector<uint64_t>& ranks) { return pool.at_ranks(ranks); })
+      .def("count_up_to",
+           [](const HeldPool& pool, const std::vector<double>& limits) { return pool.count_up_to(limits); });
   module.def("waiting_datagrams", waiting_datagrams);
 }
 

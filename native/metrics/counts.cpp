@@ -76,7 +76,7 @@ Counts::Counts(int shift, std::vector<Entry> entries, const Totals& totals) : Co
     require(previous < entry.key && entry.key <= largest, "the buckets are out of order");
     require(entry.key == truncate(entry.key, shift), "a bucket has bits that were dropped");
     require(entry.count > 0 && entry.count <= max_count - count, "a count is out of range");
-    if (shift == 0) sum.add(value_of(entry), entry.count);
+    if (shift == 0) sum.add(midpoint(entry.key, 0), entry.count);
     previous = entry.key;
     count += entry.count;
   }
@@ -93,7 +93,7 @@ Counts::Counts(int shift, std::vector<Entry> entries, const Totals& totals) : Co
 
 void Counts::merge(const Counts& other) {
   if (other.totals_.count == 0) return;
-  check_count(other.totals_.count);
+  totals_.check_room(other.totals_.count);
   reserve(other.entries_.size());
   if (other.shift_ > shift_) {
     coarsen(other.shift_);
@@ -101,69 +101,6 @@ void Counts::merge(const Counts& other) {
   }
   for (const Entry& entry : other.entries_) insert(entry.key, entry.count);
   totals_.add(other.totals_);
-}
-
-Counts Counts::pool(std::span<Counts* const> parts) {
-  size_t keys = 0;
-  for (const Counts* part : parts) keys += part->entries_.size();
-  if (parts.size() > 1 && keys > max_keys) {
-    if (std::optional<Counts> pooled = pool_densely(parts)) return std::move(*pooled);
-  }
-  if (parts.empty()) return Counts();
-  Counts pooled = *parts.front();
-  for (const Counts* part : parts.subspan(1)) pooled.merge(*part);
-  return pooled;
-}
-
-// Counts the positive normal keys into an array, at the finest shift that keeps the array in the
-// cache, which needs no hashing and no sorting. That shift is not too large if the parts have it
-// already or if the keys overflow even so; otherwise this gives up.
-std::optional<Counts> Counts::pool_densely(std::span<Counts* const> parts) {
-  constexpr int64_t most_cells = 1 << 16, least_normal = int64_t{1} << 52;
-  const auto normals = [](const Counts* part) {
-    const auto is_other = [](const Entry& entry) { return entry.key < least_normal; };
-    return std::span(std::partition_point(part->entries_.begin(), part->entries_.end(), is_other),
-                     part->entries_.end());
-  };
-  Counts pooled;
-  int64_t least = std::numeric_limits<int64_t>::max(), most = 0;
-  for (Counts* part : parts) {
-    part->settle();
-    pooled.check_count(part->totals_.count);
-    pooled.totals_.add(part->totals_);
-    pooled.shift_ = std::max(pooled.shift_, part->shift_);
-    if (const auto entries = normals(part); !entries.empty()) {
-      least = std::min(least, entries.front().key);
-      most = std::max(most, entries.back().key);
-    }
-  }
-  if (most == 0) return std::nullopt;
-  int shift = pooled.shift_;
-  while ((most >> shift) - (least >> shift) >= most_cells) ++shift;
-
-  const int64_t first = least >> shift;
-  std::vector<uint64_t> cells((most >> shift) - first + 1);
-  for (const Counts* part : parts) {
-    for (const Entry& entry : normals(part)) cells[(entry.key >> shift) - first] += entry.count;
-  }
-  const size_t filled = cells.size() - std::count(cells.begin(), cells.end(), 0);
-  if (shift > pooled.shift_ && filled <= max_keys) return std::nullopt;
-
-  // Every cell is written and only the filled ones are kept, which spares an unpredictable branch.
-  pooled.entries_.resize(filled + 1);
-  for (size_t cell = 0; cell < cells.size(); ++cell) {
-    pooled.entries_[pooled.sorted_] = {(first + int64_t(cell)) << shift, cells[cell]};
-    pooled.sorted_ += cells[cell] != 0;
-  }
-  pooled.entries_.pop_back();
-  pooled.shift_ = shift;
-  pooled.compact();
-  for (const Counts* part : parts) {
-    const auto others = part->entries().first(part->entries_.size() - normals(part).size());
-    if (!others.empty()) pooled.reserve(others.size());
-    for (const Entry& entry : others) pooled.insert(entry.key, entry.count);
-  }
-  return pooled;
 }
 
 void Counts::coarsen(int shift) {
@@ -185,11 +122,11 @@ void Counts::compact() {
   entries_.shrink_to_fit();
 }
 
-double Counts::value_of(const Entry& entry) const {
-  const uint64_t magnitude = std::abs(entry.key);
-  const uint64_t half_width = (uint64_t{1} << dropped_bits(magnitude, shift_)) / 2;
+double Counts::midpoint(int64_t key, int shift) {
+  const uint64_t magnitude = std::abs(truncate(key, shift));
+  const uint64_t half_width = (uint64_t{1} << dropped_bits(magnitude, shift)) / 2;
   const double middle = std::bit_cast<double>(magnitude | half_width);
-  return std::min(std::max(entry.key < 0 ? -middle : middle, totals_.min), totals_.max);
+  return key < 0 ? -middle : middle;
 }
 
 void Counts::refuse(double value) {

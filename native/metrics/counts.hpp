@@ -10,7 +10,6 @@
 #include <cmath>
 #include <cstdint>
 #include <limits>
-#include <optional>
 #include <span>
 #include <stdexcept>
 #include <vector>
@@ -38,6 +37,10 @@ class Counts {
     double max = -std::numeric_limits<double>::infinity();
     ExactSum sum;
 
+    void check_room(uint64_t more) const {
+      if (more > max_count - count) throw std::overflow_error("a tally counts at most 2**63 - 1 values");
+    }
+
     void add(const Totals& other) {
       count += other.count;
       min = std::min(min, other.min);
@@ -50,9 +53,6 @@ class Counts {
   // Takes a settled state from outside, and throws std::invalid_argument unless it is consistent.
   Counts(int shift, std::vector<Entry> entries, const Totals& totals);
 
-  // The merge of all `parts`, which it may settle.
-  static Counts pool(std::span<Counts* const> parts);
-
   // These change nothing if they throw. `add` tells whether it took more memory.
   bool add(double value, uint64_t times);
   void merge(const Counts& other);
@@ -63,8 +63,8 @@ class Counts {
   // Settles, and gives back the memory that only further additions would use.
   void compact();
 
-  // What an entry's values count as: its bucket's midpoint, held within min and max.
-  double value_of(const Entry& entry) const;
+  // The middle of the bucket that holds `key` once `shift` bits are dropped.
+  static double midpoint(int64_t key, int shift);
 
   std::span<const Entry> entries() const { return entries_; }
   const Totals& totals() const { return totals_; }
@@ -124,13 +124,7 @@ class Counts {
     }
   }
 
-  void check_count(uint64_t more) const {
-    if (more > max_count - totals_.count)
-      throw std::overflow_error("a tally counts at most 2**63 - 1 values");
-  }
-
   [[noreturn]] static void refuse(double value);
-  static std::optional<Counts> pool_densely(std::span<Counts* const> parts);
   bool reserve(size_t more);
   void index();
   void sort();
@@ -151,7 +145,7 @@ class Counts {
 inline bool Counts::add(double value, uint64_t times) {
   if (!std::isfinite(value)) refuse(value);
   if (times == 0) return false;
-  check_count(times);
+  totals_.check_room(times);
   const bool grew = !has_room() && reserve(1);
   value += 0.0;  // -0 becomes +0
   insert(key_of(value), times);

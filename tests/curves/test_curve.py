@@ -6,8 +6,8 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from curve_reference import bits
 
+from curve_reference import bits
 from exactile.curves import Curve
 
 WARMUP = Curve([(0, 0), (1000, 3e-4), (10_000, 0)])

@@ -8,8 +8,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from curve_reference import bits, interp_at
 
+from curve_reference import bits, interp_at
 from exactile.curves import interp
 
 XP, FP = [1, 2, 3], [3, 2, 0]

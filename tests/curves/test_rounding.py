@@ -5,10 +5,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from curve_reference import bits, curve_at, interp_at
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from curve_reference import bits, curve_at, interp_at
 from exactile.curves import Curve, interp
 from exactile.curves.polyline import Polyline
 

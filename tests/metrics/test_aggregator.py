@@ -10,10 +10,10 @@ import time
 
 import numpy as np
 import pytest
-import reference
 from hypothesis import given
 from hypothesis import strategies as st
 
+import reference
 from exactile.metrics import Aggregator, LimitError, Tally
 
 PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "p999": "99.9"}
@@ -172,7 +172,7 @@ def test_timers(metrics, monkeypatch):
     def countdown(n):
         return countdown(n - 1) if n else "done"
 
-    @metrics.timer("x")
+    @latency.time()
     async def waits():
         async with latency.time("s"):
             await asyncio.sleep(0)

@@ -9,6 +9,7 @@ import sys
 import datadog
 import pytest
 import statsd
+
 from command import exactile
 
 TENS = ":".join(map(str, range(10, 101, 10)))

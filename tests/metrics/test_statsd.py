@@ -3,7 +3,7 @@ import random
 import pytest
 
 from exactile.metrics import Aggregator, Tally
-from exactile.metrics.server import statsd
+from exactile.metrics.server import sets
 from exactile.metrics.server.statsd import StatsD
 
 
@@ -65,7 +65,7 @@ def test_signed_gauges(metrics, datagram, mode, value):
 
 
 def test_a_set_is_a_gauge_of_the_last_minutes_members(metrics, clock, monkeypatch):
-    monkeypatch.setattr(statsd, "MAX_SET_MEMBERS", 3)
+    monkeypatch.setattr(sets, "MAX_MEMBERS", 3)
     reader, sizes = StatsD(metrics), []
     for datagram in (b"u:a|s\nu:a:b|s\nu:a|s", b"u:a|s\nu:c|s\nu:d|s", b"", b""):
         reader.feed(datagram)

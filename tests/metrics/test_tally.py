@@ -8,11 +8,11 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-import reference
 from hypothesis import given
 from hypothesis import strategies as st
 
 import exactile
+import reference
 from exactile.metrics import Aggregator, Tally
 
 CAP = 16_384

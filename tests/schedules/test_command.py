@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from command import exactile
 
+from command import exactile
 from exactile.cli import main
 from exactile.curves import Curve
 from exactile.schedules.plot import draw

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from curve_reference import curve_at
 
+from curve_reference import curve_at
 from exactile.curves import Curve
 from exactile.schedules import one_cycle, to_keras, to_optax
 

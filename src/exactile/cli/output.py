@@ -12,13 +12,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
 
+from exactile._spreadsheets import formula_guard
+
 # A `str` is text, and is escaped. Numbers are printed in full; None is an empty cell.
 Cell: TypeAlias = str | int | float | Fraction | None
 # Rows are read more than once, so they can't be an iterator.
 Rows: TypeAlias = Iterable[Sequence[Cell]]
 
 _MARKDOWN_SYNTAX = re.compile(r"([\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_]))")
-_FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 
 
 def print_json(document: Any) -> None:
@@ -128,8 +129,7 @@ def _print_csv(header: Sequence[str], rows: Rows) -> None:
     def inert(cell: Cell) -> str:
         if not isinstance(cell, str):
             return cell_text(cell)
-        is_formula = cell.startswith(_FORMULA_START) or cell.lstrip().startswith(_FORMULA_START)
-        return "'" * is_formula + printable(cell)
+        return formula_guard(cell) + printable(cell)
 
     csv.writer(sys.stdout, lineterminator="\n").writerows(
         map(inert, row) for row in itertools.chain([header], rows)

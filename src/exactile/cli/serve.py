@@ -8,7 +8,7 @@ import click
 
 from exactile._extras import require
 from exactile.cli.output import note
-from exactile.metrics.aggregator import MAX_SERIES, MEMORY_LIMIT
+from exactile.metrics.registry import MAX_SERIES, MEMORY_LIMIT
 from exactile.metrics.server.sockets import is_loopback
 from exactile.tables.options import read_size
 

@@ -41,7 +41,7 @@ def wrap(x: NDArray[Any], xp: NDArray[Any], fp: NDArray[Any], period: Any) -> tu
 def _remainders(numbers: NDArray[Any], length: Fraction) -> NDArray[Any]:
     """In a type that also holds twice the period. Only floats may be negative."""
     if numbers.dtype == np.int64 and length.denominator == 1 and length < 2**62:
-        return numbers % int(length)
+        return np.asarray(numbers % int(length))
     if _are_floats(numbers) and length < 2**1022 and float(length) == length:
         floats = numbers.astype(np.float64)
         with np.errstate(invalid="ignore"):

@@ -15,9 +15,9 @@ class LimitError(ValueError):
 
 
 class Holder(Protocol):
-    _nbytes: int
+    nbytes: int
 
-    def _shrink(self, shift: int, now: float) -> None: ...
+    def shrink(self, shift: int, now: float) -> None: ...
 
 
 class Budget:
@@ -33,8 +33,8 @@ class Budget:
         """Whether use is within the limit, once the largest series have given up precision for it."""
         if self.used > self.limit and abs(now - self._ran_short_at) >= 1:
             for shift in _SHIFTS:
-                for holder in sorted(self._holders, key=lambda holder: -holder._nbytes):
-                    holder._shrink(shift, now)
+                for holder in sorted(self._holders, key=lambda holder: -holder.nbytes):
+                    holder.shrink(shift, now)
                     if self.used <= _ROOMY * self.limit:
                         return True
             self._ran_short_at = now

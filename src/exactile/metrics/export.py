@@ -7,13 +7,13 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from exactile._spreadsheets import formula_guard
+from exactile.metrics.rows import Row
+
 COLUMNS = (
     *("name", "labels", "kind", "start", "end", "count", "min", "max", "p50", "p95", "p99", "p999"),
     *("sum", "mean", "relative_error", "sampled", "rate", "increase", "value"),
 )
-_FORMULA_START = ("=", "+", "-", "@")
-
-Rows = list[dict[str, Any]]
 
 
 def to_json(document: Any) -> str:
@@ -24,20 +24,20 @@ def to_json(document: Any) -> str:
         return json.dumps(_spell_infinities(document), allow_nan=False)
 
 
-def export(batches: Iterable[Rows], format: str) -> Iterator[str]:
+def export(batches: Iterable[list[Row]], format: str) -> Iterator[str]:
     if format not in ("csv", "json"):
         raise ValueError(f"format={format!r} is not 'csv' or 'json'")
     return _csv_pieces(batches) if format == "csv" else _json_pieces(batches)
 
 
-def _json_pieces(batches: Iterable[Rows]) -> Iterator[str]:
+def _json_pieces(batches: Iterable[list[Row]]) -> Iterator[str]:
     yield "["
     for index, rows in enumerate(filter(None, batches)):
         yield ("," if index else "") + "\n" + ",\n".join(map(to_json, rows))
     yield "\n]\n"
 
 
-def _csv_pieces(batches: Iterable[Rows]) -> Iterator[str]:
+def _csv_pieces(batches: Iterable[list[Row]]) -> Iterator[str]:
     yield ",".join(COLUMNS) + "\r\n"
     for rows in batches:
         text = io.StringIO()
@@ -48,10 +48,7 @@ def _csv_pieces(batches: Iterable[Rows]) -> Iterator[str]:
 def _cell(item: Any) -> Any:
     if isinstance(item, dict | bool):
         return json.dumps(item, ensure_ascii=False)
-    # A spreadsheet runs a cell that starts like a formula, unless an apostrophe marks it as text.
-    if isinstance(item, str) and (item.lstrip().startswith(_FORMULA_START) or item[0] in "\t\r"):
-        return "'" + item
-    return item
+    return formula_guard(item) + item if isinstance(item, str) else item
 
 
 def _spell_infinities(item: Any) -> Any:

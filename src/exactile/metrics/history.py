@@ -98,9 +98,9 @@ class History:
         self.tiers[width][start] = bucket
         self.nbytes += _BUCKET_OVERHEAD + bucket.counts.nbytes
 
-    def pooled(self, span: Span) -> Counts:
+    def within(self, span: Span) -> tuple[Counts, ...]:
         tier = self.tiers[span.width]
-        return Counts.pool([tier[at].counts for at in range(span.start, span.end, span.width) if at in tier])
+        return tuple([tier[at].counts for at in range(span.start, span.end, span.width) if at in tier])
 
     def first_after(self, span: Span) -> Bucket | None:
         return next((bucket for start, bucket in self.tiers[span.width].items() if start >= span.end), None)

@@ -2,13 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from exactile._extras import require
 from exactile.metrics import readings
 from exactile.metrics.history import check_window
-from exactile.metrics.series import Series
+from exactile.metrics.ledger import Ledger
+from exactile.metrics.registry import Registry
+from exactile.metrics.rows import overview
 
 # The sample names that a family of each kind keeps for itself.
 _SUFFIXES = {
@@ -21,10 +23,10 @@ _SUFFIXES = {
 class Collector:
     """Register it with `prometheus_client.REGISTRY.register`. Each scrape reads the series afresh."""
 
-    def __init__(self, series: Callable[[], Sequence[Series]], window: float) -> None:
+    def __init__(self, registry: Registry, window: float) -> None:
         check_window(window)
         self._family: Any = require("prometheus_client.core", "prometheus").Metric
-        self._series = series
+        self._registry = registry
         self._window = window
 
     def describe(self) -> list[Any]:
@@ -33,8 +35,8 @@ class Collector:
 
     def collect(self) -> Iterator[Any]:
         # Oldest first, so that a newcomer whose name clashes is the one renamed.
-        families: dict[tuple[str, str], list[Series]] = {}
-        for series in sorted(self._series(), key=lambda series: series._id):
+        families: dict[tuple[str, str], list[Ledger]] = {}
+        for series in sorted(self._registry.find(), key=lambda series: series.id):
             families.setdefault((series.name, series.kind), []).append(series)
         taken: dict[str, int] = {}
         for (original, kind), members in families.items():
@@ -44,10 +46,10 @@ class Collector:
             build = {"distribution": self._summary, "counter": self._counter, "gauge": self._gauge}[kind]
             yield from build(name, original, labelled)
 
-    def _summary(self, name: str, original: str, members: list[tuple[Series, dict[str, str]]]) -> list[Any]:
+    def _summary(self, name: str, original: str, members: list[tuple[Ledger, dict[str, str]]]) -> list[Any]:
         samples, negative = [], False
         for series, labels in members:
-            recent, totals = series._overview(self._window), series._totals()
+            recent, totals = overview(series, self._window), series.totals()
             for key, q in readings.SUMMARY_QUANTILES.items():
                 value = math.nan if recent[key] is None else recent[key]
                 samples.append((name, {**labels, "quantile": str(float(q))}, value))
@@ -63,16 +65,16 @@ class Collector:
         parts = (name, f"{name}_count", f"{name}_sum")
         return [self._metric(part, "gauge", text, [s for s in samples if s[0] == part]) for part in parts]
 
-    def _counter(self, name: str, original: str, members: list[tuple[Series, dict[str, str]]]) -> list[Any]:
-        totals = [(labels, series._totals()) for series, labels in members]
+    def _counter(self, name: str, original: str, members: list[tuple[Ledger, dict[str, str]]]) -> list[Any]:
+        totals = [(labels, series.totals()) for series, labels in members]
         samples = [(f"{name}_total", labels, readings.total(counts)) for labels, counts in totals]
         # StatsD can take a counter down, which Prometheus would read as a reset.
         if any(counts.min < 0 for _, counts in totals):
             return [self._metric(f"{name}_total", "gauge", f"Counter {original}", samples)]
         return [self._metric(name, "counter", f"Counter {original}", samples)]
 
-    def _gauge(self, name: str, original: str, members: list[tuple[Series, dict[str, str]]]) -> list[Any]:
-        samples = [(name, labels, series._value) for series, labels in members if series._value is not None]
+    def _gauge(self, name: str, original: str, members: list[tuple[Ledger, dict[str, str]]]) -> list[Any]:
+        samples = [(name, labels, series.value) for series, labels in members if series.value is not None]
         return [self._metric(name, "gauge", f"Gauge {original}", samples)]
 
     def _metric(self, name: str, kind: str, text: str, samples: Iterable[tuple[str, Any, Any]]) -> Any:
@@ -98,7 +100,7 @@ def _claim(wanted: str, suffixes: Sequence[str], taken: dict[str, int]) -> str:
     return name
 
 
-def _legal_labels(members: Sequence[Series]) -> list[dict[str, str]]:
+def _legal_labels(members: Sequence[Ledger]) -> list[dict[str, str]]:
     """One renaming serves a whole family, so series that differed still do."""
     taken = {"quantile": 1, "le": 1}
     keys = dict.fromkeys(key for series in members for key in series.labels)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from exactile._kernel import Counts
+from exactile._kernel import Counts, Pool
 from exactile.exact.interpolation import interpolate
 from exactile.exact.numbers import Exact
 from exactile.exact.rounding import to_float
@@ -21,7 +21,7 @@ LINEAR = find_definition("linear")
 SUM_UNIT = 2**1074
 
 
-def quantiles(counts: Counts, shares: Sequence[Fraction], definition: Definition) -> list[Exact | None]:
+def quantiles(counts: Pool, shares: Sequence[Fraction], definition: Definition) -> list[Exact | None]:
     """The quantiles, with None for one that `definition` leaves undefined."""
     places = [definition.place(counts.count, q) for q in shares]
     ranks = sorted({p.rank + step for p in places if p.defined for step in (0, bool(p.numerator))})
@@ -34,11 +34,11 @@ def quantiles(counts: Counts, shares: Sequence[Fraction], definition: Definition
     ]
 
 
-def sum_in_units(counts: Counts) -> int:
+def sum_in_units(counts: Counts | Pool) -> int:
     return int.from_bytes(counts.sum, "little", signed=True)
 
 
-def total(counts: Counts, per: float = 1) -> float:
+def total(counts: Counts | Pool, per: float = 1) -> float:
     """The sum divided by `per`. Past the range of float64 it is an infinity."""
     units = sum_in_units(counts)
     numerator, denominator = per.as_integer_ratio()
@@ -48,18 +48,18 @@ def total(counts: Counts, per: float = 1) -> float:
         return math.inf if units > 0 else -math.inf
 
 
-def relative_error(counts: Counts) -> float:
+def relative_error(counts: Counts | Pool) -> float:
     # A bucket is 2**shift units in the last place wide, and a value is at least 2**52 such units.
     return math.ldexp(1, counts.shift - 53) if counts.shift else 0.0
 
 
-def extent(counts: Counts, default: Any) -> dict[str, Any]:
+def extent(counts: Pool, default: Any) -> dict[str, Any]:
     if not counts.count:
         return {"count": 0, "min": default, "max": default, "mean": default}
     return {"count": counts.count, "min": counts.min, "max": counts.max, "mean": total(counts, counts.count)}
 
 
-def summary(counts: Counts, definition: Definition, default: Any) -> dict[str, Any]:
+def summary(counts: Pool, definition: Definition, default: Any) -> dict[str, Any]:
     figures = extent(counts, default)
     mean = figures.pop("mean")
     found = quantiles(counts, [*SUMMARY_QUANTILES.values()], definition) if counts.count else [None] * 4

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from exactile._kernel import Counts
+from exactile._kernel import Counts, Pool
 from exactile.exact.numbers import datum
 from exactile.exact.rounding import to_float
 from exactile.metrics import readings, tally_bytes
@@ -60,7 +60,7 @@ class Tally:
 
     @property
     def mean(self) -> float | None:
-        mean: float | None = readings.extent(self._counts.copy(), None)["mean"]
+        mean: float | None = readings.extent(Pool((self._counts,)), None)["mean"]
         return mean
 
     @property
@@ -158,13 +158,20 @@ class Tally:
     def __repr__(self) -> str:
         return f"<Tally of {self.count:,} values, relative_error={self.relative_error:.3g}>"
 
+    def _settled(self) -> Pool:
+        """A copy that no other thread adds to. Sorting comes first, so that the next call keeps it."""
+        self._counts.compact()
+        return Pool((self._counts.copy(),))
+
     @classmethod
     def _around(cls, counts: Counts) -> Self:
         tally = cls()
         tally._counts = counts
         return tally
 
-    def _settled(self) -> Counts:
-        """A copy that no other thread adds to. Sorting comes first, so that the next call keeps it."""
-        self._counts.compact()
-        return self._counts.copy()
+
+def tally_of(parts: Iterable[Counts]) -> Tally:
+    merged = Counts()
+    for part in parts:
+        merged.merge(part)
+    return Tally._around(merged)

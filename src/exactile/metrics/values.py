@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactile.exact.numbers import datum
+from exactile.exact.numbers import datum, typed
 from exactile.exact.rounding import to_float
 from exactile.percentiles.inputs.column import Ladder
 from exactile.percentiles.inputs.values import read_values
 
 _EXACT_INTEGERS = 2**53
-_MAX_COUNT = 2**63 - 1
+MAX_COUNT = 2**63 - 1
+_LOWEST_SAMPLE_RATE = 1e-6
 
 
 def as_float(value: Any) -> float:
@@ -38,9 +39,16 @@ def as_float(value: Any) -> float:
 
 def as_weight(weight: Any) -> int:
     exact = datum(weight)
-    if isinstance(exact, float) or exact.denominator != 1 or not 0 <= exact <= _MAX_COUNT:
+    if isinstance(exact, float) or exact.denominator != 1 or not 0 <= exact <= MAX_COUNT:
         raise ValueError(f"weight {reprlib.repr(weight)} is not a whole number from 0 to 2**63 - 1")
     return exact.numerator
+
+
+def sample_weight(sample_rate: Any) -> int:
+    """How many times a value counts, when it was sent with this probability."""
+    if not _LOWEST_SAMPLE_RATE <= sample_rate <= 1:
+        raise ValueError(f"a sample rate is from 0.000001 to 1, not {sample_rate}")
+    return round(1 / typed(sample_rate))
 
 
 def as_columns(values: Any, weights: Any) -> tuple[NDArray[np.float64], NDArray[np.uint64] | None]:

@@ -1,6 +1,5 @@
 """The HTTP routes. Each only reads, and runs in a worker thread."""
 
-import reprlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -16,13 +15,14 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from exactile._extras import require
+from exactile._kernel import Pool
 from exactile.metrics import readings
-from exactile.metrics.aggregator import Aggregator, histories, identity
-from exactile.metrics.alerts import read_duration
+from exactile.metrics.aggregator import Aggregator, registry_of
 from exactile.metrics.export import export, to_json
-from exactile.metrics.series import KINDS, Distribution, Series
+from exactile.metrics.rows import histories, identity, overview
 from exactile.metrics.server.guard import refusal
 from exactile.metrics.server.histogram import histogram
+from exactile.metrics.server.query import Query
 
 STATIC = Path(__file__).with_name("static")
 _MEDIA_TYPES = {"json": "application/json", "csv": "text/csv"}
@@ -34,73 +34,29 @@ def chart_library() -> Path:
     return Path(require("plotly", "serve").__path__[0], "package_data", "plotly.min.js")
 
 
-class Query:
-    """A request's parameters. One that the route doesn't know is refused, never silently ignored."""
-
-    def __init__(self, request: Request, *known: str) -> None:
-        self._given = request.query_params
-        for name in self._given:
-            if name not in known:
-                raise ValueError(
-                    f"unknown parameter {reprlib.repr(name)}; this route takes {', '.join(known)}"
-                )
-            if name != "label" and len(self._given.getlist(name)) > 1:
-                raise ValueError(f"the parameter {name} is given twice")
-
-    def text(self, name: str, default: str) -> str:
-        return self._given.get(name, default)
-
-    def window(self, default: int) -> float:
-        return read_duration(self.text("window", str(default)))
-
-    def time(self, name: str) -> float | None:
-        try:
-            return float(self._given[name]) if self._given.get(name) else None
-        except ValueError:
-            raise ValueError(
-                f"{name}={reprlib.repr(self._given[name])} is not a time in Unix seconds"
-            ) from None
-
-    def series(self, metrics: Aggregator) -> list[Series]:
-        kind, number = self._given.get("kind"), self._given.get("id")
-        if kind not in (None, *KINDS):
-            raise ValueError(f"kind={reprlib.repr(kind)} is not one of {', '.join(KINDS)}")
-        labels = [label.partition(":")[::2] for label in self._given.getlist("label")]
-        if not all(key and value for key, value in labels):
-            raise ValueError("write a label as label=key:value")
-        return [
-            series
-            for series in metrics.series(self._given.get("name"))
-            if kind in (None, series.kind)
-            and number in (None, str(series._id))
-            and all(series.labels.get(key) == value for key, value in labels)
-        ]
-
-
 def make_app(metrics: Aggregator, status: Callable[[], dict[str, Any]]) -> Starlette:
-    collector, script = metrics.collector(), chart_library()
+    registry, collector, script = registry_of(metrics), metrics.collector(), chart_library()
 
     def summary(request: Request) -> Response:
         query = Query(request, "window", *_FILTERS)
         window = query.window(60)
-        return _json([{**identity(s), "id": s._id, **s._overview(window)} for s in query.series(metrics)])
+        return _json([{**identity(s), "id": s.id, **overview(s, window)} for s in query.series(registry)])
 
     def distribution(request: Request) -> Response:
         query = Query(request, "window", *_FILTERS)
         window, rows = query.window(60), []
-        for series in query.series(metrics):
-            if isinstance(series, Distribution):
-                counts, span, _ = series._window(window)
-                covers = {
-                    "start": span.start,
-                    "end": span.end,
-                    "relative_error": readings.relative_error(counts),
-                }
-                rows.append({**identity(series), **covers, **histogram(counts)})
+        for series in query.series(registry):
+            if series.kind == "distribution":
+                with series.window(window) as view:
+                    pool = Pool(view.parts)
+                    bins = {"relative_error": readings.relative_error(pool), **histogram(pool)}
+                rows.append({**identity(series), "start": view.span.start, "end": view.span.end, **bins})
         return _json(rows)
 
     def rows_of(query: Query, format: str) -> Response:
-        batches = histories(query.series(metrics), query.time("start"), query.time("end"), query.window(3600))
+        batches = histories(
+            query.series(registry), query.time("start"), query.time("end"), query.window(3600)
+        )
         return StreamingResponse(export(batches, format), media_type=_MEDIA_TYPES[format])
 
     def history(request: Request) -> Response:

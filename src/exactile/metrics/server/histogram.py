@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from exactile._kernel import Counts
+from exactile._kernel import Pool
 
 BINS = 48
 # Positive values whose max is this many times their min get bins of equal ratio.
 _WIDE = 20
 
 
-def histogram(counts: Counts) -> dict[str, Any]:
+def histogram(counts: Pool) -> dict[str, Any]:
     """Bin i holds the values above edge i, up to edge i + 1. The first also holds its lower edge."""
     if not counts.count:
         return {"scale": "linear", "edges": [], "counts": []}

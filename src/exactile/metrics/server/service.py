@@ -13,7 +13,7 @@ from typing import Any
 
 import uvicorn
 
-from exactile.metrics.aggregator import Aggregator
+from exactile.metrics.aggregator import Aggregator, registry_of
 from exactile.metrics.server import demo, sockets
 from exactile.metrics.server.api import make_app
 from exactile.metrics.server.guard import LARGEST_HEADERS, LONGEST_URL, Guard
@@ -81,7 +81,7 @@ class Service:
                 store = stack.enter_context(contextlib.closing(Store(settings.db, metrics)))
                 jobs.append(self._every(SAVE_INTERVAL, lambda: self._save(store)))
             if traffic := self._demo:
-                if not metrics.series():
+                if len(registry_of(metrics)) == 0:
                     traffic.invent_past(metrics)
                 jobs.append(self._every(_DEMO_INTERVAL, lambda: traffic.tick(metrics)))
             for job in jobs:
@@ -159,11 +159,11 @@ class Service:
         self._save_error = error
 
     def _status(self, udp: socket.socket) -> dict[str, Any]:
-        settings = self._settings
+        settings, registry = self._settings, registry_of(self._metrics)
         return {
-            "time": self._metrics._clock(),
+            "time": registry.clock(),
             "demo": settings.demo,
-            "series": len(self._metrics._series),
+            "series": len(registry),
             "max_series": settings.max_series,
             "memory_used": self._metrics.memory_used,
             "memory_limit": settings.memory_limit,

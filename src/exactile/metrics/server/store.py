@@ -11,9 +11,9 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
-from exactile.metrics.aggregator import Aggregator
+from exactile.metrics.aggregator import Aggregator, registry_of
 from exactile.metrics.history import Bucket
-from exactile.metrics.series import KINDS, Series
+from exactile.metrics.ledger import KINDS, Ledger
 from exactile.metrics.tally_bytes import decode, encode
 
 APPLICATION_ID = int.from_bytes(b"XTIL")
@@ -45,13 +45,13 @@ class Store:
 
     def __init__(self, path: Path, metrics: Aggregator) -> None:
         self._path = path
-        self._metrics = metrics
+        self._registry = registry_of(metrics)
         self._saves = 0
         self._stored: set[int] = set()
         self._journaled: set[int] = set()
         # After a save fails, the file lacks what that save took from the series.
         self._behind = False
-        metrics._journaled = True
+        self._registry.journaled = True
         try:
             self._db = sqlite3.connect(path.absolute(), timeout=0.5, check_same_thread=False)
         except sqlite3.Error as error:
@@ -66,8 +66,8 @@ class Store:
         """Write all that has been observed, in one transaction. If it fails, the next save catches up."""
         self._saves += 1
         rewrite, self._behind = self._behind, True
-        everything = self._metrics.series()
-        live = {series._id for series in everything}
+        everything = self._registry.find()
+        live = {series.id for series in everything}
         try:
             with self._db:
                 for number in self._stored - live:
@@ -76,15 +76,15 @@ class Store:
                     self._db.execute("DELETE FROM journal WHERE series = ?", (number,))
                 for series in everything:
                     # Series take turns, so that no one save is long.
-                    due = (series._id + self._saves) % _SAVES_PER_CHECKPOINT == 0
-                    if checkpoint or rewrite or due or series._id not in self._stored:
+                    due = (series.id + self._saves) % _SAVES_PER_CHECKPOINT == 0
+                    if checkpoint or rewrite or due or series.id not in self._stored:
                         self._checkpoint(series, rewrite)
-                    elif series._open.count or series._journal:
+                    elif series.open.count or series.journal:
                         self._append(series)
         except sqlite3.Error as error:
             # The next save writes whole series, so journals need not pile up while the disk is full.
             for series in everything:
-                series._journal = []
+                series.journal = []
             raise OSError(f"can't write to the database {self._path}: {error}") from None
         self._stored, self._behind = live, False
 
@@ -133,41 +133,43 @@ class Store:
         (verdict,) = self._db.execute("PRAGMA integrity_check(1)").fetchone()
         if verdict != "ok":
             raise ValueError(verdict)
-        loaded: dict[int, Series] = {}
+        loaded: dict[int, Ledger] = {}
         for number, kind, name, labels, sampled, value, lifetime in self._db.execute("SELECT * FROM series"):
-            series = self._metrics._restore(KINDS[kind], number, name, json.loads(labels))
-            series.sampled, series._lifetime = bool(sampled), decode(bytes(memoryview(lifetime)))
-            series._value = series._value_before = _level(value)
+            if kind not in KINDS:
+                raise ValueError("a series is of no known kind")
+            series = self._registry.restore(number, kind, name, json.loads(labels))
+            series.sampled, series.lifetime = bool(sampled), decode(bytes(memoryview(lifetime)))
+            series.value = series.value_before = _level(value)
             loaded[number] = series
         for number, width, start, before, tally in self._db.execute("SELECT * FROM buckets ORDER BY 1, 2, 3"):
-            loaded[number]._history.place(width, int(start), _bucket(tally, before))
+            loaded[number].history.place(width, int(start), _bucket(tally, before))
         for number, second, before, tally in self._db.execute("SELECT * FROM journal ORDER BY rowid"):
-            loaded[number]._history.advance(int(second))
-            loaded[number]._file(int(second), _bucket(tally, before))
+            loaded[number].history.advance(int(second))
+            loaded[number].file(int(second), _bucket(tally, before))
             self._journaled.add(number)
         for series in loaded.values():
-            series._history.advance(math.floor(self._metrics._clock()))
-            series._recount()
+            series.history.advance(math.floor(self._registry.clock()))
+            series.recount()
         self._stored = set(loaded)
 
-    def _append(self, series: Series) -> None:
-        with series._lock:
-            series._catch_up()
-            journal, series._journal, value = series._journal or [], [], series._value
-        rows = [(series._id, second, bucket.before, encode(bucket.counts)) for second, bucket in journal]
+    def _append(self, series: Ledger) -> None:
+        with series.lock:
+            series.catch_up()
+            journal, series.journal, value = series.journal or [], [], series.value
+        rows = [(series.id, second, bucket.before, encode(bucket.counts)) for second, bucket in journal]
         self._db.executemany("INSERT INTO journal VALUES (?, ?, ?, ?)", rows)
         self._db.execute(
-            "UPDATE series SET sampled = ?, value = ? WHERE id = ?", (series.sampled, value, series._id)
+            "UPDATE series SET sampled = ?, value = ? WHERE id = ?", (series.sampled, value, series.id)
         )
-        self._journaled.add(series._id)
+        self._journaled.add(series.id)
 
-    def _checkpoint(self, series: Series, rewrite: bool) -> None:
-        number, kept, changed = series._id, set(), []
-        with series._lock:
-            series._catch_up()
-            series._journal = []
-            value, lifetime = series._value, series._lifetime.copy()
-            for width, tier in series._history.tiers.items():
+    def _checkpoint(self, series: Ledger, rewrite: bool) -> None:
+        number, kept, changed = series.id, set(), []
+        with series.lock:
+            series.catch_up()
+            series.journal = []
+            value, lifetime = series.value, series.lifetime.copy()
+            for width, tier in series.history.tiers.items():
                 for start, bucket in tier.items():
                     kept.add((width, start))
                     if bucket.unsaved or rewrite:

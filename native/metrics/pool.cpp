@@ -1,0 +1,114 @@
+#include "metrics/pool.hpp"
+
+#include <array>
+
+namespace exactile {
+namespace {
+
+using Entry = Counts::Entry;
+using Run = std::span<const Entry>;
+
+// Appends the key at each of the ascending `ranks`, among sorted runs that follow `below` values.
+//
+// One pass counts the entries into cells of equal width, and the search goes on in the few cells that
+// hold a rank. Each round takes `kCellBits` off the span of the keys, so there are at most eight.
+void select(std::span<const Run> runs, std::span<const uint64_t> ranks, uint64_t below,
+            std::vector<int64_t>& keys) {
+  constexpr int kCellBits = 9;
+  int64_t least = INT64_MAX, most = INT64_MIN;
+  for (const Run& run : runs) least = std::min(least, run.front().key), most = std::max(most, run.back().key);
+  if (least == most) return void(keys.insert(keys.end(), ranks.size(), least));
+
+  const int narrowing = std::max(0, int(std::bit_width(uint64_t(most) - uint64_t(least))) - kCellBits);
+  const auto cell_of = [=](const Entry& entry) {
+    return (uint64_t(entry.key) - uint64_t(least)) >> narrowing;
+  };
+  std::array<uint64_t, 1 << kCellBits> cells{};
+  for (const Run& run : runs) {
+    // Neighbours mostly share a cell, and would each wait for the other's store.
+    const size_t quarter = run.size() / 4;
+    for (size_t i = 0; i < quarter; ++i) {
+      for (size_t at = i; at < 4 * quarter; at += quarter) cells[cell_of(run[at])] += run[at].count;
+    }
+    for (const Entry& entry : run.subspan(4 * quarter)) cells[cell_of(entry)] += entry.count;
+  }
+
+  std::vector<Run> inside;
+  for (size_t cell = 0; !ranks.empty(); below += cells[cell++]) {
+    if (ranks.front() >= below + cells[cell]) continue;
+    const size_t here = std::ranges::lower_bound(ranks, below + cells[cell]) - ranks.begin();
+    inside.clear();
+    for (const Run& run : runs) {
+      const auto found = std::ranges::equal_range(run, cell, {}, cell_of);
+      if (!found.empty()) inside.emplace_back(found);
+    }
+    select(inside, ranks.first(here), below, keys);
+    ranks = ranks.subspan(here);
+  }
+}
+
+}  // namespace
+
+Pool::Pool(std::vector<Counts*> parts) : parts_(std::move(parts)) {
+  for (Counts* part : parts_) {
+    part->settle();
+    totals_.check_room(part->totals().count);
+    totals_.add(part->totals());
+    shift_ = std::max(shift_, part->shift());
+  }
+}
+
+std::vector<double> Pool::at_ranks(std::span<const uint64_t> ranks) const {
+  if (ranks.empty()) return {};
+  if (!std::ranges::is_sorted(ranks) || ranks.back() >= totals_.count) {
+    throw std::invalid_argument("ranks must ascend and be below the count");
+  }
+  // Dropping bits keeps keys in order, so it can wait until they are found.
+  std::vector<int64_t> keys;
+  select(runs(), ranks, 0, keys);
+  std::vector<double> values;
+  for (size_t i = 0; i < ranks.size(); ++i) {
+    values.push_back(ranks[i] == 0                   ? totals_.min
+                     : ranks[i] == totals_.count - 1 ? totals_.max
+                                                     : value_of(keys[i]));
+  }
+  return values;
+}
+
+std::vector<uint64_t> Pool::count_up_to(std::span<const double> limits) const {
+  std::vector<uint64_t> found(limits.size());
+  for (Run run : runs()) {
+    uint64_t seen = 0;
+    for (size_t i = 0; i < limits.size(); ++i) {
+      const auto within = [&](const Entry& entry) { return value_of(entry.key) <= limits[i]; };
+      const size_t passed = std::ranges::partition_point(run, within) - run.begin();
+      for (const Entry& entry : run.first(passed)) seen += entry.count;
+      run = run.subspan(passed);
+      found[i] += seen;
+    }
+  }
+  for (size_t i = 0; i < limits.size(); ++i) {
+    const uint64_t inside = std::min(std::max<uint64_t>(found[i], 1), totals_.count - 1);
+    found[i] = limits[i] >= totals_.max ? totals_.count : limits[i] < totals_.min ? 0 : inside;
+  }
+  return found;
+}
+
+std::vector<Pool::Run> Pool::runs() const {
+  std::vector<Run> runs;
+  uint64_t left = totals_.count;
+  for (const Counts* part : parts_) {
+    if (part->totals().count > left) throw std::logic_error("a part of this pool has been added to");
+    left -= part->totals().count;
+    if (!part->entries().empty()) runs.push_back(part->entries());
+  }
+  if (left) throw std::logic_error("a part of this pool has been emptied");
+  return runs;
+}
+
+// A bucket counts as its midpoint, held within min and max.
+double Pool::value_of(int64_t key) const {
+  return std::min(std::max(Counts::midpoint(key, shift_), totals_.min), totals_.max);
+}
+
+}  // namespace exactile

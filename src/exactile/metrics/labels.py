@@ -1,0 +1,45 @@
+"""Checking a series' name and labels."""
+
+import reprlib
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from exactile.metrics.budget import LimitError
+
+MAX_LABELS = 32
+LONGEST_TEXT = 256
+
+Labels: TypeAlias = Mapping[str, str | int] | None
+
+
+def read_labels(labels: Labels) -> dict[str, str]:
+    if labels is None:
+        return {}
+    if not isinstance(labels, Mapping):
+        raise TypeError(f"labels={reprlib.repr(labels)} is not a mapping such as {{'route': '/search'}}")
+    if len(labels) > MAX_LABELS:
+        raise LimitError(f"a series has at most {MAX_LABELS} labels, not {len(labels):,}")
+    # As in Prometheus, a label with an empty value is no label.
+    checked = {
+        check_text(key, "label name"): check_text(
+            str(value) if isinstance(value, int) else value, "label value"
+        )
+        for key, value in labels.items()
+        if value != ""
+    }
+    return dict(sorted(checked.items()))
+
+
+def check_text(text: object, role: str) -> str:
+    if not isinstance(text, str):
+        raise TypeError(f"the {role} {reprlib.repr(text)} is not text")
+    if not text:
+        raise ValueError(f"a {role} can't be empty")
+    if len(text) > LONGEST_TEXT:
+        raise LimitError(
+            f"the {role} {reprlib.repr(text)} has {len(text):,} characters; the limit is {LONGEST_TEXT}"
+        )
+    try:
+        return text.encode().decode()
+    except UnicodeEncodeError:
+        raise ValueError(f"the {role} {reprlib.repr(text)} is not valid Unicode") from None
