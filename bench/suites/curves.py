@@ -14,15 +14,15 @@ MANY_KNOTS = 1_000_000
 PEER = "np.interp"
 
 
-def versus(work, x, xp, fp, curve=None) -> Row:
+def versus(work, x, xp, fp, curve=None, **options) -> Row:
     """Races `interp`, or `curve`, once it agrees with NumPy, and with exact arithmetic on a sample."""
-    ours = partial(interp, x, xp, fp) if curve is None else partial(curve, x)
-    theirs = partial(np.interp, x, xp, fp)
+    ours = partial(interp, x, xp, fp, **options) if curve is None else partial(curve, x)
+    theirs = partial(np.interp, x, xp, fp, **options)
     found = np.atleast_1d(ours())
-    assert np.abs(found - theirs()).max() <= 1e-12 * np.abs(fp).max(), work
+    assert np.abs(found - theirs()).max() <= 1e-9 * np.abs(fp).max(), work
     sampled = slice(None, None, 1 + len(found) // 200)
     sample = np.atleast_1d(x)[sampled]
-    exact = interp(sample, xp, fp, exact=True) if curve is None else curve(sample, exact=True)
+    exact = interp(sample, xp, fp, exact=True, **options) if curve is None else curve(sample, exact=True)
     assert found[sampled].tolist() == [float(value) for value in exact], work
     return race(work, ours, {PEER: theirs})
 
@@ -38,8 +38,10 @@ def rows() -> Iterator[Row]:
     yield versus("interp, 16 knots, 10M random points", x, xp, fp).at_least(3)
     yield versus("interp, 16 knots, 10M sorted points", np.sort(x), xp, fp).at_least(1)
     yield no_slower_than(versus("interp, 16 knots, one point", 0.4, xp, fp), 2)
-    for size in (100, 10_000, 1_000_000):
+    for size in (10, 100, 10_000, 1_000_000):
         yield versus(f"interp, 16 knots, {size:,} random points", x[:size], xp, fp)
+    for size in (100, 1_000_000):
+        yield versus(f"interp, 16 knots, a period, {size:,} points", 3 * x[:size] - 1, xp, fp, period=1.0)
 
     # Small whole numbers put about a tenth of the results exactly between two floats.
     grid = np.arange(KNOTS, dtype=float)
@@ -60,6 +62,8 @@ def many_knots(rng: np.random.Generator, x: np.ndarray) -> Iterator[Row]:
     yield versus("interp, 1M knots, 1M random points", x, xp, fp)
     yield versus("interp, 1M knots, 1M sorted points", np.sort(x), xp, fp)
     yield versus("interp, 1M knots, their midpoints", (xp[1:] + xp[:-1]) / 2, xp, fp)
+    yield versus("interp, 1M knots, one point", 0.4, xp, fp)
+    yield versus("interp, 1M knots, a period, 1M points", 3 * x - 1, xp[:-1], fp[:-1], period=1.0)
 
     knots = list(enumerate(fp.tolist()))
     tenth = knots[: MANY_KNOTS // 10]

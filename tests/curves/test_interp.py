@@ -110,6 +110,36 @@ def test_a_period_wraps_exactly(period, isa):
     assert np.isnan(interp([inf, nan], xp, fp, period=period)).all()
 
 
+@pytest.mark.parametrize(
+    ("xp", "period"),
+    [
+        # The first three differ only past the last bit of a float near the period.
+        ([-(2.0**-80), -(2.0**-60), -(2.0**-70), 0.25], 1.0),
+        ([-7, 2**62, 5, 29], 24),
+        ([-7, 3, 5, 29], 24.5),
+        ([0, 2**61, -5, 7], 2**62 - 1),
+        ([0, 2**61, -5, 7], 2**63 + 5),
+        ([Fraction(1, 3), -2, 0.5, 9], 4),
+    ],
+    ids=str,
+)
+def test_periodic_knots_of_each_type(xp, period, isa):
+    fp, length = [0.1, -3.0, 7.5, 2.0], Fraction(period)
+    turn = sorted(zip([Fraction(x) % length for x in xp], fp, strict=True), key=lambda knot: knot[0])
+    xs, ys = zip(*[(x + lap * length, y) for lap in (-1, 0, 1) for x, y in turn], strict=True)
+    for x in ([-(2.0**-65), -(2.0**-75), -0.3, 5.0, 1e18], [-8, 4, 5, 2**62 + 1]):
+        expected = interp_at([Fraction(point) % length for point in x], xs, ys)
+        assert bits(interp(x, xp, fp, period=period)) == bits(expected)
+        assert interp(x, xp, fp, period=period, exact=True).tolist() == expected
+
+
+def test_negative_zeros_give_plain_zeros(isa):
+    xp, fp = np.array([-0.0, 1, 2]), np.array([-0.0, -0.0, np.inf])
+    assert (
+        bits(interp([-1, 0, 0.5, 1], xp, fp)) == bits(interp([-1] * 4, xp, fp, left=-0.0)) == bits([0.0] * 4)
+    )
+
+
 def test_nanosecond_timestamps():
     xp = np.array([1710000000000000001, 1710000000000000013], dtype="datetime64[ns]")
     x = np.array([1710000000000000004], dtype="datetime64[ns]")

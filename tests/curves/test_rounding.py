@@ -64,7 +64,9 @@ def assert_all_paths(function, points, expected):
     assert bits(function(points)) == expected
     assert bits(map(function, points.tolist())) == expected
     # Few points make their own segments, and a run within one segment has its own loop.
-    assert bits(function(points[:7])) == expected[:7]
+    assert (
+        bits(np.concatenate([function(points[at : at + 7]) for at in range(0, len(points), 7)])) == expected
+    )
     runs = function(np.repeat(points, 600))
     assert bits(runs[300::600]) == expected
 
@@ -156,6 +158,20 @@ def test_threads_and_order_change_nothing(knot_count, isa, threads):
     for index in rng.integers(0, len(x), 40):
         near = slice(max(np.searchsorted(xp, x[index]) - 1, 0), np.searchsorted(xp, x[index]) + 1)
         assert found[index] == float(interp_at([x[index]], xp[near], fp[near])[0])
+
+
+@pytest.mark.parametrize("order", ["ascending", "shuffled", "ascending with NaN"])
+def test_every_knot_and_midpoint_of_a_long_table(order, isa, native_only):
+    rng = np.random.default_rng(3)
+    xp, fp = np.sort(rng.integers(0, 4000, 1000)) / 7, rng.random(1000)
+    x = np.sort(np.concatenate([xp, (xp[1:] + xp[:-1]) / 2, [-1, 600]]))
+    if order == "shuffled":
+        rng.shuffle(x)
+    elif order != "ascending":
+        x[15::100] = np.nan
+    near = [slice(max(at - 1, 0), at + 1) for at in np.searchsorted(xp, x, side="right")]
+    expected = [interp_at([point], xp[two], fp[two])[0] for point, two in zip(x, near, strict=True)]
+    assert bits(interp(x, xp, fp)) == bits(expected)
 
 
 @pytest.mark.parametrize("size", [0, 1, 3, 4, 5, 255, 256, 257, 513])

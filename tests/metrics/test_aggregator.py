@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -76,6 +77,41 @@ def test_a_window_holds_exactly_what_fell_between_its_start_and_end(steps, windo
         for key, p in PERCENTILES.items():
             assert found[key] == reference.rounded(reference.percentile(values, p))
         assert found["p50"] <= found["p95"] <= found["p99"] <= found["p999"]
+
+
+SPREADS = {
+    "lognormal": lambda rng, size: rng.lognormal(3, 1, size),
+    "rounded, with zeros": lambda rng, size: rng.lognormal(0, 2, size).round(1),
+    "neighbours": lambda rng, size: 1 + rng.integers(0, 3000, size) * 2.0**-52,
+    "any size and sign": lambda rng, size: rng.choice([-1, 1], size) * 10 ** rng.uniform(-320, 300, size),
+}
+
+
+@pytest.mark.parametrize("spread", SPREADS)
+def test_a_window_is_exact_while_each_of_its_buckets_is(metrics, clock, spread):
+    rng, latency = np.random.default_rng(0), metrics.distribution("x")
+    seconds = [SPREADS[spread](rng, size) for size in (16_384, 1, 5000, 3, 12_000)]
+    for values in seconds:
+        clock.now += 1
+        latency.update(values)
+    found, ordered = latency.summary(), np.sort(np.concatenate(seconds))
+    assert found["relative_error"] == 0
+    for key, p in PERCENTILES.items():
+        assert found[key] == reference.rounded(reference.of_sorted(ordered, p))
+
+
+@pytest.mark.parametrize("spread", ["lognormal", "any size and sign"])
+def test_a_window_has_the_bound_of_its_coarsest_bucket(metrics, clock, spread):
+    rng, latency = np.random.default_rng(1), metrics.distribution("x")
+    seconds = [SPREADS[spread](rng, size) for size in (100, 17_000, 9000, 40_000)]
+    for values in seconds:
+        clock.now += 1
+        latency.update(values)
+    found, ordered = latency.summary(method="inverted_cdf"), np.sort(np.concatenate(seconds))
+    assert found["relative_error"] == Tally(seconds[-1]).relative_error > 0
+    for key, p in PERCENTILES.items():
+        true = ordered[math.ceil(Fraction(str(p)) * len(ordered) / 100) - 1]
+        assert abs(found[key] - true) <= found["relative_error"] * abs(true)
 
 
 @pytest.mark.parametrize("window", [0, -1, 86_401, math.nan, math.inf])
