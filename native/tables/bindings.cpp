@@ -166,11 +166,11 @@ void bind_cells(nb::module_& module) {
       .def("routes", routes, Released())
       .def(
           "numbers",
-          [](const Cells& cells, char mark, std::vector<std::string> words, const Out<int64_t>& values,
-             const Out<uint8_t>& states) {
+          [](const Cells& cells, char mark, bool spaced, std::vector<std::string> words,
+             const Out<int64_t>& values, const Out<uint8_t>& states) {
             require(values.size() == cells.items.size() && states.size() == values.size(), "lengths differ");
             const Parsed parsed =
-                parse_numbers(cells, mark, {std::move(words)}, values.data(), states.data());
+                parse_numbers(cells, mark, spaced, {std::move(words)}, values.data(), states.data());
             return std::tuple(parsed.seen, parsed.whole);
           },
           Released())

@@ -44,6 +44,13 @@ bool is_id(Text segment) {
   return digits && (digits == size || (hex == size && size >= 8) || (digits + letters == size && size >= 20));
 }
 
+// A segment without its extension, as in 12.json. A version such as 1.2 has none.
+Text stem_of(Text segment) {
+  for (size_t i = 0; i + 1 < segment.size(); ++i)
+    if (segment[i] == '.' && !is_digit(segment[i + 1])) return segment.substr(0, i);
+  return segment;
+}
+
 // Where the path starts in "/a", "GET /a HTTP/1.1" or "https://host/a", or npos.
 size_t path_start(Text cell) {
   size_t start = 0;
@@ -73,8 +80,8 @@ Cells routes(const Cells& cells) {
         size_t end = ++at;
         bool has_digit = false;
         for (; end < cell.size() && cell[end] != '/'; ++end) has_digit |= is_digit(cell[end]);
-        if (has_digit && is_id(cell.substr(at, end - at)))
-          route.append(cell.substr(copied, at - copied)).append(":id"), copied = end;
+        if (const Text stem = has_digit ? stem_of(cell.substr(at, end - at)) : Text(); is_id(stem))
+          route.append(cell.substr(copied, at - copied)).append(":id"), copied = at + stem.size();
         at = end;
       }
       if (copied) cell = result.storage->keep(route.append(cell.substr(copied)));

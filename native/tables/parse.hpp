@@ -6,7 +6,7 @@
 
 namespace exactile::tables {
 
-// As in exactile/tables/values.py.
+// As in exactile/tables/marks.py.
 enum State : uint8_t {
   kPlain,
   kMissing,
@@ -23,7 +23,9 @@ struct Parsed {
   bool whole = true;  // the values are int64, not the bits of float64
 };
 
-Parsed parse_numbers(const Cells& cells, char mark, const Missing& missing, int64_t* values, uint8_t* states);
+// Unless `spaced`, a plain space is no thousands separator.
+Parsed parse_numbers(const Cells& cells, char mark, bool spaced, const Missing& missing, int64_t* values,
+                     uint8_t* states);
 
 // ISO 8601 and nginx times, as nanoseconds since 1970.
 Parsed parse_times(const Cells& cells, const Missing& missing, int64_t* values, uint8_t* states);

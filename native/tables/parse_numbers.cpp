@@ -89,7 +89,7 @@ Text consume_digits(Text& text) {
 }
 
 // Every other spelling: signs, thousands separators, exponents, long digits and infinities.
-Number parse_rare(Text cell, char mark, std::string& plain) {
+Number parse_rare(Text cell, char mark, bool spaced, std::string& plain) {
   constexpr Text kNoBreakSpace = "\xC2\xA0", kMinus = "\xE2\x88\x92";
   while (consume(cell, kNoBreakSpace)) cell = trim(cell);
   while (cell.ends_with(kNoBreakSpace)) cell = trim(cell.substr(0, cell.size() - kNoBreakSpace.size()));
@@ -106,7 +106,7 @@ Number parse_rare(Text cell, char mark, std::string& plain) {
   const Text separators[] = {{&other, 1},    " ",           "'", kNoBreakSpace, "\xE2\x80\xAF",
                              "\xE2\x80\x89", "\xE2\x80\x99"};
   for (const Text separator : separators) {
-    if (!may_group || !cell.starts_with(separator)) continue;
+    if (!may_group || !cell.starts_with(separator) || (separator == " " && !spaced)) continue;
     int groups = 0;
     for (; consume(cell, separator); ++groups) {
       const Text group = consume_digits(cell);
@@ -164,18 +164,18 @@ Number parse_rare(Text cell, char mark, std::string& plain) {
 
 }  // namespace
 
-Parsed parse_numbers(const Cells& cells, char mark, const Missing& missing, int64_t* values,
+Parsed parse_numbers(const Cells& cells, char mark, bool spaced, const Missing& missing, int64_t* values,
                      uint8_t* states) {
   Parsed parsed;
   std::string scratch;
-  const bool numeric_words =
-      std::any_of(missing.words.begin(), missing.words.end(),
-                  [&](const std::string& word) { return parse_rare(word, mark, scratch).state != kBad; });
+  const bool numeric_words = std::any_of(
+      missing.words.begin(), missing.words.end(),
+      [&](const std::string& word) { return parse_rare(word, mark, spaced, scratch).state != kBad; });
   const Text* items = cells.items.data();
   for (size_t row = 0, size = cells.items.size(); row < size; ++row) {
     Number number;
     if (numeric_words || !parse_common(items[row], mark, number))
-      number = missing(items[row]) ? Number{kMissing} : parse_rare(items[row], mark, scratch);
+      number = missing(items[row]) ? Number{kMissing} : parse_rare(items[row], mark, spaced, scratch);
     if (parsed.whole && !number.whole) {
       for (size_t i = 0; i < row; ++i) values[i] = std::bit_cast<int64_t>(static_cast<double>(values[i]));
       parsed.whole = false;

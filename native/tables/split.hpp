@@ -8,7 +8,8 @@ namespace exactile::tables {
 struct Split {
   std::vector<Cells> columns;
   std::vector<uint32_t> lines;  // where each row starts
-  // Records that were left out, and of the first: its line, and its cell count or a `Fault`.
+  // Records that were left out, and of the first: its line, and a `Fault`, its cell count, or
+  // in a log the count of literal texts that it has.
   size_t bad_count = 0, bad_line = 0;
   int64_t bad_reason = 0;
 

@@ -34,15 +34,15 @@ Split split_log(Text text, const std::shared_ptr<Storage>& storage, Text opening
     if (field.slot >= 0) split.columns.push_back({storage, {}});
 
   for_lines(text, [&](Text rest, size_t line) {
-    if (!rest.starts_with(opening)) return split.reject(line, kNoMatch);
+    if (!rest.starts_with(opening)) return split.reject(line, 0);
     rest.remove_prefix(opening.size());
     for (const LogField& field : fields) {
       const size_t end = field_end(rest, field);
-      if (end == Text::npos) return split.reject(line, kNoMatch);
+      if (end == Text::npos) return split.reject(line, &field - fields.data() + 1);
       if (field.slot >= 0) split.columns[field.slot].items.push_back(trim(rest.substr(0, end)));
       rest.remove_prefix(end + field.then.size());
     }
-    if (!rest.empty()) return split.reject(line, kNoMatch);
+    if (!rest.empty()) return split.reject(line, fields.size() + 1);
     split.lines.push_back(line);
   });
   return split;

@@ -1,6 +1,6 @@
 import pytest
 
-from exactile.tables import describe
+from exactile import describe
 
 
 @pytest.fixture

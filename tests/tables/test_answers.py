@@ -1,4 +1,4 @@
-"""Every reported number against the reference, in memory and spilled."""
+"""Every reported number against the reference."""
 
 import math
 import random
@@ -7,35 +7,12 @@ from collections import defaultdict
 from fractions import Fraction
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
+
 import reference
-
-from exactile.tables import describe, read_column
 from exactile.tables.totals import totals
-
-PERCENTILES = ["0", "10", "50", "99.9", "100/3", "100"]
-
-
-def expected(values, method="linear", exact=False):
-    """What a row says of these Fractions."""
-    values = sorted(values)
-    answers = {p: reference.of_sorted(values, p, method) for p in PERCENTILES}
-    return {
-        "count": len(values),
-        "min": float(values[0]),
-        "max": float(values[-1]),
-        "mean": float(sum(values) / len(values)),
-        "percentiles": {p: a if a is None else str(a) if exact else float(a) for p, a in answers.items()},
-    }
-
-
-def assert_groups(found, groups, **options):
-    assert [row["group"].get("k") for row in found] == sorted(groups)
-    for row in found:
-        answer = expected(groups[row["group"].get("k")], **options)
-        assert {key: row[key] for key in answer} == answer
+from exactile.tables.whole import read_column
+from tables.expected import PERCENTILES, assert_groups
 
 
 def test_decimals_mean_what_they_spell(rows):
@@ -55,64 +32,6 @@ def test_every_definition(rows, method, exact):
     assert_groups(
         rows(text, by="k", p=PERCENTILES, method=method, exact=exact), groups, method=method, exact=exact
     )
-
-
-SHAPES = {
-    "ungrouped": lambda rng, n: None,
-    "some groups": lambda rng, n: rng.integers(0, 40, n),
-    "one giant among tiny": lambda rng, n: rng.integers(0, 300, n) * (rng.random(n) < 0.02),
-    "sorted keys": lambda rng, n: np.arange(n) // 700,
-}
-
-
-@pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("data", ["floats", "constant", "weighted"])
-@pytest.mark.parametrize("memory", ["64KB", "1GB"])
-def test_spilled_or_not(tmp_path, shape, data, memory):
-    rng, size = np.random.default_rng(2), 12_000
-    keys = SHAPES[shape](rng, size)
-    values = np.full(size, 7) if data == "constant" else rng.standard_cauchy(size)
-    absent = rng.random(size) < 0.05
-    weights = rng.integers(0, 3, size) if data == "weighted" else np.ones(size, int)
-    table = {"v": pa.array(values, mask=absent), "w": weights, **({} if keys is None else {"k": keys})}
-    pq.write_table(pa.table(table), path := tmp_path / "t.parquet", row_group_size=1000)
-    groups = defaultdict(list)
-    for i in np.flatnonzero(~absent & (weights > 0)):
-        groups[None if keys is None else keys[i]] += [Fraction(values[i].item())] * weights[i]
-    options = {"by": None if keys is None else "k", "weights": "w" if data == "weighted" else None}
-    found = describe(path, "v", p=PERCENTILES, memory=memory, under=0.5, **options).rows
-    assert sum(row["missing"] for row in found) == (absent & (weights > 0)).sum()
-    assert_groups(found := [row for row in found if row["count"]], groups)
-    for row in found:
-        own = groups[row["group"].get("k")]
-        assert row["under"] == {"0.5": 100 * sum(value <= 0.5 for value in own) / len(own)}
-
-
-@pytest.mark.parametrize("method", reference.METHODS)
-def test_every_definition_spilled(rows, method):
-    values = np.random.default_rng(3).integers(-(10**6), 10**6, 9000).tolist()
-    found = rows("\n".join(map(str, values)), p=PERCENTILES, method=method, memory="16KB")
-    assert_groups(found, {None: map(Fraction, values)}, method=method)
-
-
-def test_large_groups_on_any_thread_count(save, threads):
-    rng = np.random.default_rng(4)
-    keys, cents = (rng.random(400_000) < 0.2).astype(int), rng.integers(0, 10**6, 400_000)
-    cents[:200_000] *= 100  # whole numbers at first, so that the column's type changes
-    path = save("k,v\n" + "\n".join(map("{},{}".format, keys.tolist(), (cents / 100).tolist())))
-    for memory in ("2MB", "1GB"):
-        for key, row in enumerate(describe(path, by="k", p="99.9", memory=memory).rows):
-            own = np.sort(cents[keys == key])
-            assert row["mean"] == int(own.sum()) / (100 * len(own))
-            assert row["percentiles"]["99.9"] == float(reference.of_sorted(own, "99.9") / 100)
-
-
-def test_many_tiny_groups_of_two_keys():
-    ids = np.random.default_rng(5).permutation(140_000)
-    table = {"a": ids // 2 % 7, "b": ids // 14, "v": ids}
-    found = list(describe(table, by=["a", "b"], p=50, memory="1MB"))
-    assert [row[1:3] for row in found] == [(a, b) for a in range(7) for b in range(10_000)]
-    assert all(row[-1] == 14 * row[2] + 2 * row[1] + 0.5 for row in found)
 
 
 def test_fractional_weights(rows):

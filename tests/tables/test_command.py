@@ -7,8 +7,6 @@ import io
 import json
 import os
 import pty
-import resource
-import signal
 import subprocess
 import sys
 import time
@@ -16,10 +14,10 @@ import time
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from command import exactile
 
+from command import exactile
+from exactile import describe
 from exactile.cli.main import SUBCOMMANDS
-from exactile.tables import describe
 
 COMMAND = [sys.executable, "-m", "exactile"]
 TENS = "".join(f"{n}\n" for n in range(10, 101, 10))
@@ -115,21 +113,6 @@ def test_help_and_version():
     assert exactile("--version").stdout.startswith("exactile 0.")
 
 
-@pytest.mark.parametrize(
-    ("line", "offered"),
-    [
-        ("exactile sch", "plain,schedule"),
-        ("exactile a.csv --meth", "plain,--method"),
-        ("exactile --method excel.e", "plain,excel.exc"),
-        ("exactile cases ver", "plain,verify"),
-        ("exactile a.csv b", "file,b"),
-    ],
-)
-def test_completion(line, offered):
-    words = {"_EXACTILE_COMPLETE": "bash_complete", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
-    assert exactile(env={**os.environ, **words}).stdout.split() == [offered]
-
-
 def test_a_small_file_loads_no_large_library(save):
     imported = subprocess.run(
         [sys.executable, "-X", "importtime", *COMMAND[1:], save(TENS)], capture_output=True, text=True
@@ -151,43 +134,6 @@ def test_progress_on_a_terminal():
         while block := terminal.read(4096):
             shown += block
     assert b"Reading" in shown
-
-
-def test_a_full_disk(tmp_path):
-    def limit_files():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
-    done = exactile(
-        "--memory",
-        "64KB",
-        stdin=TENS * 20_000,
-        preexec_fn=limit_files,
-        env={**os.environ, "TMPDIR": str(tmp_path)},
-    )
-    assert (done.returncode, done.stdout) == (2, "")
-    assert "TMPDIR" in done.stderr
-    assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="looks at the child's open files in /proc")
-def test_ctrl_c_while_spilling(tmp_path):
-    options = {
-        "stdin": subprocess.PIPE,
-        "stderr": subprocess.PIPE,
-        "env": {**os.environ, "TMPDIR": str(tmp_path)},
-    }
-    with subprocess.Popen(
-        [*COMMAND, "--memory", "64KB"],
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-        **options,
-    ) as child:
-        child.stdin.write(b"1234567\n" * 500_000)
-        folder = f"/proc/{child.pid}/fd"
-        assert any(os.readlink(f"{folder}/{fd}").startswith(str(tmp_path)) for fd in os.listdir(folder))
-        child.send_signal(signal.SIGINT)
-        assert b"Traceback" not in child.communicate()[1]
-    assert child.returncode == 130
-    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

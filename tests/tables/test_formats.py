@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from exactile.tables import describe
+from exactile import describe
 
 TABLE = {"k": ["a", "b", None, "a", "b"], "n": [1, None, 3, 4, 5], "x": [0.5, 1.5, 2.5, None, 8.0]}
 CSV = "k,n,x\na,1,0.5\nb,,1.5\n,3,2.5\na,4,\nb,5,8\n"
@@ -166,3 +166,24 @@ def test_what_is_not_a_table():
         describe([1, 2, 3])
     with pytest.raises(TypeError, match="'colour'"):
         describe(TABLE, colour="red")
+
+
+def test_pandas_labels_and_types():
+    frame = pd.DataFrame({0: pd.cut([1, 2, 4], [0, 2, 4]), 1: pd.arrays.SparseArray([0.5, 1.5, 3.0])})
+    found = describe(frame, 1, by=0).rows
+    assert [(row["group"], row["mean"]) for row in found] == [({"0": "(0, 2]"}, 1), ({"0": "(2, 4]"}, 3)]
+
+
+@pytest.mark.parametrize("column", [None, "v"])
+def test_a_number_that_stands_for_no_value(column):
+    (row,) = describe({"v": [1.0, -999.0, None]}, column, missing=-999).rows
+    assert (row["count"], row["missing"], row["min"]) == (1, 2, 1)
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin", "+05:00"])
+def test_intervals_are_times_in_a_frame(zone):
+    table = {"t": ["2025-03-30T00:30Z", "2025-03-30T02:30Z", None], "v": [1, 2, 3]}
+    result = describe(table, time="t", every=dt.timedelta(hours=1), timezone=zone)
+    starts = [dt.datetime(2025, 3, 30, hour, tzinfo=dt.UTC) for hour in (0, 2)]
+    assert result.to_pandas()["t"].dropna().tolist() == starts
+    assert result.to_polars()["t"].to_list() == [*starts, None]

@@ -9,8 +9,7 @@ import random
 
 import pytest
 
-from exactile import _kernel
-from exactile.tables import describe
+from exactile import _kernel, describe
 
 ROUNDS = int(os.environ.get("EXACTILE_FUZZ_ROUNDS", 400))
 BITS = [

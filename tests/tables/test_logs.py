@@ -7,8 +7,8 @@ import time
 
 import pytest
 
+from exactile import describe
 from exactile._kernel import Cells
-from exactile.tables import describe
 
 TIMED = (
     '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent '
@@ -93,15 +93,21 @@ def test_a_line_that_does_not_match(save, options):
 
 
 def test_a_longer_line_does_not_match(rows):
-    with pytest.raises(ValueError, match="does not match"):
+    with pytest.raises(ValueError, match=r"ends with \$http_user_agent where the line goes on"):
         rows(LINE.replace('"A', '"-" "A'), log_format="combined")
+    with pytest.raises(ValueError, match=r"has ' rt=' after \$status"):
+        rows("200 0.5\n", log_format="$status rt=$request_time")
+    with pytest.raises(ValueError, match="'200 512' in column 'status' is not a number"):
+        rows("/a 200 512\n", "status", log_format="$uri $status")
     with pytest.raises(ValueError, match=r"looks like an access log.*--log-format"):
         rows(LINE)
 
 
-def test_several_upstream_attempts_do_not_shift_the_fields(rows):
-    found = rows("0.1, 0.2 : 0.3 7\n", "request_time", log_format="$upstream_response_time $request_time")
-    assert found[0]["max"] == 7
+def test_several_upstream_attempts_are_summed(save):
+    path = save("0.1, 0.2 : 0.4 7\n-, 0.3 1\n-, - 1\n")
+    result = describe(path, log_format="$upstream_response_time $request_time")
+    assert [(row["min"], row["max"], row["missing"]) for row in result.rows] == [(0.3, 0.7, 1), (1, 7, 0)]
+    assert "sum of the attempts" in result.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -111,6 +117,7 @@ def test_several_upstream_attempts_do_not_shift_the_fields(rows):
         ("POST /a/550e8400-e29b-41d4-a716-446655440000/ HTTP/2.0", "POST /a/:id/"),
         ("https://10.0.0.1:80/c/5f2b9c0de1#top", "https://10.0.0.1:80/c/:id"),
         ("/e/01ARZ3NDEKTSV4RRFFQ69G5FAV", "/e/:id"),
+        ("/img/12.png/v1.2/1.25/7.tar.gz", "/img/:id.png/v1.2/1.25/:id.tar.gz"),
         ("/oauth2/facade/s3", "/oauth2/facade/s3"),
         ("/", "/"),
         ("why? 12/13", "why? 12/13"),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from exactile.tables import describe
+from exactile import describe
 
 TABLE = """\
 at,route,status,ms
@@ -68,6 +68,17 @@ def test_where(rows, where, count):
 def test_bad_options(rows, options, message):
     with pytest.raises(ValueError, match=message):
         rows(TABLE, "ms", **options)
+
+
+def test_a_word_for_no_value_matches_every_missing_cell(rows):
+    text = "k,v\na,1\n,2\nNA,3\n"
+    assert rows(text, "v", where="k!=null")[0]["count"] == 1
+    assert rows(text, "v", where="k=NA", keep_na=True)[0]["count"] == 1
+
+
+def test_a_thousands_separator_in_a_limit_is_refused(rows):
+    with pytest.raises(ValueError, match="write a thousand as 1000"):
+        rows("1\n", under="1,000")
 
 
 def test_rows_that_are_filtered_out_need_not_be_numbers(rows):

@@ -7,9 +7,11 @@ import lzma
 import re
 
 import openpyxl
+import pyarrow as pa
 import pytest
 
-from exactile.tables import describe, read_column, read_rows
+from exactile import describe
+from exactile.tables.whole import read_column, read_rows
 
 CLEAN = "route,ms\n/a,1234.5\n/b,2.25\n/a,7\n/b,1000\n"
 SAME = {
@@ -40,6 +42,8 @@ SAME = {
     "exponents": "route,ms\n/a,1.2345E+3\n/b,225e-2\n/a,+7.0\n/b,1e3\n",
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
+    "bzip2, fast": bz2.compress(CLEAN.encode(), 1),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
     "xz": lzma.compress(CLEAN.encode()),
 }
 
@@ -63,6 +67,8 @@ def test_gives_the_clean_result(rows, name, column):
         ("NA\n1\n2\n", [1, 2]),
         ("1,234\n2,5\n", [1.234, 2.5]),
         ("1,234\n1,234,567\n", [1234, 1234567]),
+        ("1 234\n5\n", [1234, 5]),
+        ("ms\n1 234\n2 345\n", [1234, 2345]),
         ("1.234\n2.345\n", [1.234, 2.345]),
         ("\u22121\n.5\n-inf\n", [-1, 0.5, float("-inf")]),
         ("9223372036854775807\n-9223372036854775808\n", [2**63 - 1, -(2**63)]),
@@ -88,6 +94,12 @@ def test_one_column(save, text, values):
         ("a,b\nx,1,3\ny,5,6\n", r"line 2: 'x,1,3' has 3 cells"),
         ("a,b\nx,oops\ny,2\nz,3\n", r"line 2: 'oops' in column 'b' is not a number.*--missing"),
         ("a,b\nx,1\n\ny,oops\nz,3\n", r"line 4: 'oops'"),
+        ("1\n2\n3\n\noops\n4\n5\n", r"line 5: 'oops'"),
+        ("k,v\na,\nb,\n\nb,oops\nb,2\nc,3\nc,4\n", r"line 5: 'oops'"),
+        ("200 512\n404 123\n", r"line 1: '200 512' could be one number or several.*--separator"),
+        ("status ms\n200 512.5\n404 123\n", r"line 2: '200 512.5' could be one number or several"),
+        ("time taken\n12 ms\n1.5 s\n", r"no column is numeric.*line 2: '12 ms'"),
+        ('{"v": 1.234}\n{"v": "2,5"}\n', r"line 1: '1.234'.*--decimal"),
         ("ms\noops\n2\n3\n", r"line 2: 'oops'"),
         ("By,Ann\nRows,2\n\na,b\nx,1\ny,2\n", r"line 4: 'b'.*--header-line"),
         ('a,b\n"x\ny",1\nz,12 ms\nw,3\n', r"line 4: '12 ms'"),
@@ -99,6 +111,7 @@ def test_one_column(save, text, values):
         ("a,b\n\xe9,1\n".encode("cp1252"), r"line 2: byte 0xe9 .*--encoding"),
         ("a,b\nx,1\n".encode("utf-16"), r"--encoding"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], r"damaged"),
+        (pa.compress(CLEAN.encode(), "zstd", asbytes=True)[:-9], r"damaged"),
         (b"PAR1 and no more", r"not a Parquet file"),
         (b"PK\x03\x04 and no more", r"not a workbook"),
         ("", r"no data"),
@@ -106,7 +119,7 @@ def test_one_column(save, text, values):
 )
 def test_refusals(rows, text, message):
     with pytest.raises(ValueError, match=message):
-        rows(text)
+        rows(text, name="data")
 
 
 @pytest.mark.parametrize(
@@ -117,6 +130,11 @@ def test_refusals(rows, text, message):
         ("1,234\n", {"separator": ",", "column": "2"}, 234),
         ("a;b\n1.234;2,5\n", {"column": "a"}, 1234),
         ("a  b\n 1   2\n", {"separator": "space", "column": "b"}, 2),
+        ("a  b\n 1   2.5\n30 4 \n", {"column": "b"}, 4),
+        ("200 512\n404 123\n", {"separator": "space", "column": "2"}, 512),
+        ("200 512\n404 123\n", {"separator": "none"}, 404123),
+        ("v\n1\n999.0\n", {"missing": 999}, 1),
+        ("Title\ncountry,2023\nFrance,5\nPeru,6\n", {"column": "2023"}, 6),
         ("v\n1\n?\n", {"missing": "?"}, 1),
         ("v\n1\n999\n", {"missing": ["999"]}, 1),
         ("country,2023\nFrance,5\nPeru,6\n", {"header_line": 1}, 6),
@@ -128,6 +146,31 @@ def test_refusals(rows, text, message):
 )
 def test_the_flag_settles_it(rows, text, options, largest):
     assert [row["max"] for row in rows(text, **options)] == [largest]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "note"),
+    [
+        ("tags\tms\n1,2\t1.234\n3,4\t2.345\n", {}, "in column 'ms' a number such as 1.234 is read as 1234"),
+        ("1,10\n2,20\n", {}, "'1,10' is read as one number"),
+        ("1 2 3 4\n", {}, "each number is a column"),
+        ("t,v\n202503031200,1\n", {"time": "t", "every": "1h"}, "since 1970"),
+        ("k,v\na,1\nb,2\n", {"where": "k!=a,b"}, "left nothing out"),
+        ("1\n2\n", {"p": "0.5,0.95"}, "the median is 50"),
+    ],
+)
+def test_what_may_be_a_slip_gets_a_note(save, text, options, note):
+    assert any(note in line for line in describe(save(text), **options).notes)
+
+
+def test_a_plain_file_gets_no_note(save):
+    assert describe(save(CLEAN), "ms", where="route!=/a", p="0.1,1").notes == []
+
+
+@pytest.mark.parametrize("options", [{"column": "2"}, {"by": "b"}])
+def test_a_row_of_data_is_no_header_for_spelling_a_name(rows, options):
+    with pytest.raises(ValueError, match="its columns are 'k', 'v'"):
+        rows("k,v\na,1\nb,2\nc,3\n", **options)
 
 
 def test_missing_values_are_counted(rows):
@@ -212,10 +255,21 @@ def test_workbook(tmp_path, rows):
             assert describe(path).rows[0]["missing"] == 1
 
 
+def test_a_number_in_a_workbook_keeps_its_point(tmp_path):
+    book = openpyxl.Workbook()
+    for cell in ("v", 1.234, "2,5"):
+        book.active.append([cell])
+    book.save(path := tmp_path / "book.xlsx")
+    with pytest.raises(ValueError, match=r"row 2: '1\.234'.*--decimal"):
+        describe(path)
+    assert read_column(path, decimal=",").values.tolist() == [1.234, 2.5]
+
+
 def test_read_rows(save):
     table = read_rows(save("Knots;\n\nstep;rate\n0;1,5\n1.000;3e-4\n1.000.000;1/3\n"))
     assert table.header == ["step", "rate"]
     assert table.rows == [["0", "1.5"], ["1000", "3e-4"], ["1000000", "1/3"]]
     assert table.lines == [4, 5, 6]
     assert read_rows(save("0,0\n1000,0.1\n")).rows == [["0", "0"], ["1000", "0.1"]]
+    assert read_rows(save("0,0\n1000,3e-4\n")).rows == [["0", "0"], ["1000", "3e-4"]]
     assert read_rows(save("0,0\n10,1\n")).rows == [["0", "0"], ["10", "1"]]

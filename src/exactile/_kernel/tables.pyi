@@ -26,7 +26,13 @@ class Cells:
         """The cells with these lower-case words made empty, and the first such cell."""
     def routes(self) -> Cells: ...
     def numbers(
-        self, mark: str, missing: Sequence[str], values: NDArray[np.int64], states: NDArray[np.uint8], /
+        self,
+        mark: str,
+        spaced: bool,
+        missing: Sequence[str],
+        values: NDArray[np.int64],
+        states: NDArray[np.uint8],
+        /,
     ) -> tuple[int, bool]:
         """Fill `values` and `states`. Gives a bit for each state seen, and whether the values are int64."""
     def times(

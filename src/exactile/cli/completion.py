@@ -22,6 +22,8 @@ def complete(
         click.echo(completion.source())
         return
     words, start = completion.get_completion_args()
+    # Bash makes three words of --format=json.
+    words, start = [word for word in words if word != "="], "" if start == "=" else start
     names = [] if words else [name for name in subcommands if name.startswith(start)]
     if names:
         # A shell offers files by itself only when it is given no words.

@@ -2,6 +2,9 @@
 
 from exactile.tables.description import describe
 from exactile.tables.report import Description
-from exactile.tables.whole import read_column, read_rows
 
-__all__ = ["Description", "describe", "read_column", "read_rows"]
+# These two serve the other commands, and are not public.
+from exactile.tables.whole import read_column as read_column
+from exactile.tables.whole import read_rows as read_rows
+
+__all__ = ["Description", "describe"]

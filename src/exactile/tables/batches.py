@@ -73,6 +73,7 @@ class Batch:
     offsets: NDArray[Any] | None = None  # of each row from `first_line`; None for 0, 1, 2, ...
     bad_count: int = 0  # rows that were left out
     bad_cause: str = ""  # for the first of them
+    notes: list[str] = field(default_factory=list)
 
     def place(self, row: int) -> str:
         line = self.first_line + int(row if self.offsets is None else self.offsets[row])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from exactile.tables.batches import Kind, Source, Values
-from exactile.tables.names import find_name, folded, listed, quoted
+from exactile.tables.names import find_name, folded, listed, quoted, without_remedy
 from exactile.tables.values import Converted, large_integer, mixed_column
 
 
@@ -74,7 +74,7 @@ class Columns:
     ):
         self.found = {name: ColumnType(name) for name in named}
         self._named, self._not_values, self._ignored, self._notify = bool(named), not_values, ignored, notify
-        self._text: dict[str, None] = {}
+        self._text: dict[str, str] = {}  # the columns left out, and why
         self._unnamed: set[str] = set()
         self._spellings: dict[str, str] = {}
 
@@ -111,7 +111,7 @@ class Columns:
         if name in self.found and self.found.pop(name).has_values:
             raise ValueError(cause)
         self._ignored.add(name)
-        self._text[name] = None
+        self._text[name] = cause
 
     def finish(self, names: Collection[str]) -> None:
         """`names` are the first file's columns, whose spelling the results use."""
@@ -122,8 +122,9 @@ class Columns:
         text = [name for name in self._text if name not in keys]
         if not self.found:
             raise ValueError(
-                f"no column is numeric among {listed(text or names)}; name one with --column to see its "
-                "first cell that is not a number, or set the layout with --separator and --header-line"
+                f"no column is numeric among {listed(text or names)}"
+                + (f" ({without_remedy(self._text[text[-1]])})" if text else "")
+                + "; set the layout with --separator and --header-line, or name times with --column"
             )
         if text:
             self._notify(f"left out as not numeric: {listed(text)}")

@@ -1,37 +1,24 @@
 """Conditions such as `status>=500`: reading them, and testing a batch's rows against one."""
 
-import math
-import operator
 import re
 import unicodedata
-from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from exactile._kernel import Cells
-from exactile.exact.numbers import Exact, parse, typed
+from exactile.exact.numbers import Exact
 from exactile.tables import times
 from exactile.tables.batches import Batch, Coded, Mask, Values
+from exactile.tables.comparing import compare, plain_number
 from exactile.tables.keys import coded
 from exactile.tables.marks import State, parse_times
 from exactile.tables.names import quoted
 from exactile.tables.options import InputOptions
 from exactile.tables.values import Converted, as_numbers, as_times
 
-COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    "<=": operator.le,
-    ">=": operator.ge,
-    "!=": operator.ne,
-    "=": operator.eq,
-    "<": operator.lt,
-    ">": operator.gt,
-}
 _CONDITION = re.compile(r"""("[^"]*"\s*|'[^']*'\s*|[^<>=]+?)(<=|>=|!=|==|=|<|>)(?![<>=])(.*)""", re.DOTALL)
-_NUMBER = re.compile(r"[+-]?(((0|[1-9]\d*)(\.\d*)?|\.\d+)(e[+-]?\d{1,4})?|inf)", re.ASCII | re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -41,6 +28,10 @@ class Condition:
     comparison: str
     value: str
     number: Exact | None  # what `value` spells, unless it was in quotes
+
+    @property
+    def is_equality(self) -> bool:
+        return self.comparison in ("=", "!=")
 
 
 def read_condition(text: str, option: str) -> Condition:
@@ -56,7 +47,7 @@ def read_condition(text: str, option: str) -> Condition:
             f"in quotes for the shell, such as '{example}'"
         )
     value = match[3].strip()
-    number = parse(value) if len(value) < 1000 and _NUMBER.fullmatch(value) else None
+    number = plain_number(value)
     return Condition(text, _unquoted(match[1].strip()), match[2].replace("==", "="), _unquoted(value), number)
 
 
@@ -72,31 +63,16 @@ def read_time(text: str, options: InputOptions) -> int | None:
     return int(parsed.array[0]) if parsed.has(State.PLAIN) else None
 
 
-def compare(array: NDArray[Any], comparison: str, number: Exact) -> Mask:
-    """Compare exactly, each float counting as its shortest decimal, so that 0.1 equals 0.1."""
-    near: Any
-    if array.dtype.kind == "f":
-        largest = float(np.finfo(array.dtype).max)
-        near = array.dtype.type(number if isinstance(number, float) else max(-largest, min(number, largest)))
-    else:
-        limits = np.iinfo(array.dtype)
-        near = array.dtype.type(math.floor(max(limits.min, min(number, limits.max))))
-    # No value of this type lies between `near` and `number`, so only `near` itself needs a closer look.
-    holds = COMPARISONS[comparison]
-    if typed(near) == number:
-        return np.asarray(holds(array, near))
-    below = array <= near if typed(near) < number else array < near
-    return np.asarray(np.where(below, holds(0, 1), holds(1, 0)))
-
-
 def matching(batch: Batch, condition: Condition, options: InputOptions) -> tuple[Mask, Converted | None]:
     """The rows that satisfy `condition`, and the cells as they were read if that can fail.
 
-    A missing cell equals only the empty value, and is neither less nor greater than any.
+    A missing cell equals only the empty value or a word such as NA, and is neither less nor greater than any.
     """
     name, comparison, value = condition.name, condition.comparison, condition.value
-    data, is_equality = batch.column(name), comparison in ("=", "!=")
+    data, is_equality = batch.column(name), condition.is_equality
     number = condition.number
+    if is_equality and value.lower() in options.missing_words and number is None:
+        value = ""
     is_time = isinstance(data, Values) and data.kind.endswith("time")
     converted: Converted | None = None
     if number is not None and not is_time:

@@ -1,6 +1,7 @@
 """`describe`: the default command, from Python."""
 
 import contextlib
+import datetime as dt
 import os
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,8 +16,9 @@ from exactile.tables.measures import Measures, read_check
 from exactile.tables.names import counted, folded, quoted
 from exactile.tables.options import InputOptions, read_size, several
 from exactile.tables.report import Description, Section
-from exactile.tables.scan import Query, Scan
+from exactile.tables.scan import Scan
 from exactile.tables.shelf import Shelf, default_budget
+from exactile.tables.slices import Query
 from exactile.tables.statistics import statistics
 from exactile.tables.store import Counts, Store, grown
 
@@ -39,7 +41,7 @@ def describe(
     where: str | Sequence[str] | None = None,
     routes: bool = False,
     time: str | None = None,
-    every: str | None = None,
+    every: str | dt.timedelta | None = None,
     under: Any = None,
     sort: str | None = None,
     ascending: bool = False,
@@ -71,11 +73,11 @@ def describe(
     order = measures.find(sort or "count", "--sort") if sort or top or ascending else None
     budget = default_budget() if memory is None else read_size(memory)
     if plot is not None:
-        from exactile.tables import plotting
+        from exactile.tables.plots import figure
 
-        plotting.check_path(plot)
+        figure.check_path(plot)
 
-    notes: list[str] = []
+    notes = ["percentiles run from 0 to 100, so the median is 50, not 0.5"] * measures.look_like_quantiles
     scan = Scan(sources, query, options, notes.append)
     scan.reading.advance = _counter(progress, "Reading", formats.total_bytes(sources))
     with contextlib.closing(Shelf(budget // 2)) as shelf:
@@ -94,18 +96,20 @@ def describe(
             notes.append(f"showing {top:,} of {counted(len(groups), 'group')}")
         if plot is not None:
             shown = zip(sections, stores.values(), strict=True)
-            notes += plotting.draw(
+            notes += figure.draw(
                 plot, list(shown), keys, measures, definition, query.time is not None, budget
             )
-    return Description(sections, keys, zone, exact, notes, failures)
+    return Description(sections, keys, zone, exact, query.time is not None, notes, failures)
 
 
 def _query(
-    column: Any, by: Any, where: Any, weights: str | None, time: str | None, every: str | None, routes: bool
+    column: Any, by: Any, where: Any, weights: str | None, time: str | None, every: Any, routes: bool
 ) -> Query:
     if (time is None) != (every is None):
         raise ValueError("--time and --every go together, as in --time timestamp --every 1m")
     conditions = [read_condition(text, "--where") for text in several(where)]
+    every = f"{every.total_seconds():f}s" if isinstance(every, dt.timedelta) else every
+    weights, time = (None if name is None else str(name) for name in (weights, time))
     interval = None if every is None else times.read_interval(every)
     columns, keys = (list(dict.fromkeys(several(names))) for names in (column, by))
     if routes and not keys:

@@ -39,13 +39,19 @@ class Parsed(NamedTuple):
             mask |= self.states == int(state)
         return mask
 
+    @property
+    def has_thousands_points(self) -> bool:
+        """Whether some cell like 1.234 was read as 1234."""
+        return self.mark == "," and self.has(State.EITHER_POINT)
+
     def first(self, *states: State) -> int:
         return int(self.mask(*states).argmax())
 
 
-def parse_numbers(cells: Cells, mark: str, missing: Sequence[str]) -> Parsed:
+def parse_numbers(cells: Cells, mark: str, missing: Sequence[str], spaced: bool = True) -> Parsed:
+    """Unless `spaced`, a plain space is no thousands separator."""
     values, states = np.empty(len(cells), np.int64), np.empty(len(cells), np.uint8)
-    seen, whole = cells.numbers(mark, missing, values, states)
+    seen, whole = cells.numbers(mark, spaced, missing, values, states)
     return Parsed(values if whole else values.view(np.float64), states, seen, mark)
 
 
@@ -59,16 +65,30 @@ class DecimalMarks:
     """The decimal marks of one file's columns.
 
     A cell such as 1,5 or 1,234.5 is a number under one mark only, and settles its column. Without
-    one, 1,234 is settled by the top of the file, or is ambiguous.
+    one, 1,234 is settled by the top of the file, or is ambiguous. A format that has numbers of its own
+    writes them with a point, so there 1.234 is never taken for thousands.
     """
 
     separator: str = ","
     top: Callable[[], dict[str, Cells]] = dict  # every column of the file's first rows
+    has_own_numbers: bool = False
     used: dict[str, str] = field(default_factory=dict)
     _at_top: dict[str, str] | None = None
 
-    def parse(self, name: str, cells: Cells, missing: Sequence[str]) -> tuple[Parsed, bool]:
-        """The cells under the mark that fits them, and whether that mark is certain enough to use."""
+    def parse(
+        self, name: str, cells: Cells, missing: Sequence[str], given: str | None
+    ) -> tuple[Parsed, bool]:
+        """The cells under the mark that is `given` or fits them, and whether it is certain enough to use."""
+        parsed, certain = (
+            (self.under(given, cells, missing), True) if given else self._fit(name, cells, missing)
+        )
+        return parsed, certain and not (self.has_own_numbers and parsed.has_thousands_points)
+
+    def under(self, mark: str, cells: Cells, missing: Sequence[str]) -> Parsed:
+        # Where spaces part the fields, 200 512 is two of them.
+        return parse_numbers(cells, mark, missing, spaced=self.separator != " ")
+
+    def _fit(self, name: str, cells: Cells, missing: Sequence[str]) -> tuple[Parsed, bool]:
         parsed = self._by_own_cells(cells, missing)
         if parsed.has(State.MARKED):
             return parsed, self._outweighs_the_usual_mark(parsed, cells)
@@ -77,7 +97,7 @@ class DecimalMarks:
             return parsed, True
         mark = self._mark_at_top(name, missing)
         if mark == ",":
-            parsed = parse_numbers(cells, mark, missing)
+            parsed = self.under(mark, cells, missing)
         return parsed, mark is not None or not (has_comma or self.separator == ";")
 
     def agrees(self, name: str, parsed: Parsed) -> bool:
@@ -87,10 +107,10 @@ class DecimalMarks:
         return self.used.setdefault(name, parsed.mark) == parsed.mark
 
     def _by_own_cells(self, cells: Cells, missing: Sequence[str]) -> Parsed:
-        point = parse_numbers(cells, ".", missing)
+        point = self.under(".", cells, missing)
         if not point.has(State.BAD):
             return point
-        comma = parse_numbers(cells, ",", missing)
+        comma = self.under(",", cells, missing)
         return comma if comma.mask(State.BAD).sum() < point.mask(State.BAD).sum() else point
 
     def _outweighs_the_usual_mark(self, parsed: Parsed, cells: Cells) -> bool:

@@ -3,30 +3,18 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
 from exactile.exact.numbers import parse, typed
 from exactile.percentiles.engine import read_quantiles
 from exactile.tables.conditions import Condition, read_condition
-from exactile.tables.names import quoted
+from exactile.tables.names import number_text, quoted
+from exactile.tables.options import several
 
 PLAIN = ("count", "missing", "min", "max", "mean")
 _ALIASES = {"avg": "mean", "median": "p50", "med": "p50", "p999": "p99.9", "p9999": "p99.99"}
 _MEASURE = re.compile(r"(p|under)[ _]?\(?(-?[\d./]{1,40})\)?", re.ASCII)
-
-
-def number_text(number: Fraction) -> str:
-    """A decimal where that is exact, and otherwise a fraction.
-
-    >>> number_text(Fraction(999, 10)), number_text(Fraction(100, 3))
-    ('99.9', '100/3')
-    """
-    for places in range(min(number.denominator.bit_length(), 400)):
-        if (digits := number * 10**places).denominator == 1:
-            return f"{Decimal(f'{digits}e-{places}'):f}"
-    return str(number)
 
 
 def _items(given: Any) -> list[Any]:
@@ -48,8 +36,13 @@ class Measures:
             self._add_percentile(
                 _ALIASES.get(p.lower(), p).lstrip("pP").removesuffix("%") if isinstance(p, str) else p
             )
+        self.look_like_quantiles = (
+            any(1 <= 200 * q < 2 for q in self.quantiles.values()) and 100 * max(self.quantiles.values()) <= 1
+        )
         if not self.quantiles:
             raise ValueError("no percentile was asked for; give some, such as 50,95,99")
+        if grouped := next((text for text in several(under) if re.search(r"\d,0\d", text)), None):
+            raise ValueError(f"--under {grouped}: commas separate limits, so write a thousand as 1000")
         for threshold in _items(() if under is None else under):
             self._add_threshold(threshold)
 
@@ -61,7 +54,12 @@ class Measures:
         return f"p{label}"
 
     def _add_threshold(self, threshold: Any) -> str:
-        number = parse(threshold) if isinstance(threshold, str) else typed(threshold)
+        try:
+            number = parse(threshold) if isinstance(threshold, str) else typed(threshold)
+        except ValueError:
+            raise ValueError(
+                f"--under {threshold} is not a plain number; write one in the column's own unit, such as 300"
+            ) from None
         if not isinstance(number, Fraction) or max(abs(number.numerator), number.denominator) > 10**400:
             raise ValueError(f"--under {threshold} is not a number within the range of float64")
         self.thresholds[label := number_text(number)] = number

@@ -1,4 +1,4 @@
-"""Finding a column by the name that the user typed, and quoting a file's text in a message."""
+"""Finding a column by the name that the user typed, and spelling things in a message."""
 
 import difflib
 import functools
@@ -6,6 +6,8 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from decimal import Decimal
+from fractions import Fraction
 
 
 def quoted(text: str, limit: int = 80) -> str:
@@ -17,8 +19,25 @@ def listed(names: Collection[str], limit: int = 20) -> str:
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
+def without_remedy(message: str) -> str:
+    """A message is a cause, and then perhaps a semicolon and what to do."""
+    return message.rpartition("; ")[0] or message
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number_text(number: Fraction) -> str:
+    """A decimal where that is exact, and otherwise a fraction.
+
+    >>> number_text(Fraction(999, 10)), number_text(Fraction(100, 3))
+    ('99.9', '100/3')
+    """
+    for places in range(min(number.denominator.bit_length(), 400)):
+        if (digits := number * 10**places).denominator == 1:
+            return f"{Decimal(f'{digits}e-{places}'):f}"
+    return str(number)
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -45,6 +64,8 @@ def no_such_column(typed: str, names: Collection[str], source: str) -> ValueErro
     near = [name for name in names if folded(typed) in folded(name)]
     near = near or difflib.get_close_matches(typed[:100], [name for name in names if len(name) <= 100], 1)
     hint = f" (did you mean {' or '.join(map(quoted, near[:3]))}?)" if near else ""
+    if "," in typed and all(find_name(part, names) for part in typed.split(",")):
+        hint = " (for several columns, repeat the option)"
     return ValueError(f"{source} has no column {quoted(typed)}{hint}; its columns are {listed(names)}")
 
 

@@ -2,10 +2,14 @@
 
 import codecs
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
+
+from exactile.exact.numbers import Exact
+from exactile.tables.comparing import plain_number
 
 FORMATS = ("csv", "tsv", "jsonl", "parquet", "xlsx")
 
@@ -75,10 +79,22 @@ class InputOptions:
         own = (word.strip().encode().lower().decode() for word in several(self.missing))
         return (*(() if self.keep_na else _MISSING_WORDS), *(("-",) if self.is_log else ()), *own)
 
+    @cached_property
+    def missing_numbers(self) -> list[Exact]:
+        return [
+            number for word in several(self.missing) if (number := plain_number(word.strip())) is not None
+        ]
 
-def several(texts: str | Sequence[str] | None) -> tuple[str, ...]:
-    """An option that may be given once, or as a sequence."""
-    return () if texts is None else (texts,) if isinstance(texts, str) else tuple(texts)
+
+def several(given: Any) -> tuple[str, ...]:
+    """An option that may be given once, or as a sequence. A number, such as a column's label, is its text."""
+    if given is None:
+        return ()
+    return (
+        tuple(map(str, given))
+        if isinstance(given, Iterable) and not isinstance(given, str)
+        else (str(given),)
+    )
 
 
 def read_size(size: str | int) -> int:

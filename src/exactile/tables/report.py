@@ -64,6 +64,7 @@ class Description:
     _keys: dict[str, NDArray[np.object_]]
     _zone: dt.tzinfo
     _exact: bool
+    _over_time: bool  # the first key is the start of an interval
     notes: list[str]
     failures: list[str]
 
@@ -113,7 +114,11 @@ class Description:
         """A row for each column and group. Exact percentiles are `Fraction`s."""
         import pandas
 
-        return pandas.DataFrame(list(self), columns=self.header)
+        frame = pandas.DataFrame(list(self), columns=self.header)
+        if self._over_time:
+            starts = pandas.to_datetime(frame[self.header[1]], format="ISO8601", utc=True)
+            frame[self.header[1]] = starts.dt.tz_convert(self._zone)
+        return frame
 
     def to_polars(self) -> Any:
         """A row for each column and group. Exact percentiles are text."""
@@ -121,7 +126,12 @@ class Description:
 
         columns = zip(*self, strict=True) if len(self) else [()] * len(self.header)
         cells = ([str(cell) if isinstance(cell, Fraction) else cell for cell in column] for column in columns)
-        return polars.DataFrame(dict(zip(self.header, cells, strict=True)), strict=False)
+        frame = polars.DataFrame(dict(zip(self.header, cells, strict=True)), strict=False)
+        if not self._over_time:
+            return frame
+        # Polars knows only zones with a name.
+        zone = getattr(self._zone, "key", "UTC")
+        return frame.with_columns(polars.nth(1).cast(str).str.to_datetime("%+", time_zone=zone))
 
     def __repr__(self) -> str:
         lines = [[str(cell) for cell in row] for row in (self.header, *itertools.islice(self, 20))]

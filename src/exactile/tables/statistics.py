@@ -12,7 +12,7 @@ from exactile.percentiles import engine
 from exactile.percentiles.methods import Definition
 from exactile.tables import times
 from exactile.tables.columns import ColumnType
-from exactile.tables.conditions import compare
+from exactile.tables.comparing import compare
 from exactile.tables.measures import Measures
 from exactile.tables.names import quoted
 from exactile.tables.store import Counts, Part, Piece, Store

@@ -1,13 +1,14 @@
 """A batch's column as numbers or as times, with the cells that are neither."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from exactile._kernel import Cells
 from exactile.tables import times
 from exactile.tables.batches import Batch, Data, Mask, Values, cells_of
-from exactile.tables.marks import Parsed, State, parse_numbers, parse_times
+from exactile.tables.comparing import compare
+from exactile.tables.marks import Parsed, State, parse_times
 from exactile.tables.names import quoted
 from exactile.tables.options import InputOptions
 
@@ -22,6 +23,7 @@ class Converted:
     bad: Mask | None = None  # cells that could not be read; they are also absent
     cause: str = ""  # for the first of them
     refusal: str = ""  # why the cells that could be read must not be used
+    assumption: str = ""  # that the user should know of
 
     @property
     def mostly_text(self) -> bool:
@@ -31,23 +33,25 @@ class Converted:
 
 def as_numbers(batch: Batch, name: str, data: Data, options: InputOptions) -> Converted:
     if isinstance(data, Values):
-        return Converted(data)
-    cells, marks, missing = cells_of(data), batch.source.marks, options.missing_words
-    if options.decimal:
-        parsed, certain = parse_numbers(cells, options.decimal, missing), True
-    else:
-        parsed, certain = marks.parse(name, cells, missing)
+        return Converted(_without_missing_numbers(data, options))
+    cells, marks = cells_of(data), batch.source.marks
+    parsed, certain = marks.parse(name, cells, options.missing_words, options.decimal)
 
     def cell(*states: State) -> str:
         return _cell(batch, name, cells, parsed.first(*states))
 
-    result = Converted(Values(parsed.array, _present(parsed), typed=True))
+    result = Converted(_without_missing_numbers(Values(parsed.array, _present(parsed), typed=True), options))
     if parsed.has(State.BAD):
         result.bad = parsed.mask(State.BAD)
-        result.cause = f"{cell(State.BAD)} is not a number; {_remedy(cells[parsed.first(State.BAD)], parsed)}"
+        result.cause = f"{cell(State.BAD)} is not a number; {_remedy(batch, cells, parsed)}"
         if _follows_a_gap(batch, parsed.first(State.BAD)):
-            result.cause += " (if that is the header, pass --header-line)"
-    if not certain:
+            result.cause += ", or if that is the header, pass --header-line"
+    if not certain and marks.has_own_numbers and parsed.has_thousands_points:
+        result.refusal = (
+            f"{cell(State.EITHER_POINT)} may be a number or text with a thousands separator, since others "
+            "are read with a decimal comma; pass --decimal . to keep it as it is"
+        )
+    elif not certain:
         result.refusal = (
             f"{cell(State.EITHER_COMMA, State.EITHER_POINT)} is ambiguous: it may have a thousands separator "
             "or a decimal mark; give the decimal mark with --decimal . or --decimal ,"
@@ -59,6 +63,11 @@ def as_numbers(batch: Batch, name: str, data: Data, options: InputOptions) -> Co
         )
     elif parsed.has(State.LARGE_INTEGER) and parsed.array.dtype.kind == "f":
         result.refusal = mixed_column(cell(State.LARGE_INTEGER))
+    elif parsed.has_thousands_points and not options.decimal and marks.separator != ";":
+        result.assumption = (
+            f"{batch.source.name} has decimal commas, so in column {quoted(name)} a number such as 1.234 is "
+            "read as 1234; --decimal sets the mark"
+        )
     return result
 
 
@@ -67,7 +76,7 @@ def as_times(batch: Batch, name: str, data: Data, options: InputOptions) -> Conv
     if isinstance(data, Values):
         if data.kind == "duration":
             raise ValueError(f"column {quoted(name)} holds durations, not times")
-        return Converted(times.in_utc(data, options))
+        return _in_utc(name, Converted(data), options)
     cells = cells_of(data)
     if options.time_format and options.time_format not in times.EPOCH_UNITS:
         parsed = times.parse_by_format(cells, options.time_format, options.missing_words)
@@ -76,8 +85,7 @@ def as_times(batch: Batch, name: str, data: Data, options: InputOptions) -> Conv
     if parsed.has(State.BAD) and not parsed.has(State.PLAIN, State.NO_ZONE) and not times.has_layout(options):
         numbers = as_numbers(batch, name, cells, options)
         if not numbers.mostly_text:
-            numbers.values = times.in_utc(numbers.values, options)
-            return numbers
+            return _in_utc(name, numbers, options)
     array = parsed.array
     if parsed.has(State.NO_ZONE) and options.timezone:
         local = parsed.mask(State.NO_ZONE)
@@ -94,9 +102,18 @@ def as_times(batch: Batch, name: str, data: Data, options: InputOptions) -> Conv
     return result
 
 
+def _in_utc(name: str, converted: Converted, options: InputOptions) -> Converted:
+    is_guess = converted.values.kind == "number" and not options.time_format
+    converted.values = times.in_utc(converted.values, options)
+    # A spreadsheet's serial date, 20250303 and 202503031200 all land in the 1970s.
+    if is_guess and (abs(converted.values.only_present()[:1]) < 3652 * times.DAY).any():
+        converted.assumption = f"column {quoted(name)} is read as the time since 1970; see --time-format"
+    return converted
+
+
 def as_numbers_or_times(batch: Batch, name: str, data: Data, options: InputOptions) -> Converted:
-    if isinstance(data, Values):
-        return as_times(batch, name, data, options) if data.kind == "local time" else Converted(data)
+    if isinstance(data, Values) and data.kind == "local time":
+        return as_times(batch, name, data, options)
     numbers = as_numbers(batch, name, data, options)
     if numbers.mostly_text and (moments := as_times(batch, name, data, options)).values.only_present().size:
         return numbers if moments.mostly_text else moments
@@ -117,6 +134,14 @@ def mixed_column(integer: str) -> str:
     )
 
 
+def _without_missing_numbers(values: Values, options: InputOptions) -> Values:
+    """A number given to --missing is missing however it is spelled or stored."""
+    for number in options.missing_numbers if values.kind == "number" else ():
+        other = compare(values.array, "!=", number)
+        values = replace(values, present=other if values.present is None else other & values.present)
+    return values
+
+
 def _present(parsed: Parsed) -> Mask | None:
     return ~parsed.mask(State.MISSING, State.BAD) if parsed.has(State.MISSING, State.BAD) else None
 
@@ -132,9 +157,11 @@ def _follows_a_gap(batch: Batch, row: int) -> bool:
     return bool(batch.offsets[row] - batch.offsets[row - 1] > 1)
 
 
-def _remedy(cell: str, parsed: Parsed) -> str:
+def _remedy(batch: Batch, cells: Cells, parsed: Parsed) -> str:
     other = "," if parsed.mark == "." else "."
-    if not np.any(parse_numbers(Cells.of_texts([cell]), other, ()).mask(State.BAD)):
+    if not batch.source.marks.under(other, cells.take(np.array([parsed.first(State.BAD)])), ()).has(
+        State.BAD
+    ):
         return (
             f"if {other!r} is the decimal mark pass --decimal {other} and to leave it out, --skip-bad-lines"
         )

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactile.tables import times
-from exactile.tables.conditions import COMPARISONS, compare
+from exactile.tables.comparing import COMPARISONS, compare
 from exactile.tables.measures import Check
 from exactile.tables.names import counted, find_name, listed, quoted
 from exactile.tables.report import Section

@@ -11,10 +11,10 @@ from exactile import _kernel
 from exactile.tables.batches import Reading, Source, Values, cells_of
 from exactile.tables.conditions import read_condition
 from exactile.tables.formats import delimited, is_path, streams
-from exactile.tables.formats.layout import NO_SEPARATOR
-from exactile.tables.names import listed, quoted
+from exactile.tables.names import listed, quoted, without_remedy
 from exactile.tables.options import InputOptions, several
-from exactile.tables.scan import Query, Scan
+from exactile.tables.scan import Scan
+from exactile.tables.slices import Query
 from exactile.tables.values import as_numbers
 
 
@@ -75,19 +75,18 @@ def read_rows(path: Any, **options: Any) -> Rows:
         )
     if not text.head.strip():
         return Rows(None, [], [])
-    layout, source = delimited.find_table(text, reading, ","), Source(text.name)
-    if layout.separator == NO_SEPARATOR and layout.header is None and b"," in text.head:
-        # A table has columns, so here 10,1 is not a number with a decimal comma.
-        layout = delimited.find_table(text, reading, ",", known=True)
+    # A table has columns, so with no other separator about, 10,1 is not a number with a decimal comma.
+    known = b"," in text.head and not any(separator in text.head for separator in b";|\t=")
+    layout, source = delimited.find_table(text, reading, ",", known), Source(text.name)
     (batch,) = (task() for task in delimited.read_table(text, reading, layout, source))
     if batch.bad_count:
-        raise ValueError(batch.bad_cause.rpartition("; ")[0])
+        raise ValueError(without_remedy(batch.bad_cause))
     columns = {}
     for name, data in batch.columns.items():
         assert not isinstance(data, Values)
         texts, numbers = cells_of(data).texts(), as_numbers(batch, name, data, reading.options)
         if numbers.refusal and not numbers.mostly_text:
-            raise ValueError(numbers.refusal.rpartition("; ")[0])
+            raise ValueError(without_remedy(numbers.refusal))
         if any(texts) or name not in source.unnamed:
             mark = source.marks.used.get(name, ".")
             present = numbers.values.present

@@ -4,6 +4,7 @@ Buffers are read directly: PyArrow's own conversions to NumPy import pandas, whi
 most files do.
 """
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
@@ -39,10 +40,10 @@ def read_frame(frame: Any, reading: Reading) -> Tasks:
 
 def _as_table(frame: Any) -> Any:
     if hasattr(frame, "to_frame"):
-        frame = frame.to_frame(frame.name or "value")
+        frame = frame.to_frame("value" if frame.name in (None, "") else frame.name)
     if hasattr(frame, "collect"):
         frame = frame.collect()
-    if hasattr(frame, "iloc"):
+    if hasattr(frame, "iloc") and not hasattr(frame, "dask"):
         # pandas: a named index is a column, and a column of mixed objects is read as text.
         frame = frame.reset_index() if any(frame.index.names) else frame
         return pa.Table.from_arrays(
@@ -57,10 +58,13 @@ def _as_table(frame: Any) -> Any:
 
 
 def _from_pandas(column: Any) -> Any:
-    try:
-        return pa.array(column, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
-        return pa.array(column.astype(str).where(column.notna()), from_pandas=True)
+    """What Arrow has no plain type for, such as the intervals of `pandas.cut`, becomes text."""
+    column = column.sparse.to_dense() if hasattr(column, "sparse") else column
+    with contextlib.suppress(pa.ArrowException, OverflowError):
+        array = pa.array(column, from_pandas=True)
+        if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
+            return array
+    return pa.array(column.astype(str).where(column.notna()), from_pandas=True)
 
 
 def leaf_fields(fields: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

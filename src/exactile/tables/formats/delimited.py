@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from exactile import _kernel
 from exactile.tables.batches import Batch, Reading, Source, Tasks
-from exactile.tables.formats.layout import NO_SEPARATOR, Layout, find_layout
+from exactile.tables.formats.layout import Layout, find_layout
+from exactile.tables.formats.sample import NO_SEPARATOR
 from exactile.tables.formats.streams import Chunk, Text
-from exactile.tables.marks import DecimalMarks
 from exactile.tables.names import counted, distinct, quoted
 
 _SAMPLE_LINES = 100
@@ -55,11 +55,9 @@ def read_table(text: Text, reading: Reading, layout: Layout, source: Source) -> 
     head = text.head
     top = Chunk(head, len(head) if text.is_whole else _kernel.whole_records(head, separator), 1)
     every = [True] * width
-    source.marks = DecimalMarks(
-        separator,
-        lambda: dict(
-            zip(names, _kernel.split_delimited(*top[:2], separator, every, required)[0], strict=True)
-        ),
+    source.marks.separator = separator
+    source.marks.top = lambda: dict(
+        zip(names, _kernel.split_delimited(*top[:2], separator, every, required)[0], strict=True)
     )
     for chunk, is_last in text.chunks(separator):
         if is_last and separator != NO_SEPARATOR:

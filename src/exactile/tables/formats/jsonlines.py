@@ -11,6 +11,7 @@ import numpy as np
 from exactile import _kernel
 from exactile.tables.batches import Batch, Reading, Source, Tasks
 from exactile.tables.formats.streams import Chunk, Text
+from exactile.tables.marks import DecimalMarks
 from exactile.tables.options import MAX_COLUMNS
 
 START = re.compile(rb'\s*(\{\s*["}]|\[\s*(\{|-?[\d.eE+-]+\s*(,|\]\s*\Z)))')
@@ -24,7 +25,7 @@ _FAULTS = {
 
 
 def read(text: Text, reading: Reading) -> Tasks:
-    source = Source(text.name)
+    source = Source(text.name, marks=DecimalMarks(has_own_numbers=True))
     if _NOT_A_RECORD_A_LINE.match(text.head):
         source.row_word, text = "record", Text(text.name, _as_lines(text))
     for chunk, _ in text.chunks():

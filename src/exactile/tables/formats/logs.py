@@ -5,6 +5,7 @@ import itertools
 import re
 import shlex
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,16 @@ import numpy as np
 from exactile import _kernel
 from exactile.tables.batches import Batch, Data, Reading, Source, Tasks
 from exactile.tables.formats.streams import Chunk, Text
-from exactile.tables.names import distinct, quoted
+from exactile.tables.marks import DecimalMarks
+from exactile.tables.names import distinct, number_text, quoted
 
 _COMMON = '$remote_addr - $remote_user [$time_local] "$request" $status $body_bytes_sent'
 _NAMED_FORMATS = {"common": _COMMON, "combined": _COMMON + ' "$http_referer" "$http_user_agent"'}
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})", re.ASCII)
 _REQUEST_WORDS = {"method": 0, "path": 1}
+_UPSTREAM_AMOUNT = re.compile(r"upstream_(\w+_time|response_length|bytes_\w+)")
+_AMOUNT = r"\d{1,12}(?:\.\d{1,9})?"
+_ATTEMPTS = re.compile(rf"(?:-|{_AMOUNT})(?:(?:, | : )(?:-|{_AMOUNT}))+", re.ASCII)
 
 # As in native/tables/split.hpp.
 _PLAIN, _LOCAL_TIME, _REQUEST, _LIST, _JSON_TEXT = range(5)
@@ -77,7 +82,7 @@ def _shape(name: str) -> int:
 
 
 def read(text: Text, reading: Reading) -> Tasks:
-    options, source = reading.options, Source(text.name)
+    options, source = reading.options, Source(text.name, marks=DecimalMarks(" "))
     if options.pattern is not None:
         pattern = _compile(options.pattern)
         names = list(pattern.groupindex)
@@ -115,9 +120,33 @@ def _split_by_format(
     batch = chunk.batch(source, names, list(itertools.compress(layout.names, wanted)), result)
     if isinstance(request := batch.columns.get("request"), _kernel.Cells):
         batch.columns.update({name: request.word(_REQUEST_WORDS[name]) for name in derived})
+    for name, cells in batch.columns.items():
+        if _UPSTREAM_AMOUNT.fullmatch(name) and isinstance(cells, _kernel.Cells) and b" " in cells.joined():
+            batch.columns[name] = _kernel.Cells.of_texts([_sum_of_attempts(cell) for cell in cells.texts()])
+            batch.notes.append(
+                f"where nginx tried several upstreams, {quoted(name)} is the sum of the attempts"
+            )
     if batch.bad_count:
-        batch.bad_cause = _no_match(source, chunk, result[3], "--log-format")
+        batch.bad_cause = _no_match(source, chunk, result[3], f"--log-format, {_mismatch(layout, result[4])}")
     return batch
+
+
+def _sum_of_attempts(cell: str) -> str:
+    """
+    >>> _sum_of_attempts("0.1, 0.2 : -")
+    '0.3'
+    """
+    if not _ATTEMPTS.fullmatch(cell):
+        return cell
+    amounts = re.findall(_AMOUNT, cell)
+    return number_text(sum(map(Fraction, amounts), Fraction())) if amounts else "-"
+
+
+def _mismatch(layout: LogFormat, literals_found: int) -> str:
+    if literals_found == len(layout.literals):
+        return f"which ends with ${layout.names[-1]} where the line goes on"
+    place = f"after ${layout.names[literals_found - 1]}" if literals_found else "at the start"
+    return f"which has {quoted(layout.literals[literals_found])} {place}"
 
 
 def _split_by_pattern(

@@ -91,7 +91,13 @@ class _Parquet:
     def _open(self, buffer_size: int = 0) -> Any:
         text = [i for i in self._indexes if self._metadata.schema.column(i).logical_type.type == "STRING"]
         # Its reader takes columns by position; names are ambiguous where they have dots.
-        return pq.ParquetFile(self._handle, metadata=self._metadata, read_dictionary=text, buffer_size=buffer_size, pre_buffer=False).reader
+        return pq.ParquetFile(
+            self._handle,
+            metadata=self._metadata,
+            read_dictionary=text,
+            buffer_size=buffer_size,
+            pre_buffer=False,
+        ).reader
 
     def _read_group(self, group: int, start: int) -> Batch:
         with self._errors():

@@ -5,6 +5,7 @@ import contextlib
 import importlib
 import io
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterator, Sequence
@@ -18,7 +19,9 @@ from exactile.tables.batches import Batch, Source
 from exactile.tables.names import quoted
 from exactile.tables.options import MAX_LINE_BYTES, MAX_WHOLE_FILE_BYTES, InputOptions
 
-_COMPRESSED = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\x00": "lzma"}
+_COMPRESSED = re.compile(
+    rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh\d1AY)|(?P<lzma>\xfd7zXZ\0)|(?P<zstd>\x28\xb5\x2f\xfd)"
+)
 _HEAD_BYTES = 1 << 16
 
 
@@ -82,16 +85,22 @@ def open_file(path: Any, advance: Callable[[int], object]) -> Iterator[File]:
         except OSError as error:
             raise _unreadable(path, error) from None
         stream = raw = raw if hasattr(raw, "peek") else io.BufferedReader(raw)
-        for magic, module in _COMPRESSED.items():
-            if raw.peek(len(magic)).startswith(magic):
-                stream = stack.enter_context(importlib.import_module(module).open(raw))
-                break
+        if compressed := _COMPRESSED.match(raw.peek(8)):
+            stream = stack.enter_context(_unpacked(raw, compressed.lastgroup or ""))
         name = name_of(path)
         try:
             stream.peek(1)
         except Exception as error:  # each decompressor has errors of its own
             raise ValueError(f"{name} is damaged or cut short: {error}") from None
         yield File(name, stream, raw, advance)
+
+
+def _unpacked(raw: Any, compression: str) -> Any:
+    if compression != "zstd":
+        return importlib.import_module(compression).open(raw)
+    import pyarrow
+
+    return io.BufferedReader(pyarrow.CompressedInputStream(raw, compression))
 
 
 def joined(name: str, blocks: Iterator[bytes]) -> bytes:

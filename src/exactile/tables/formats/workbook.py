@@ -13,6 +13,7 @@ import python_calamine
 from exactile.tables.batches import Reading, Source, Tasks
 from exactile.tables.formats import delimited
 from exactile.tables.formats.streams import File, Text
+from exactile.tables.marks import DecimalMarks
 from exactile.tables.names import find_name, listed, quoted
 from exactile.tables.options import MAX_WHOLE_FILE_BYTES
 
@@ -28,10 +29,11 @@ def read(file: File, reading: Reading) -> Tasks:
         sheet = _choose_sheet(python_calamine.CalamineWorkbook.from_filelike(content), file.name, reading)
     except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"{file.name} is not a workbook that can be read: {error}") from None
-    text = Text(file.name, _as_csv(sheet))
+    text = Text(file.name, _as_csv(sheet, reading.options.decimal or "."))
     if text.head.strip():
         layout = delimited.find_table(text, reading, ",", known=True)
-        yield from delimited.read_table(text, reading, layout, Source(file.name, "row"))
+        marks = DecimalMarks(has_own_numbers=reading.options.decimal is None)
+        yield from delimited.read_table(text, reading, layout, Source(file.name, "row", marks))
 
 
 def _choose_sheet(book: Any, name: str, reading: Reading) -> Any:
@@ -54,21 +56,21 @@ def _has_numbers(sheet: Any) -> bool:
     return any(type(cell) in (int, float) for row in rows for cell in row)
 
 
-def _as_csv(sheet: Any) -> Iterator[bytes]:
+def _as_csv(sheet: Any, mark: str) -> Iterator[bytes]:
     rows = sheet.iter_rows() if sheet.start else iter(())
     while block := list(itertools.islice(rows, 10_000)):
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(
-            map(_cell_text, row) if row.count("") < len(row) else () for row in block
+            [_cell_text(cell, mark) for cell in row] if row.count("") < len(row) else () for row in block
         )
         yield text.getvalue().encode()
 
 
-def _cell_text(cell: Any) -> str:
+def _cell_text(cell: Any, mark: str) -> str:
     if isinstance(cell, str):
         return " ".join(cell.splitlines())  # so that lines and rows keep the same numbers
     if isinstance(cell, dt.timedelta):
         cell = cell.total_seconds()
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0") if abs(cell) <= 2**53 else f"{cell:.17e}"
+        return (repr(cell).removesuffix(".0") if abs(cell) <= 2**53 else f"{cell:.17e}").replace(".", mark)
     return str(cell).lower() if isinstance(cell, bool) else str(cell)

@@ -1,0 +1,98 @@
+"""--plot: for each column its distribution, its tail, and with --every its percentiles over time."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from exactile._extras import require
+from exactile.percentiles.methods import Definition
+from exactile.tables import times
+from exactile.tables.measures import Measures
+from exactile.tables.plots.distribution import draw_cumulative, draw_histogram, draw_tail
+from exactile.tables.plots.series import MOST_SERIES, parts_of, series_of, shortened
+from exactile.tables.plots.timeline import draw_timeline
+from exactile.tables.report import Section
+from exactile.tables.store import Store
+
+_FORMATS = (".png", ".svg", ".pdf")
+_MOST_COLUMNS = 6
+_STYLE = {
+    "text.parse_math": False,  # a label from a file is not a formula
+    "text.usetex": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.alpha": 0.25,
+    "axes.titlelocation": "left",
+    "legend.framealpha": 0.95,
+    "font.size": 9.5,
+}
+
+
+def check_path(path: str | os.PathLike[str]) -> None:
+    """Refuse before any file is read."""
+    require("matplotlib", "plot")
+    if Path(path).suffix.lower() not in _FORMATS:
+        raise ValueError(f"--plot {path} must end in one of {', '.join(_FORMATS)}")
+    if not Path(path).parent.is_dir():
+        raise FileNotFoundError(f"--plot {path}: there is no folder {Path(path).parent}")
+
+
+def draw(
+    path: str | os.PathLike[str],
+    columns: Sequence[tuple[Section, Store]],
+    keys: Mapping[str, NDArray[Any]],
+    measures: Measures,
+    definition: Definition,
+    over_time: bool,
+    budget: int,
+) -> list[str]:
+    """Write the figure, and give notes on what it leaves out."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    drawn = [
+        (s, store)
+        for s, store in columns
+        if s.statistics.column.kind != "time" and store.counts[s.groups].any()
+    ]
+    if not drawn:
+        return ["there are no numbers to plot, so no plot was written"]
+    notes = []
+    if len(drawn := drawn[:_MOST_COLUMNS]) < len(columns):
+        notes.append(f"the plot shows {len(drawn)} of {len(columns):,} columns")
+    if not over_time and len(drawn[0][0].groups) > MOST_SERIES:
+        notes.append(f"the plot shows the first {MOST_SERIES} groups; --sort and --top choose others")
+
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore"):  # type: ignore[arg-type]
+        figure = Figure(figsize=(12, (7.2 if over_time else 4.2) * len(drawn)), layout="constrained")
+        for (section, store), panel in zip(
+            drawn, figure.subfigures(len(drawn), squeeze=False).flat, strict=True
+        ):
+            axes = panel.subplot_mosaic("dt;oo" if over_time else "dt")
+            column = section.statistics.column
+            unit, name = (
+                (times.SECOND, f"{column.name} (seconds)") if column.kind == "duration" else (1, column.name)
+            )
+            parts = (
+                [("", next(store.between([0, len(store.counts)])))]
+                if over_time
+                else parts_of(section, store, keys)
+            )
+            series = [
+                series_of(label, part, section, measures, definition, unit, budget) for label, part in parts
+            ]
+            if len(series) == 1:
+                draw_histogram(axes["d"], series[0], shortened(name), unit)
+            else:
+                draw_cumulative(axes["d"], series, shortened(name))
+            draw_tail(axes["t"], series, shortened(name))
+            if over_time:
+                notes += draw_timeline(axes["o"], section, keys, measures, shortened(name))
+        figure.savefig(path, dpi=120)
+    return list(dict.fromkeys(notes))

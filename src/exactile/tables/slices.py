@@ -1,0 +1,154 @@
+"""Turning one batch into the rows that count: filtered, grouped and read as numbers."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactile.tables.batches import Batch, Data, Mask, Source, Values
+from exactile.tables.conditions import Condition, matching
+from exactile.tables.keys import Codes, Grouper
+from exactile.tables.names import find_name, quoted
+from exactile.tables.options import InputOptions
+from exactile.tables.values import Converted, as_numbers, as_numbers_or_times, as_times
+
+
+@dataclass(frozen=True)
+class Query:
+    """Which rows and columns are wanted. With no `columns`, every numeric one is."""
+
+    columns: Sequence[str] = ()
+    by: Sequence[str] = ()
+    where: Sequence[Condition] = ()
+    weights: str | None = None
+    time: str | None = None
+    every: int | None = None
+    routes: bool = False
+
+    @property
+    def keys(self) -> list[str]:
+        return [*([self.time] if self.time is not None else []), *self.by]
+
+    @property
+    def not_values(self) -> list[str]:
+        return [*self.keys, *([self.weights] if self.weights is not None else [])]
+
+
+@dataclass
+class Slice:
+    """The rows of one batch that count."""
+
+    source: Source
+    names: Sequence[str]
+    size: int = 0
+    columns: dict[str, Converted] = field(default_factory=dict)
+    codes: Codes | None = None
+    weights: NDArray[Any] | None = None  # 0 where a row has none
+    weightless: Mask | None = None  # rows whose weight is 0, not missing
+    bad_count: int = 0
+    bad_cause: str = ""
+    notes: list[str] = field(default_factory=list)
+    effective: set[Condition] = field(default_factory=set)  # those that left some row out
+
+
+@dataclass
+class Slicer:
+    """Threads may share one."""
+
+    query: Query
+    options: InputOptions
+    grouper: Grouper
+    text_columns: Collection[str]  # grows as batches are read
+    numeric_columns: Collection[str] = ()  # known after the first batch
+
+    def slice(self, batch: Batch) -> Slice:
+        query = self.query
+        part = Slice(
+            batch.source, batch.names, bad_count=batch.bad_count, bad_cause=batch.bad_cause, notes=batch.notes
+        )
+        if batch.bad_count and not self.options.skip_bad_lines:
+            raise ValueError(batch.bad_cause)
+        self._filter(batch, part)
+
+        def read(name: str, convert: Callable[[Batch, str, Data, InputOptions], Converted]) -> Converted:
+            return convert(batch, find_name(name, batch.names) or name, batch.column(name), self.options)
+
+        moments = [] if query.time is None else [read(query.time, as_times)]
+        weights = [] if query.weights is None else [read(query.weights, as_numbers)]
+        if query.columns:
+            part.columns = {name: read(name, as_numbers_or_times) for name in query.columns}
+            needed = [*moments, *weights, *part.columns.values()]
+        else:
+            needed = [*moments, *weights, *self._read_every_column(batch, part)]
+        if (bad := self._bad_rows(part, needed)) is not None:
+            batch.keep(~bad)
+            for converted in needed:
+                converted.values, converted.bad = converted.values.take(np.flatnonzero(~bad)), None
+
+        part.size = batch.size
+        if weights:
+            part.weights, part.weightless = _read_weights(batch, query.weights or "", weights[0].values)
+        if query.keys:
+            part.codes = self.grouper.encode([*(m.values for m in moments), *map(batch.column, query.by)])
+        return part
+
+    def _filter(self, batch: Batch, part: Slice) -> None:
+        # Equalities go first, so that they can shield the others from rows of another kind.
+        for condition in sorted(self.query.where, key=lambda condition: not condition.is_equality):
+            mask, converted = matching(batch, condition, self.options)
+            bad = self._bad_rows(part, [converted] if converted else [])
+            if not mask.all():
+                part.effective.add(condition)
+            batch.keep(mask if bad is None else mask & ~bad)
+
+    def _read_every_column(self, batch: Batch, part: Slice) -> list[Converted]:
+        """Fill `part.columns`, and give those in which an odd cell is a fault."""
+        others = {
+            *(find_name(name, batch.names) for name in self.query.not_values),
+            *batch.source.text_columns,
+        }
+        numeric = []
+        for name, data in batch.columns.items():
+            if name not in others and name not in self.text_columns:
+                column = part.columns[name] = as_numbers(batch, name, data, self.options)
+                if name in self.numeric_columns or not column.mostly_text:
+                    column.cause += " (--column chooses other columns)" * bool(
+                        column.cause and len(batch.names) > 1
+                    )
+                    numeric.append(column)
+        return numeric
+
+    def _bad_rows(self, part: Slice, columns: Sequence[Converted]) -> Mask | None:
+        """The rows with a cell that can't be read, counted if they may be skipped and refused if not."""
+        faulty = [(int(c.bad.argmax()), c.cause, c.bad) for c in columns if c.bad is not None]
+        cause = min(fault[:2] for fault in faulty)[1] if faulty else ""
+        if faulty and not self.options.skip_bad_lines:
+            raise ValueError(cause)
+        for column in columns:
+            if column.refusal:
+                raise ValueError(column.refusal)
+            if column.assumption:
+                part.notes.append(column.assumption)
+        if not faulty:
+            return None
+        bad: Mask = np.logical_or.reduce([fault[2] for fault in faulty])
+        part.bad_count, part.bad_cause = part.bad_count + int(bad.sum()), part.bad_cause or cause
+        return bad
+
+
+def _read_weights(batch: Batch, name: str, values: Values) -> tuple[NDArray[Any], Mask]:
+    weights = values.array if values.present is None else np.where(values.present, values.array, 0)
+    if values.kind != "number":
+        raise ValueError(f"--weights {quoted(name)} is a column of times, not of numbers")
+    if (wrong := (weights < 0) | (weights >= 2**63)).any():
+        row = int(wrong.argmax())
+        raise ValueError(
+            f"{batch.place(row)}: the weight {weights[row]} in column {quoted(name)} is not from 0 to 2**63"
+        )
+    if weights.dtype.kind != "f" or (weights == np.floor(weights)).all():
+        weights = weights.astype(np.int64, copy=False)
+    elif weights.dtype != np.float64:
+        weights = weights.astype(str).astype(np.float64)  # a weight is what was typed, in its own width
+    return weights, (weights == 0) if values.present is None else (weights == 0) & values.present
