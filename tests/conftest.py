@@ -2,7 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from exactile import _kernel
-from exactile.percentiles import engine, shortcut
+from exactile.percentiles import engine
 
 settings.register_profile(
     "seeded",
@@ -45,6 +45,5 @@ def driver(request, monkeypatch):
             SIEVE_FROM=40, WEIGHTED_SIEVE_FROM=12, BATCH_ITEMS=50, BATCH_RESULTS=20
         ).items():
             monkeypatch.setattr(engine, name, size)
-    shortcut._prepared.cache_clear()
-    yield request.param
-    shortcut._prepared.cache_clear()
+        monkeypatch.setattr(_kernel, "shortcut", lambda *arguments: None)
+    return request.param

@@ -47,81 +47,137 @@ struct Algorithm {
     return total;
   }
 
+  // Calls body.template operator()<encoding>(), which turns the encoding into a constant.
+  template <class Body>
+  static auto with_encoding(Encoding encoding, Body body) {
+    if (encoding == Encoding::floating) return body.template operator()<Encoding::floating>();
+    if (encoding == Encoding::signed_integer) return body.template operator()<Encoding::signed_integer>();
+    return body.template operator()<Encoding::unsigned_integer>();
+  }
+
+  // Likewise for a count from 1 to kBandsAtOnce, so that every limit and counter stays in a register.
+  template <size_t kCount = 1, class Body>
+  static auto with_count(size_t count, Body body) {
+    if constexpr (kCount < kBandsAtOnce) {
+      if (count > kCount) return with_count<kCount + 1>(count, body);
+    }
+    return body.template operator()<kCount>();
+  }
+
   static size_t encode(const void* items, size_t size, Encoding encoding, T* ordinals) {
-    const auto loop = encoding == Encoding::floating           ? encode_as<Encoding::floating>
-                      : encoding == Encoding::unsigned_integer ? encode_as<Encoding::unsigned_integer>
-                                                               : encode_as<Encoding::signed_integer>;
-    return loop(static_cast<const char*>(items), size, ordinals);
+    return with_encoding(encoding, [&]<Encoding kEncoding>() {
+      return encode_as<kEncoding>(static_cast<const char*>(items), size, ordinals);
+    });
+  }
+
+  // An ordinal that items are compared with.
+  template <Encoding encoding>
+  struct Limit {
+    Vector value;
+
+    void set(T ordinal) {
+      value = Ops::splat(encoding == Encoding::floating && ordinal < 0 ? kLowest - ordinal : ordinal);
+    }
+    Mask exceeds(Vector items) const { return less(comparable(items), value); }
+    Mask falls_short_of(Vector items) const { return less(value, comparable(items)); }
+
+    static Vector comparable(Vector items) {
+      return encoding == Encoding::unsigned_integer ? Ops::flip_sign(items) : items;
+    }
+    static Mask less(Vector a, Vector b) {
+      return encoding == Encoding::floating ? Ops::less_as_floats(a, b) : Ops::less(a, b);
+    }
+  };
+
+  // Calls whole(vector) for each vector of items, and then part(vector, lanes) for those left over.
+  template <class Whole, class Part>
+  [[gnu::always_inline]] static void for_vectors(const void* start, size_t size, Whole whole, Part part) {
+    constexpr size_t kLine = 64 / sizeof(T), kAhead = 4096;
+    const char* items = static_cast<const char*>(start);
+    for (; size >= kLine; size -= kLine, items += 64) {
+      __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(items) + kAhead), 0, 2);
+#pragma GCC unroll 2
+      for (size_t at = 0; at < kLine; at += kWidth) whole(Ops::load(items + at * sizeof(T)));
+    }
+    for (; size >= kWidth; size -= kWidth, items += sizeof(Vector)) whole(Ops::load(items));
+    if (size) part(Ops::load_first(items, size), T(size));
+  }
+
+  static Vector lane_numbers() {
+    constexpr T kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return Ops::load(kNumbers);
+  }
+
+  template <Encoding encoding, size_t kCuts>
+  static void count_as(const void* items, size_t size, const T* cuts, size_t* below) {
+    Limit<encoding> limits[kCuts];
+    Vector counts[kCuts];
+    for (size_t cut = 0; cut < kCuts; ++cut) limits[cut].set(cuts[cut]), counts[cut] = Ops::splat(0);
+    const auto whole = [&](Vector vector) {
+#pragma GCC unroll 4
+      for (size_t cut = 0; cut < kCuts; ++cut)
+        counts[cut] = Ops::count(counts[cut], limits[cut].exceeds(vector));
+    };
+    for_vectors(items, size, whole, [&](Vector vector, T lanes) {
+      const Mask used = Ops::less(lane_numbers(), Ops::splat(lanes));
+#pragma GCC unroll 4
+      for (size_t cut = 0; cut < kCuts; ++cut) {
+        counts[cut] = Ops::count(counts[cut], Ops::both(used, limits[cut].exceeds(vector)));
+      }
+    });
+#pragma GCC unroll 4
+    for (size_t cut = 0; cut < kCuts; ++cut) below[cut] += Ops::sum(counts[cut]);
+  }
+
+  static void count(const void* items, size_t size, Encoding encoding, const T* cuts, size_t cut_count,
+                    size_t* below) {
+    with_encoding(encoding, [&]<Encoding kEncoding>() {
+      with_count(cut_count, [&]<size_t kCuts>() { count_as<kEncoding, kCuts>(items, size, cuts, below); });
+    });
   }
 
   template <Encoding encoding, size_t kBands>
-  static size_t filter_as(const char* items, size_t size, const Band<T>* bands, Outside* outside,
-                          size_t* lowest_count, T* kept) {
-    Vector first[kBands], last[kBands], below[kBands], above[kBands], lowest = Ops::splat(0);
+  static size_t filter_as(const void* items, size_t size, const Band<T>* bands, size_t* below, T* kept) {
+    Limit<encoding> first[kBands], last[kBands];
+    Vector counts[kBands];
     for (size_t band = 0; band < kBands; ++band) {
-      first[band] = Ops::splat(bands[band].first);
-      last[band] = Ops::splat(bands[band].last);
-      below[band] = above[band] = Ops::splat(0);
+      first[band].set(bands[band].first);
+      last[band].set(bands[band].last);
+      counts[band] = Ops::splat(0);
     }
-
-    constexpr size_t kLine = 64 / sizeof(T);
     T* out = kept;
-    size_t done = 0;
-    for (; done + kLine <= size; done += kLine) {
-      __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(items) + done * sizeof(T) + 2048));
-#pragma GCC unroll 2
-      for (size_t at = 0; at < kLine; at += kWidth) {
-        const Vector vector = ordinals_of<encoding>(Ops::load(items + (done + at) * sizeof(T)));
-        lowest = Ops::count(lowest, Ops::equal(vector, Ops::splat(kLowest)));
-        Mask unwanted{};
+    const auto outside = [&](Vector vector, auto counted) __attribute__((always_inline)) {
+      Mask unwanted{};
 #pragma GCC unroll 4
-        for (size_t band = 0; band < kBands; ++band) {
-          const Mask under = Ops::less(vector, first[band]), over = Ops::less(last[band], vector);
-          below[band] = Ops::count(below[band], under);
-          above[band] = Ops::count(above[band], over);
-          unwanted = band ? Ops::both(unwanted, Ops::either(under, over)) : Ops::either(under, over);
-        }
-        out += Ops::store_unless(out, vector, unwanted);
-      }
-    }
-    *lowest_count += Ops::sum(lowest);
-    for (size_t band = 0; band < kBands; ++band) {
-      outside[band].below += Ops::sum(below[band]);
-      outside[band].above += Ops::sum(above[band]);
-    }
-
-    T tail[kLine];
-    *lowest_count += encode_as<encoding>(items + done * sizeof(T), size - done, tail);
-    for (size_t at = 0; at < size - done; ++at) {
-      bool wanted = false;
       for (size_t band = 0; band < kBands; ++band) {
-        const bool under = tail[at]<bands[band].first, over = tail[at]> bands[band].last;
-        outside[band].below += under;
-        outside[band].above += over;
-        wanted |= !(under | over);
+        const Mask under = first[band].exceeds(vector);
+        const Mask apart = Ops::either(under, last[band].falls_short_of(vector));
+        counts[band] = Ops::count(counts[band], counted(under));
+        unwanted = band ? Ops::both(unwanted, apart) : apart;
       }
-      *out = tail[at];
-      out += wanted;
-    }
+      return unwanted;
+    };
+    const auto whole = [&](Vector vector) __attribute__((always_inline)) {
+      out += Ops::store_unless(out, vector, outside(vector, [](Mask mask) { return mask; }));
+    };
+    for_vectors(items, size, whole, [&](Vector vector, T lanes) __attribute__((always_inline)) {
+      const Mask used = Ops::less(lane_numbers(), Ops::splat(lanes));
+      const Mask unwanted = outside(vector, [&](Mask mask) { return Ops::both(used, mask); });
+      const Mask unused = Ops::less(Ops::splat(lanes - 1), lane_numbers());
+      out += Ops::store_unless(out, vector, Ops::either(unwanted, unused));
+    });
+#pragma GCC unroll 4
+    for (size_t band = 0; band < kBands; ++band) below[band] += Ops::sum(counts[band]);
     return size_t(out - kept);
   }
 
-  template <Encoding encoding>
-  static auto filter_for(size_t band_count) {
-    static_assert(kBandsAtOnce == 4);
-    return band_count == 1   ? filter_as<encoding, 1>
-           : band_count == 2 ? filter_as<encoding, 2>
-           : band_count == 3 ? filter_as<encoding, 3>
-                             : filter_as<encoding, 4>;
-  }
-
   static size_t filter(const void* items, size_t size, Encoding encoding, const Band<T>* bands,
-                       size_t band_count, Outside* outside, size_t* lowest, T* kept) {
-    const auto loop = encoding == Encoding::floating ? filter_for<Encoding::floating>(band_count)
-                      : encoding == Encoding::unsigned_integer
-                          ? filter_for<Encoding::unsigned_integer>(band_count)
-                          : filter_for<Encoding::signed_integer>(band_count);
-    return loop(static_cast<const char*>(items), size, bands, outside, lowest, kept);
+                       size_t band_count, size_t* below, T* kept) {
+    return with_encoding(encoding, [&]<Encoding kEncoding>() {
+      return with_count(band_count, [&]<size_t kBands>() {
+        return filter_as<kEncoding, kBands>(items, size, bands, below, kept);
+      });
+    });
   }
 
   // Both ends are first set aside, which frees room for whole-vector stores. Each step then reads a
@@ -244,7 +300,7 @@ struct Algorithm {
     select_within(ordinals, 0, size, ranks, ranks + rank_count, 3 * (64 - __builtin_clzll(size | 1)));
   }
 
-  static constexpr Loops<T> kLoops = {encode, filter, select, partition};
+  static constexpr Loops<T> kLoops = {encode, count, filter, select, partition};
 };
 
 }  // namespace

@@ -1,8 +1,10 @@
 // The percentile functions of `exactile._kernel`. Their contracts stand in the headers.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
+#include "percentiles/bracketing.hpp"
 #include "percentiles/grouping.hpp"
 #include "percentiles/results.hpp"
 #include "percentiles/segments.hpp"
@@ -65,6 +67,21 @@ nb::list list_typed_sums(const Array& values, const Array& weights, const Array&
   return listed;
 }
 
+PyObject* call_shortcut(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
+  try {
+    require(count == 5, "shortcut takes five arguments");
+    const int scale = nb::cast<int>(nb::handle(arguments[2]));
+    return shortcut(arguments[0], arguments[1], scale, arguments[3], arguments[4]).release().ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 void bind_percentiles(nb::module_& module) {
@@ -89,11 +106,13 @@ void bind_percentiles(nb::module_& module) {
   module.def("group_values", group_values, "values"_a, "codes"_a, "first_code"_a, "absent"_a.none(),
              "ordinals"_a, "offsets"_a, "occurs"_a, release);
   module.attr("LARGEST_DENOMINATOR") = Way::kLargestDenominator;
-
-  nb::class_<Shortcut>(module, "Shortcut")
-      .def(nb::init<size_t, std::vector<size_t>, const std::vector<int64_t>&, const std::vector<int64_t>&,
-                    bool, bool>())
-      .def("apply", &Shortcut::operator());
+  module.def("bracket_in_sample", bracket_in_sample);
+  module.def("sample_size", sample_size);
+  // Declaring that None is welcome would put every call on nanobind's slower dispatcher.
+  static PyMethodDef call = {"shortcut",
+                             reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_shortcut)),
+                             METH_FASTCALL, nullptr};
+  module.attr("shortcut") = nb::steal(PyCFunction_New(&call, nullptr));
 }
 
 }  // namespace exactile

@@ -17,10 +17,6 @@ struct Band {
   T first, last;
 };
 
-struct Outside {
-  size_t below = 0, above = 0;
-};
-
 constexpr size_t kBandsAtOnce = 4;
 constexpr size_t kSlack = 16;  // a vector store may write this many items past those that it keeps
 
@@ -29,10 +25,17 @@ struct Loops {
   // Writes the ordinals of `size` items, in place if wanted. Returns how many are the lowest one.
   size_t (*encode)(const void* items, size_t size, Encoding encoding, T* ordinals);
 
-  // Copies to `kept` the ordinals that lie in any of up to kBandsAtOnce bands, and returns how many.
-  // Adds what lies outside each band to `outside`, and the count of the lowest ordinal to `lowest`.
+  // The next two compare items as they are, not encoded, so float limits must lie in [-inf, inf] and
+  // the processor must not be treating subnormals as zero. A NaN is neither below nor above a limit.
+
+  // Adds to `below` how many items lie below each of up to kBandsAtOnce `cuts`.
+  void (*count)(const void* items, size_t size, Encoding encoding, const T* cuts, size_t cut_count,
+                size_t* below);
+
+  // Copies to `kept` the items that lie in any of up to kBandsAtOnce bands, and the NaNs, and returns
+  // how many. Adds to `below` how many items lie below each band.
   size_t (*filter)(const void* items, size_t size, Encoding encoding, const Band<T>* bands, size_t band_count,
-                   Outside* outside, size_t* lowest, T* kept);
+                   size_t* below, T* kept);
 
   // Reorders `ordinals` so that each of the ascending `ranks` holds what a sort would put there.
   void (*select)(T* ordinals, size_t size, const size_t* ranks, size_t rank_count);

@@ -38,6 +38,10 @@ struct Avx2 {
   static void store(T* to, Vector vector) { _mm256_storeu_si256(reinterpret_cast<Vector*>(to), vector); }
   static Vector splat(T value) { return kWide ? _mm256_set1_epi64x(value) : _mm256_set1_epi32(int(value)); }
   static Mask less(Vector a, Vector b) { return kWide ? _mm256_cmpgt_epi64(b, a) : _mm256_cmpgt_epi32(b, a); }
+  static Mask less_as_floats(Vector a, Vector b) {
+    return kWide ? Mask(_mm256_cmp_pd(__m256d(a), __m256d(b), _CMP_LT_OQ))
+                 : Mask(_mm256_cmp_ps(__m256(a), __m256(b), _CMP_LT_OQ));
+  }
   static Mask equal(Vector a, Vector b) {
     return kWide ? _mm256_cmpeq_epi64(a, b) : _mm256_cmpeq_epi32(a, b);
   }

@@ -7,11 +7,11 @@
 namespace exactile {
 namespace {
 
-template <class Ordinal>
+template <class Ordinal, class Bits>
 struct Avx512 {
   using T = Ordinal;
   using Vector = __m512i;
-  using Mask = __mmask16;
+  using Mask = Bits;
   static constexpr bool kWide = sizeof(T) == 8;
   static constexpr size_t kWidth = 64 / sizeof(T), kSmall = kWide ? 32 : 48;
   static constexpr T kSign = T(T(1) << (8 * sizeof(T) - 1));
@@ -20,28 +20,65 @@ struct Avx512 {
   static Vector load(const void* from) { return _mm512_loadu_si512(from); }
   static void store(T* to, Vector vector) { _mm512_storeu_si512(to, vector); }
   static Vector splat(T value) { return kWide ? _mm512_set1_epi64(value) : _mm512_set1_epi32(int(value)); }
-  static Mask either(Mask a, Mask b) { return a | b; }
-  static Mask both(Mask a, Mask b) { return a & b; }
-  static Mask first(size_t lanes) { return Mask((1u << lanes) - 1); }
+  static __mmask16 first(size_t lanes) { return __mmask16((1u << lanes) - 1); }
   static Vector count(Vector counts, Mask mask) { return minus_where(mask, counts, counts, splat(-1)); }
   static Vector flip_sign(Vector vector) { return _mm512_xor_si512(vector, splat(kSign)); }
 
+  // Masks keep their own width throughout: converting one would send it through a general register.
+  static Mask either(Mask a, Mask b) {
+    if constexpr (kWide)
+      return _kor_mask8(a, b);
+    else
+      return _kor_mask16(a, b);
+  }
+
+  static Mask both(Mask a, Mask b) {
+    if constexpr (kWide)
+      return _kand_mask8(a, b);
+    else
+      return _kand_mask16(a, b);
+  }
+
+  static Mask others(Mask mask) {
+    if constexpr (kWide)
+      return _knot_mask8(mask);
+    else
+      return _knot_mask16(mask);
+  }
+
   static Mask less(Vector a, Vector b) {
-    return kWide ? _mm512_cmpgt_epi64_mask(b, a) : _mm512_cmpgt_epi32_mask(b, a);
+    if constexpr (kWide)
+      return _mm512_cmpgt_epi64_mask(b, a);
+    else
+      return _mm512_cmpgt_epi32_mask(b, a);
+  }
+
+  static Mask less_as_floats(Vector a, Vector b) {
+    if constexpr (kWide)
+      return _mm512_cmp_pd_mask(__m512d(a), __m512d(b), _CMP_LT_OQ);
+    else
+      return _mm512_cmp_ps_mask(__m512(a), __m512(b), _CMP_LT_OQ);
   }
 
   static Mask equal(Vector a, Vector b) {
-    return kWide ? _mm512_cmpeq_epi64_mask(a, b) : _mm512_cmpeq_epi32_mask(a, b);
+    if constexpr (kWide)
+      return _mm512_cmpeq_epi64_mask(a, b);
+    else
+      return _mm512_cmpeq_epi32_mask(a, b);
   }
 
   static Vector minus_where(Mask mask, Vector otherwise, Vector a, Vector b) {
-    return kWide ? _mm512_mask_sub_epi64(otherwise, __mmask8(mask), a, b)
-                 : _mm512_mask_sub_epi32(otherwise, mask, a, b);
+    if constexpr (kWide)
+      return _mm512_mask_sub_epi64(otherwise, mask, a, b);
+    else
+      return _mm512_mask_sub_epi32(otherwise, mask, a, b);
   }
 
   static Vector compress(Mask mask, Vector vector) {
-    return kWide ? _mm512_mask_compress_epi64(vector, __mmask8(mask), vector)
-                 : _mm512_mask_compress_epi32(vector, mask, vector);
+    if constexpr (kWide)
+      return _mm512_mask_compress_epi64(vector, mask, vector);
+    else
+      return _mm512_mask_compress_epi32(vector, mask, vector);
   }
 
   static Vector load_first(const void* from, size_t lanes) {
@@ -63,7 +100,7 @@ struct Avx512 {
   }
 
   static size_t store_unless(T* to, Vector vector, Mask unwanted) {
-    store(to, compress(Mask(~unwanted), vector));
+    store(to, compress(others(unwanted), vector));
     return kWidth - size_t(__builtin_popcount(unwanted));
   }
 
@@ -71,13 +108,14 @@ struct Avx512 {
     const size_t low = size_t(__builtin_popcount(goes_left)), high = kWidth - low;
     store(left, compress(goes_left, vector));
     _mm512_mask_storeu_epi32(right_end - high, first(high * sizeof(T) / 4),
-                             compress(Mask(~goes_left), vector));
+                             compress(others(goes_left), vector));
     return low;
   }
 };
 
 }  // namespace
 
-const LoopSet kAvx512Loops = {Algorithm<Avx512<int32_t>>::kLoops, Algorithm<Avx512<int64_t>>::kLoops};
+const LoopSet kAvx512Loops = {Algorithm<Avx512<int32_t, __mmask16>>::kLoops,
+                              Algorithm<Avx512<int64_t, __mmask8>>::kLoops};
 
 }  // namespace exactile

@@ -4,7 +4,7 @@
 namespace exactile {
 namespace {
 
-template <class Ordinal, Ordinal kInfinity>
+template <class Ordinal, class Float, Ordinal kInfinity>
 struct Portable {
   using T = Ordinal;
   using Vector = T;
@@ -21,6 +21,9 @@ struct Portable {
   static void store(T* to, Vector vector) { *to = vector; }
   static Vector splat(T value) { return value; }
   static Mask less(Vector a, Vector b) { return a < b; }
+  static Mask less_as_floats(Vector a, Vector b) {
+    return __builtin_bit_cast(Float, a) < __builtin_bit_cast(Float, b);
+  }
   static Mask equal(Vector a, Vector b) { return a == b; }
   static Mask either(Mask a, Mask b) { return a | b; }
   static Mask both(Mask a, Mask b) { return a & b; }
@@ -46,7 +49,7 @@ struct Portable {
 
 }  // namespace
 
-const LoopSet kPortableLoops = {Algorithm<Portable<int32_t, 0x7f800000>>::kLoops,
-                                Algorithm<Portable<int64_t, 0x7ff0000000000000>>::kLoops};
+const LoopSet kPortableLoops = {Algorithm<Portable<int32_t, float, 0x7f800000>>::kLoops,
+                                Algorithm<Portable<int64_t, double, 0x7ff0000000000000>>::kLoops};
 
 }  // namespace exactile

@@ -2,6 +2,8 @@
 
 #include <optional>
 
+#include "percentiles/bracketing.hpp"
+#include "percentiles/places.hpp"
 #include "percentiles/results.hpp"
 #include "runtime/buffer.hpp"
 
@@ -10,13 +12,33 @@ namespace nb = nanobind;
 namespace exactile {
 namespace {
 
-constexpr size_t kOnStack = 512;
+constexpr size_t kOnStack = 1024;
 constexpr size_t kWorthReleasingLock = 8192;
+constexpr size_t kMostQuantiles = 128;
+// From this size brackets beat a copy (`make bench`, the sizes suite), unless there are many of them.
+constexpr size_t kBracketsFrom = 16384, kMostRanksInBrackets = 32;
 
 // Never freed: they must outlive every call, and the interpreter may be gone before our destructors run.
 struct NumPy {
   nb::handle ndarray, empty, float64;
 } numpy;
+
+void import_numpy() {
+  const nb::module_ module = nb::module_::import_("numpy");
+  const auto kept = [&](const char* name) { return nb::object(module.attr(name)).release(); };
+  numpy = {kept("ndarray"), kept("empty"), kept("float64")};
+}
+
+bool is_sequence(PyObject* object) { return PyList_CheckExact(object) || PyTuple_CheckExact(object); }
+
+// np.float64 extends Python's float, and its constructor would take a fifth of a small call.
+nb::object numpy_float(double value) {
+  PyTypeObject* const type = reinterpret_cast<PyTypeObject*>(numpy.float64.ptr());
+  PyObject* const scalar = type->tp_alloc(type, 0);
+  if (!scalar) throw nb::python_error();
+  reinterpret_cast<PyFloatObject*>(scalar)->ob_fval = value;
+  return nb::steal(scalar);
+}
 
 template <class T>
 class Scratch {
@@ -45,84 +67,106 @@ char read_sequence(PyObject* sequence, size_t count, int64_t* items) {
   return floats ? 'f' : 'i';
 }
 
-}  // namespace
+// Equal numbers of these types mean the same. np.float32(0.1) and Fraction(0.1) each equal a float
+// that means something else.
+bool read_quantile(nb::handle q, double& number) {
+  if (PyFloat_CheckExact(q.ptr()) || q.type().is(numpy.float64))
+    return number = PyFloat_AS_DOUBLE(q.ptr()), true;
+  int overflow = 0;
+  if (PyLong_CheckExact(q.ptr()))
+    return number = double(PyLong_AsLongAndOverflow(q.ptr(), &overflow)), !overflow;
+  return false;
+}
 
-Shortcut::Shortcut(size_t count, std::vector<size_t> ranks, const std::vector<int64_t>& numerators,
-                   const std::vector<int64_t>& denominators, bool picks, bool scalar)
-    : count_(count), ranks_(std::move(ranks)), wanted_(ranks_), picks_(picks), scalar_(scalar) {
-  require(!ranks_.empty() && numerators.size() == ranks_.size() && denominators.size() == ranks_.size(),
-          "each rank needs a fraction");
-  for (size_t at = 0; at < ranks_.size(); ++at) {
-    ways_.push_back({numerators[at], denominators[at]});
-    require(ways_.back().valid(), "a fraction is out of the kernel's range");
-    if (numerators[at]) wanted_.push_back(ranks_[at] + 1);
+// How many quantiles the sequence `q` has, or 0 where it is not plain.
+size_t read_quantiles(nb::handle q, double* numbers) {
+  if (q.type().is(numpy.ndarray)) {
+    const Array array(q);
+    const bool plain = array.dimensions() == 1 && array.extent(0) <= kMostQuantiles &&
+                       array.item_size() == 8 && (array.kind() == 'f' || array.kind() == 'i');
+    return plain ? read_quantiles(q.attr("tolist")(), numbers) : 0;
   }
-  std::sort(wanted_.begin(), wanted_.end());
-  require(wanted_.back() < count, "a rank lies past the end");
-  if (!numpy.ndarray) {
-    const nb::module_ module = nb::module_::import_("numpy");
-    const auto kept = [&](const char* name) { return nb::object(module.attr(name)).release(); };
-    numpy = {kept("ndarray"), kept("empty"), kept("float64")};
+  const size_t count = is_sequence(q.ptr()) ? size_t(PySequence_Fast_GET_SIZE(q.ptr())) : 0;
+  for (size_t at = 0; at < count; ++at) {
+    if (at == kMostQuantiles || !read_quantile(PySequence_Fast_ITEMS(q.ptr())[at], numbers[at])) return 0;
   }
+  return count;
 }
 
 template <class T>
-bool Shortcut::compute(const Values& values, const ItemType& result, int64_t* results) const {
+bool compute(const Values& values, const Places& places, const ItemType& result, int64_t* results) {
   std::optional<nb::gil_scoped_release> unlocked;
-  if (count_ >= kWorthReleasingLock) unlocked.emplace();
-  const Scratch<T> ordinals(count_);
-  if (values.read(0, count_, ordinals.data) && values.type.can_be_missing()) return false;
-  active_loops<T>().select(ordinals.data, count_, wanted_.data(), wanted_.size());
+  if (values.size >= kWorthReleasingLock) unlocked.emplace();
+  const std::vector<size_t>& wanted = places.wanted;
+  T found[2 * kMostQuantiles];
+  if (values.size >= kBracketsFrom && wanted.size() <= kMostRanksInBrackets) {
+    if (!select_by_brackets(values, wanted, found)) return false;
+  } else {
+    const Scratch<T> ordinals(values.size);
+    if (values.read(0, values.size, ordinals.data) && values.type.can_be_missing()) return false;
+    active_loops<T>().select(ordinals.data, values.size, wanted.data(), wanted.size());
+    for (size_t at = 0; at < wanted.size(); ++at) found[at] = ordinals.data[wanted[at]];
+  }
 
   const Interpolator between(values.type, result.size, false);
-  for (size_t at = 0; at < ranks_.size(); ++at) {
-    const T* lower = ordinals.data + ranks_[at];
-    const auto ordinal = picks_ ? *lower : between(*lower, lower[ways_[at].numerator != 0], ways_[at]);
+  for (size_t at = 0; at < places.ways.size(); ++at) {
+    const T* lower = found + places.lower[at];
+    const Way way = places.ways[at];
+    const auto ordinal = places.picks ? *lower : between(*lower, lower[way.numerator != 0], way);
     if (!ordinal) return false;
     results[at] = *ordinal;
   }
   return true;
 }
 
-nb::object Shortcut::operator()(nb::handle input) const {
+}  // namespace
+
+nb::object shortcut(nb::handle input, nb::handle q, int scale, nb::handle method, nb::handle prepare) {
+  if (!numpy.ndarray) import_numpy();
   const bool is_array = input.type().is(numpy.ndarray);
-  if (!is_array && !PyList_CheckExact(input.ptr()) && !PyTuple_CheckExact(input.ptr())) return nb::none();
+  if (!is_array && !is_sequence(input.ptr())) return nb::none();
+  double qs[kMostQuantiles];
+  const bool scalar = read_quantile(q, qs[0]);
+  const size_t width = scalar ? 1 : read_quantiles(q, qs);
+  if (width == 0) return nb::none();
+
   const Array array = is_array ? Array(input) : Array();
-  const Scratch<int64_t> sequence(is_array ? 0 : count_);
+  const size_t count = is_array ? array.size() : size_t(PySequence_Fast_GET_SIZE(input.ptr()));
+  if (count == 0) return nb::none();
+  const Scratch<int64_t> sequence(is_array ? 0 : count);
   std::optional<Values> values;
   if (is_array) {
     const char kind = array.kind();
-    if (array.dimensions() != 1 || array.extent(0) != count_ || array.item_size() > 8 || array.swapped() ||
+    if (array.dimensions() != 1 || array.item_size() > 8 || array.swapped() ||
         (kind != 'f' && kind != 'i' && kind != 'u')) {
       return nb::none();
     }
     values.emplace(array);
   } else {
-    if (size_t(PySequence_Fast_GET_SIZE(input.ptr())) != count_) return nb::none();
-    const char kind = read_sequence(input.ptr(), count_, sequence.data);
+    const char kind = read_sequence(input.ptr(), count, sequence.data);
     if (!kind) return nb::none();
-    values.emplace(ItemType(kind, 8), reinterpret_cast<const char*>(sequence.data), 8, count_);
+    values.emplace(ItemType(kind, 8), reinterpret_cast<const char*>(sequence.data), 8, count);
   }
+  const auto places = find_places(count, {qs, width}, scale, method, prepare);
+  if (!places || places->ways.size() != width) return nb::none();
 
-  const ItemType result = picks_ || values->type.kind == 'f' ? values->type : ItemType('f', 8);
+  const ItemType result = places->picks || values->type.kind == 'f' ? values->type : ItemType('f', 8);
   const bool is_float64 = result.kind == 'f' && result.wide();
-  const Scratch<int64_t> ordinals(ranks_.size());
-  if (!(values->type.wide() ? compute<int64_t>(*values, result, ordinals.data)
-                            : compute<int32_t>(*values, result, ordinals.data))) {
+  int64_t ordinals[kMostQuantiles];
+  if (!(values->type.wide() ? compute<int64_t> : compute<int32_t>)(*values, *places, result, ordinals)) {
     return nb::none();
   }
 
-  if (scalar_ && is_float64) {
-    const nb::float_ number(double_of_ordinal(ordinals.data[0]));
-    return is_array ? numpy.float64(number) : nb::object(number);
+  if (scalar && is_float64) {
+    const double number = double_of_ordinal(ordinals[0]);
+    return is_array ? numpy_float(number) : nb::float_(number);
   }
-  if (scalar_ && !is_array) return nb::int_(ordinals.data[0]);
+  if (scalar && !is_array) return nb::int_(ordinals[0]);
   const char dtype[] = {result.kind, char('0' + result.size), 0};
-  const nb::object results = is_float64 ? numpy.empty(ranks_.size()) : numpy.empty(ranks_.size(), &dtype[0]);
+  const nb::object results = is_float64 ? numpy.empty(width) : numpy.empty(width, &dtype[0]);
   char* const items = Array(results).writable_bytes();
-  for (size_t at = 0; at < ranks_.size(); ++at)
-    write_item(result, ordinals.data[at], items + at * result.size);
-  return scalar_ ? nb::object(results[0]) : results;
+  for (size_t at = 0; at < width; ++at) write_item(result, ordinals[at], items + at * result.size);
+  return scalar ? nb::object(results[0]) : results;
 }
 
 }  // namespace exactile

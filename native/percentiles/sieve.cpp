@@ -4,6 +4,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "percentiles/vector_sieve.hpp"
 #include "percentiles/weights.hpp"
 #include "runtime/threads.hpp"
 
@@ -96,126 +97,6 @@ void sieve_by_search(const Values& values, const Values* weights, int exponent, 
     }
   }
 }
-
-// A vector at a time, in two stages. The first counts what lies outside each band (a run of cells
-// that are not bulk) and sets aside the little that lies inside. The second probes only that, a cell
-// at a time.
-template <class T>
-class VectorSieve {
- public:
-  VectorSieve(const Values& values, Cells cells) : values_(values), cells_(cells) {
-    const size_t count = cells.roles.size();
-    const auto bulk = [&](size_t cell) { return cell >= count || cells.roles[cell] == Role::bulk; };
-    for (size_t cell = 0; cell < count; ++cell) {
-      if (bulk(cell)) {
-        if (cell > 0 && bulk(cell - 1)) add_band({cell, cell});  // an empty band counts a lone cut
-        continue;
-      }
-      const size_t first = cell;
-      while (!bulk(cell + 1)) ++cell;
-      add_band({first, cell + 1});
-      // A probe counts at both ends of its cell. Besides the kept cells, one is probed only where no
-      // other probe would count its start.
-      for (size_t inner = first, counted = first; inner <= cell; ++inner) {
-        if (cells.roles[inner] != Role::keep && inner == counted) continue;
-        probes_.push_back({inner, bands_.size() - 1, {}});
-        counted = inner + 1;
-      }
-    }
-    if (bands_.empty()) add_band({0, 1});
-  }
-
-  void run(Chunks& chunks, Sieved<T>& result) {
-    const Loops<T>& loops = active_loops<T>();
-    T widened[kLarge], spare[kLarge + kSlack], aside[kLarge + kSlack];
-    for (size_t begin, end; chunks.take(begin, end);) {
-      for (; begin < end; begin += kLarge) {
-        const size_t count = std::min(kLarge, end - begin);
-        const void* items = values_.items(begin, count, widened);
-        Encoding encoding = values_.type.encoding();
-        if (bands_.size() > kBandsAtOnce) {  // the passes must agree, though another thread may write
-          loops.encode(items, count, encoding, widened);
-          items = widened;
-          encoding = Encoding::signed_integer;
-        }
-        seen_ += count;
-        auto probe = probes_.begin();
-        for (size_t first = 0; first < bands_.size(); first += kBandsAtOnce) {
-          size_t unused = 0;
-          const size_t at_once = std::min(kBandsAtOnce, bands_.size() - first);
-          const size_t held = loops.filter(items, count, encoding, &bands_[first], at_once, &outside_[first],
-                                           first ? &unused : &lowest_, aside);
-          for (; probe != probes_.end() && probe->band < first + at_once; ++probe) {
-            const bool keep = cells_.roles[probe->cell] == Role::keep;
-            const Band<T> cell = band_of({probe->cell, probe->cell + 1});
-            const size_t found =
-                loops.filter(aside, held, Encoding::signed_integer, &cell, 1, &probe->outside, &unused,
-                             keep ? result.kept.room(held + kSlack) : spare);
-            probe->inside += found;
-            if (keep) result.kept.grow(found);
-          }
-        }
-      }
-    }
-    tally(result.rows);
-  }
-
- private:
-  static constexpr size_t kLarge = 4 * kBlock;
-
-  struct Run {
-    size_t first_cell, end_cell;
-  };
-
-  struct Probe {
-    size_t cell, band;
-    Outside outside;
-    size_t inside = 0;
-  };
-
-  Band<T> band_of(Run run) const {
-    const T first =
-        run.first_cell ? T(cells_.cuts[run.first_cell - 1]) : kLowest<T> + values_.type.can_be_missing();
-    return {first,
-            run.end_cell <= cells_.cuts.size() ? T(cells_.cuts[run.end_cell - 1] - 1) : T(~kLowest<T>)};
-  }
-
-  void add_band(Run run) {
-    runs_.push_back(run);
-    bands_.push_back(band_of(run));
-    outside_.emplace_back();
-  }
-
-  // Every cut is an end of a band or of a probed cell, so the count below each one is known.
-  void tally(std::vector<uint64_t>& rows) const {
-    const size_t missing = values_.type.can_be_missing() ? lowest_ : 0;
-    std::vector<size_t> below(rows.size());  // below the start of each cell, and then in all
-    below.front() = missing;
-    below.back() = seen_;
-    std::vector<size_t> passed_over(bands_.size());  // below a band, and not set aside with it
-    for (size_t band = 0, set_aside = 0; band < bands_.size(); ++band) {
-      if (band % kBandsAtOnce == 0) set_aside = 0;
-      below[runs_[band].first_cell] = outside_[band].below;
-      below[runs_[band].end_cell] = seen_ - outside_[band].above;
-      passed_over[band] = outside_[band].below - set_aside;
-      set_aside += seen_ - outside_[band].above - outside_[band].below;
-    }
-    for (const Probe& probe : probes_) {
-      below[probe.cell] = passed_over[probe.band] + probe.outside.below;
-      below[probe.cell + 1] = below[probe.cell] + probe.inside;
-    }
-    for (size_t cell = 0; cell + 1 < rows.size(); ++cell) rows[cell] = below[cell + 1] - below[cell];
-    rows.back() = missing;
-  }
-
-  const Values& values_;
-  const Cells cells_;
-  std::vector<Run> runs_;
-  std::vector<Band<T>> bands_;
-  std::vector<Outside> outside_;
-  std::vector<Probe> probes_;
-  size_t seen_ = 0, lowest_ = 0;
-};
 
 }  // namespace
 

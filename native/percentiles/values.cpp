@@ -156,28 +156,33 @@ size_t read_rows(const Array& array, size_t first_row, const Array& ordinals) {
   return type.can_be_missing() ? lowest.load() : 0;
 }
 
+template <class T>
+size_t Values::sample(uint64_t seed, std::span<T> out) const {
+  require(out.size() <= size, "a sample can't be larger than its source");
+  const double stretch = double(size) / double(out.size());
+  with_loader<T>(type, [&](auto loader, auto) {
+    // Addresses are worked out a batch ahead, so that the cache misses overlap.
+    const char* addresses[64];
+    for (size_t begin = 0; begin < out.size(); begin += 64) {
+      const size_t count = std::min<size_t>(64, out.size() - begin);
+      for (size_t at = 0; at < count; ++at) {
+        const double within = double(int64_t(scramble(seed + begin + at) >> 11)) * 0x1p-53;
+        const int64_t index = int64_t((double(int64_t(begin + at)) + within) * stretch);
+        addresses[at] = data + std::min(index, int64_t(size - 1)) * stride;
+        __builtin_prefetch(addresses[at]);
+      }
+      for (size_t at = 0; at < count; ++at) out[begin + at] = loader(addresses[at]);
+    }
+  });
+  return active_loops<T>().encode(out.data(), out.size(), type.encoding(), out.data());
+}
+
+template size_t Values::sample(uint64_t, std::span<int32_t>) const;
+template size_t Values::sample(uint64_t, std::span<int64_t>) const;
+
 void read_sample(const Array& array, uint64_t seed, const Array& ordinals) {
   const Values values(array);
-  require(ordinals.size() <= values.size, "a sample can't be larger than its source");
-  with_ordinal_type(values.type, [&]<class T>(T) {
-    const std::span<T> out = ordinals.items<T>();
-    const double stretch = double(values.size) / double(out.size());
-    with_loader<T>(values.type, [&](auto loader, auto) {
-      // Addresses are worked out a batch ahead, so that the cache misses overlap.
-      const char* addresses[64];
-      for (size_t begin = 0; begin < out.size(); begin += 64) {
-        const size_t count = std::min<size_t>(64, out.size() - begin);
-        for (size_t at = 0; at < count; ++at) {
-          const double within = double(int64_t(scramble(seed + begin + at) >> 11)) * 0x1p-53;
-          const int64_t index = int64_t((double(int64_t(begin + at)) + within) * stretch);
-          addresses[at] = values.data + std::min(index, int64_t(values.size - 1)) * values.stride;
-          __builtin_prefetch(addresses[at]);
-        }
-        for (size_t at = 0; at < count; ++at) out[begin + at] = loader(addresses[at]);
-      }
-    });
-    active_loops<T>().encode(out.data(), out.size(), values.type.encoding(), out.data());
-  });
+  with_ordinal_type(values.type, [&]<class T>(T) { values.sample(seed, ordinals.items<T>()); });
 }
 
 void write_item(const ItemType& type, int64_t ordinal, char* item) {

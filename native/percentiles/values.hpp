@@ -73,6 +73,10 @@ struct Values {
     return active_loops<T>().encode(items(begin, count, ordinals), count, type.encoding(), ordinals);
   }
 
+  // The ordinals of one item, chosen at random, from each of as many equal stretches. Likewise.
+  template <class T>
+  size_t sample(uint64_t seed, std::span<T> ordinals) const;
+
   // The ordinals of at most kBlock items, widened.
   void read_wide(size_t begin, size_t count, int64_t* ordinals) const;
 };
@@ -81,7 +85,7 @@ struct Values {
 // Returns how many items are NaN or NaT.
 size_t read_rows(const Array& array, size_t first_row, const Array& ordinals);
 
-// Fills `ordinals` with one item, chosen at random, from each of as many equal stretches of `array`.
+// Values::sample, for Python.
 void read_sample(const Array& array, uint64_t seed, const Array& ordinals);
 
 // Fills `array` with the values of the int64 `ordinals`.

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import exactile as ex
 import reference
+from exactile import _kernel
 from exactile.percentiles import engine
 from exactile.percentiles.drivers import passes
 from exactile.percentiles.methods import DEFINITIONS
@@ -80,6 +81,7 @@ def test_a_misleading_sample_changes_no_answer(isa, monkeypatch, shape, choose):
         return choose(np.sort(honest(values, len(values))), size) if size else honest(values, 0)
 
     monkeypatch.setattr(passes, "take_sample", misleading)
+    monkeypatch.setattr(_kernel, "shortcut", lambda *arguments: None)
     values = SHAPES[shape](np.random.default_rng(4), engine.SIEVE_FROM)
     assert_identical(ex.percentile(values, PERCENTILES), expected(values, PERCENTILES))
     assert calls

@@ -58,16 +58,6 @@ def group_values(
     offsets: _Array,
     occurs: _Array,
 ) -> None: ...
-
-class Shortcut:
-    def __init__(
-        self,
-        count: int,
-        ranks: Sequence[int],
-        numerators: Sequence[int],
-        denominators: Sequence[int],
-        picks: bool,
-        scalar: bool,
-        /,
-    ) -> None: ...
-    def apply(self, values: object, /) -> Any: ...
+def bracket_in_sample(size: int, share: float, /) -> tuple[int, int]: ...
+def sample_size(rows: int, /) -> int: ...
+def shortcut(values: object, q: object, scale: int, method: object, prepare: object, /) -> Any: ...

@@ -231,7 +231,7 @@ def _whole_neighbours(
 
 
 def _sieved_neighbours(request: Request, values: Array, weights: Weights | None) -> Neighbours:
-    rows, size = len(values), passes.sample_size(len(values))
+    rows, size = len(values), _kernel.sample_size(len(values))
     survey = Surveyed(
         rows, Kept([passes.take_sample(values, size)], [], size / rows, size), None, frozenset(), 0
     )

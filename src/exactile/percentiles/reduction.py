@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from exactile import _kernel
 from exactile.percentiles.engine import over_slices, over_whole
 from exactile.percentiles.inputs.column import Column
 from exactile.percentiles.inputs.frames import is_dask
@@ -25,7 +26,7 @@ from exactile.percentiles.request import (
     read_quantiles,
 )
 from exactile.percentiles.results import Results
-from exactile.percentiles.shortcut import try_shortcut
+from exactile.percentiles.shortcut import prepare
 
 Shape = tuple[int, ...]
 
@@ -41,7 +42,7 @@ def reduce(
         and not (keepdims or exact)
         and nan_policy in NAN_POLICIES
     )
-    if plain and (result := try_shortcut(a, q, scale, method)) is not None:
+    if plain and (result := _kernel.shortcut(a, q, scale, method, prepare)) is not None:
         return result
     if out is not None and not isinstance(out, np.ndarray):
         raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
@@ -58,8 +59,8 @@ def reduce(
         results = collections.over_collection(request, a, weights, out)
     else:
         column = read_values(a, keep_rows=weights is not None)
-        if plain and column.absent is None and not column.ladder:
-            result = try_shortcut(column.values, numbers[0] if q_shape == () else q, scale, method)
+        if plain and column.absent is None and not column.ladder and not _tried(a, column):
+            result = _kernel.shortcut(column.values, numbers[0] if q_shape == () else q, scale, method, prepare)
             if result is not None:
                 return result if q_shape else column.box.scalar(result)
         shape = column.values.shape
@@ -70,6 +71,10 @@ def reduce(
     if out is None and not q_shape and len(axes) == len(shape) and not (keepdims and shape):
         return results.scalars()[0]
     return _shaped(results.table(), q_shape, shape, axes, keepdims, out)
+
+
+def _tried(a: Any, column: Column) -> bool:
+    return type(a) is np.ndarray and a.dtype == column.values.dtype
 
 
 def _shaped(

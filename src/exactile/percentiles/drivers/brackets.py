@@ -1,15 +1,13 @@
 """Planning a sieve: from a sample, the cuts that should bracket each wanted rank."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from exactile import _kernel
 from exactile.percentiles.drivers.passes import BULK, COUNT, KEEP
 from exactile.percentiles.ordinals import Array
 
-# Half a bracket's width in standard deviations: it misses about once in 2,000 times.
-_DEVIATIONS = 3.5
 # Under this share of the values, a cell costs less to sieve twice than to give a band of its own.
 _BULK_SHARE = 0.06
 # A sample says little about where weight lies, so weighted data is cut into this many even cells.
@@ -39,8 +37,7 @@ def bracket(targets: list[Target], sample: Array, lowest: int, narrowing: bool) 
         inside = _inside(sample, target)
         size = len(inside)
         for share in target.shares:
-            reach = _DEVIATIONS * math.sqrt(size * share * (1 - share)) + 3
-            low, high = math.floor(share * size - reach), math.ceil(share * size + reach)
+            low, high = _kernel.bracket_in_sample(size, share)
             first = int(inside[low]) if low >= 0 else target.first
             end = int(inside[high]) + 1 if high < size else target.end
             stretches.append((first, end))

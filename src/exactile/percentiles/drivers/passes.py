@@ -128,11 +128,6 @@ def take_sample(values: Array, size: int) -> Array:
     return sample
 
 
-def sample_size(rows: int) -> int:
-    """A bracket keeps about rows/√size values, so this size balances the two costs."""
-    return min(rows, max(256, int(rows ** (2 / 3) / 2)))
-
-
 def fingerprint(*columns: Array | None) -> int:
     return _kernel.fingerprint([column for column in columns if column is not None])
 
@@ -145,7 +140,7 @@ class Survey:
 
     def __call__(self, values: Array, weights: Array | None) -> Surveyed:
         rows = len(values)
-        size = min(sample_size(rows), self.limit)
+        size = min(_kernel.sample_size(rows), self.limit)
         sample = Kept([take_sample(values, size)], [], size / rows, size) if rows else Kept()
         facts = None if weights is None else inspect_weights(weights)
         return Surveyed(

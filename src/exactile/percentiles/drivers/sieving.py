@@ -191,6 +191,10 @@ class Search:
         sieved: Sieved = yield step
         if sieved.fingerprint != self.survey.fingerprint or sieved.rows.sum() != self.survey.rows:
             raise ChangedSourceError
+        # Counts disagree with each other where another thread wrote to the values during the pass.
+        kept = sieved.rows[:-1][step.roles == KEEP].sum()
+        if sieved.rows.min() < 0 or (sieved.kept.rate == 1 and kept != sieved.kept.size):
+            raise ChangedSourceError
         return sieved
 
     @property
