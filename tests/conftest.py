@@ -42,7 +42,7 @@ def driver(request, monkeypatch):
     """Runs the test as small data is handled, and again as large data is: sieved, and in many batches."""
     if request.param == "sieved":
         for name, size in dict(
-            SIEVE_FROM=40, WEIGHTED_SIEVE_FROM=12, BATCH_ITEMS=50, BATCH_RESULTS=20
+            SHORT_ROWS_FROM=1, SIEVE_FROM=40, WEIGHTED_SIEVE_FROM=12, BATCH_ITEMS=50, BATCH_RESULTS=20
         ).items():
             monkeypatch.setattr(engine, name, size)
         monkeypatch.setattr(_kernel, "shortcut", lambda *arguments: None)

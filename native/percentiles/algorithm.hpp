@@ -300,7 +300,29 @@ struct Algorithm {
     select_within(ordinals, 0, size, ranks, ranks + rank_count, 3 * (64 - __builtin_clzll(size | 1)));
   }
 
-  static constexpr Loops<T> kLoops = {encode, count, filter, select, partition};
+  static void sort_lanes(T* vectors, size_t length, Encoding encoding, const Exchange* network,
+                         size_t exchanges, T* lowest) {
+    with_encoding(encoding, [&]<Encoding kEncoding>() {
+      Vector counts = Ops::splat(0);
+      for (T* at = vectors; at != vectors + length * kWidth; at += kWidth) {
+        const Vector vector = ordinals_of<kEncoding>(Ops::load(at));
+        counts = Ops::count(counts, Ops::equal(vector, Ops::splat(kLowest)));
+        Ops::store(at, vector);
+      }
+      Ops::store(lowest, counts);
+    });
+#pragma GCC unroll 2
+    for (size_t at = 0; at < exchanges; ++at) {
+      T *const first = vectors + network[at].first * kWidth, *const second =
+                                                                 vectors + network[at].second * kWidth;
+      Vector low = Ops::load(first), high = Ops::load(second);
+      Ops::order(low, high);
+      Ops::store(first, low);
+      Ops::store(second, high);
+    }
+  }
+
+  static constexpr Loops<T> kLoops = {encode, count, filter, select, partition, sort_lanes, kWidth};
 };
 
 }  // namespace

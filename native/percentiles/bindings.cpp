@@ -7,6 +7,7 @@
 #include "percentiles/bracketing.hpp"
 #include "percentiles/grouping.hpp"
 #include "percentiles/results.hpp"
+#include "percentiles/rows.hpp"
 #include "percentiles/segments.hpp"
 #include "percentiles/shortcut.hpp"
 #include "percentiles/sieve.hpp"
@@ -87,6 +88,8 @@ PyObject* call_shortcut(PyObject*, PyObject* const* arguments, Py_ssize_t count)
 void bind_percentiles(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> release;
   module.def("read_rows", read_rows, release);
+  module.def("longest_short_row", longest_short_row);
+  module.def("select_in_short_rows", select_in_short_rows, release);
   module.def("read_sample", read_sample, release);
   module.def("write_values", write_values, release);
   module.def("fingerprint", [](const std::vector<Array>& columns) {

@@ -17,6 +17,11 @@ struct Band {
   T first, last;
 };
 
+// One step of a sorting network: the lesser of two items goes to `first`.
+struct Exchange {
+  uint16_t first, second;
+};
+
 constexpr size_t kBandsAtOnce = 4;
 constexpr size_t kSlack = 16;  // a vector store may write this many items past those that it keeps
 
@@ -42,6 +47,12 @@ struct Loops {
 
   // Moves the ordinals below `pivot` to the front, and returns how many. `size` is at least kSlack.
   size_t (*partition)(T* ordinals, size_t size, T pivot);
+
+  // Encodes `length` vectors of items in place, and sorts each lane by `network`. Fills `lowest` with how
+  // many of each lane's ordinals are the lowest one.
+  void (*sort_lanes)(T* vectors, size_t length, Encoding encoding, const Exchange* network, size_t exchanges,
+                     T* lowest);
+  size_t lanes;
 };
 
 struct LoopSet {

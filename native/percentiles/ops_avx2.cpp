@@ -65,6 +65,12 @@ struct Avx2 {
     return total;
   }
 
+  static void order(Vector& low, Vector& high) {
+    const Vector a = low, b = high, swap = (a ^ b) & less(b, a);
+    low = kWide ? a ^ swap : _mm256_min_epi32(a, b);
+    high = kWide ? b ^ swap : _mm256_max_epi32(a, b);
+  }
+
   static Vector from_float(Vector bits) {
     const Vector negated = minus(splat(kSign), bits);
     if constexpr (kWide) {

@@ -93,6 +93,14 @@ struct Avx512 {
     return total;
   }
 
+  // Some processors have one port for minima and maxima, so the other end comes from exclusive ors.
+  static void order(Vector& low, Vector& high) {
+    const Vector least =
+        kWide ? _mm512_maskz_min_epi64(0xff, low, high) : _mm512_maskz_min_epi32(0xffff, low, high);
+    high = _mm512_ternarylogic_epi32(low, high, least, 0x96);
+    low = least;
+  }
+
   static Vector from_float(Vector bits) {
     const Vector size = _mm512_and_si512(bits, splat(~kSign));
     const Vector ordinal = minus_where(less(bits, splat(0)), bits, splat(0), size);

@@ -31,6 +31,12 @@ struct Portable {
   static size_t sum(Vector counts) { return size_t(counts); }
   static Vector flip_sign(Vector vector) { return vector ^ kSign; }
 
+  static void order(Vector& low, Vector& high) {
+    const T swap = (low ^ high) & -less(high, low);
+    low ^= swap;
+    high ^= swap;
+  }
+
   static Vector from_float(Vector bits) {
     const T size = bits & ~kSign, sign = bits >> (8 * sizeof(T) - 1);
     return size > kInfinity ? kSign : (size ^ sign) - sign;

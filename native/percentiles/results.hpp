@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "exact/interpolate.hpp"
+#include "exact/bounded.hpp"
 #include "percentiles/values.hpp"
 
 namespace exactile {
@@ -16,10 +16,58 @@ class Interpolator {
         source_format_(FloatFormat::of_size(source.size)),
         result_format_(FloatFormat::of_size(result_size)),
         keeps_type_(source.is_time() || (source.kind == 'f' && source.size == result_size)),
-        typed_(typed && source.kind == 'f' && source.wide()) {}
+        typed_(typed && source.kind == 'f' && source.wide()),
+        quick_(quick_kind(source, result_size, typed_)) {}
 
   // The result's ordinal, or nothing where Python must work it out.
   std::optional<int64_t> operator()(int64_t lower, int64_t upper, Way way) const {
+    int64_t ordinal;
+    if (quickly(lower, upper, way, ordinal)) return ordinal;
+    return in_integers(lower, upper, way);
+  }
+
+ private:
+  enum class Quick { none, float64, float32, integer };
+
+  // The result's ordinal, where an error bound settles it.
+  bool quickly(int64_t lower, int64_t upper, Way way, int64_t& ordinal) const {
+    if (way.denominator >= kShortDenominator) return false;
+    const auto both_within = [=](int64_t least, int64_t most) {
+      const auto within = [=](int64_t end) {
+        const uint64_t size = end < 0 ? -uint64_t(end) : uint64_t(end);
+        return (size == 0) | (size - uint64_t(least) <= uint64_t(most - least));
+      };
+      return within(lower) & within(upper);
+    };
+    const auto widened = [](int64_t end) {
+      return double(std::bit_cast<float>(int32_t(end < 0 ? INT32_MIN - end : end)));
+    };
+    switch (quick_) {
+      case Quick::float64:
+        return both_within(std::bit_cast<int64_t>(0x1p-500), std::bit_cast<int64_t>(0x1p500)) &&
+               round_to_float64(bounded_between(double_of_ordinal(lower), double_of_ordinal(upper), way),
+                                ordinal);
+      case Quick::float32:
+        return both_within(std::bit_cast<int32_t>(0x1p-126f), std::bit_cast<int32_t>(0x1p127f)) &&
+               round_to_float32(bounded_between(widened(lower), widened(upper), way), ordinal);
+      case Quick::integer:
+        return both_within(0, int64_t(1) << 53) &&
+               round_to_float64(bounded_between(double(lower), double(upper), way), ordinal);
+      default:
+        return false;
+    }
+  }
+
+  static Quick quick_kind(const ItemType& source, size_t result_size, bool typed) {
+    if (typed || source.is_time() || !rounds_to_nearest()) return Quick::none;
+    if (source.kind != 'f') {
+      return result_size == 8 && source.encoding() == Encoding::signed_integer ? Quick::integer : Quick::none;
+    }
+    if (source.size != result_size || source.size == 2) return Quick::none;
+    return source.wide() ? Quick::float64 : Quick::float32;
+  }
+
+  [[gnu::noinline]] std::optional<int64_t> in_integers(int64_t lower, int64_t upper, Way way) const {
     if (keeps_type_ && (way.numerator == 0 || lower == upper)) return lower;
     if (source_.is_time()) return between_ticks(lower, upper, way);
     if (source_.kind != 'f') return between_integers(integer(lower), integer(upper), way, result_format_);
@@ -34,7 +82,6 @@ class Interpolator {
     return between_floats(lower, upper, way, source_format_, result_format_);
   }
 
- private:
   i128 integer(int64_t ordinal) const {
     if (source_.encoding() != Encoding::unsigned_integer) return ordinal;
     return i128(ordinal) + (i128(1) << (8 * source_.size - 1));
@@ -43,6 +90,7 @@ class Interpolator {
   ItemType source_;
   FloatFormat source_format_, result_format_;
   bool keeps_type_, typed_;
+  Quick quick_;
 };
 
 // Fills `results` from the neighbours, whose values have the type of `like`. Result (i, j) lies

@@ -1,6 +1,7 @@
 // Reading the user's values, of any type and layout, as ordinals; and writing ordinals back.
 #pragma once
 
+#include <cstring>
 #include <limits>
 
 #include "percentiles/loops.hpp"
@@ -81,16 +82,20 @@ struct Values {
   void read_wide(size_t begin, size_t count, int64_t* ordinals) const;
 };
 
-// Fills `ordinals` with whole rows of `array`, from row `first_row`; a row runs along the last axis.
-// Returns how many items are NaN or NaT.
-size_t read_rows(const Array& array, size_t first_row, const Array& ordinals);
-
 // Values::sample, for Python.
 void read_sample(const Array& array, uint64_t seed, const Array& ordinals);
 
 // Fills `array` with the values of the int64 `ordinals`.
 void write_values(const Array& ordinals, const Array& array);
-void write_item(const ItemType& type, int64_t ordinal, char* item);
+
+inline void write_item(const ItemType& type, int64_t ordinal, char* item) {
+  const uint64_t bits = type.bits_of(ordinal);
+  const auto put = [item](auto value) { std::memcpy(item, &value, sizeof value); };
+  if (type.size == 8) return put(bits);
+  if (type.size == 4) return put(uint32_t(bits));
+  if (type.size == 2) return put(uint16_t(bits));
+  put(uint8_t(bits));
+}
 
 // A hash of the rows of some columns that adds up over pieces, whatever the order of the rows.
 uint64_t fingerprint(std::span<const Array> columns);

@@ -19,7 +19,12 @@ from exactile.percentiles.drivers.passes import (
     fold_in_turn,
     run,
 )
-from exactile.percentiles.drivers.segments import count_nans, select_in_segments, weigh_in_segments
+from exactile.percentiles.drivers.segments import (
+    count_nans,
+    select_in_segments,
+    select_in_short_rows,
+    weigh_in_segments,
+)
 from exactile.percentiles.drivers.sieving import Search
 from exactile.percentiles.inputs.column import Column
 from exactile.percentiles.inputs.values import read_values
@@ -43,6 +48,8 @@ SIEVE_FROM = 400_000
 WEIGHTED_SIEVE_FROM = 20_000
 # Past this many quantiles the brackets would hold most of the values.
 MOST_BRACKETS = 16
+# Short slices are sorted side by side once there are enough to pay for a row of ranks for each length.
+SHORT_ROWS_FROM = 64
 # A batch of slices stays in the cache, and its temporaries are reused rather than faulted in afresh.
 BATCH_ITEMS = 1 << 20
 BATCH_RESULTS = 1 << 17
@@ -120,7 +127,18 @@ def over_slices(
             )
         return results
 
-    batch = max(1, min(BATCH_ITEMS // max(length, 1), BATCH_RESULTS // max(len(request.quantiles), 1), count))
+    batch = max(1, BATCH_RESULTS // max(len(request.quantiles), 1))
+    if (
+        not weights
+        and absent is None
+        and 0 < length <= _kernel.longest_short_row()
+        and count >= SHORT_ROWS_FROM
+    ):
+        for first, neighbours in select_in_short_rows(request, values, batch):
+            results.fill(first, neighbours)
+        return results
+
+    batch = max(1, min(BATCH_ITEMS // max(length, 1), batch, count))
     buffer = np.empty(batch * length, ordinal_type(values.dtype))
     for first in range(0, count, batch):
         rows = min(batch, count - first)
@@ -231,12 +249,13 @@ def _whole_neighbours(
 
 
 def _sieved_neighbours(request: Request, values: Array, weights: Weights | None) -> Neighbours:
-    rows, size = len(values), _kernel.sample_size(len(values))
-    survey = Surveyed(
-        rows, Kept([passes.take_sample(values, size)], [], size / rows, size), None, frozenset(), 0
-    )
+    rows = len(values)
     facts, real, amounts = (weights.facts, weights.real, weights.array) if weights else (None, False, None)
-    search = Search(request, values.dtype, survey, rows, False, facts, real)
+    few = len(request.quantiles) <= MOST_BRACKETS
+    by_weight = passes.take_sample_by_weight(values, amounts) if amounts is not None and few else None
+    sample = passes.take_sample(values, _kernel.sample_size(rows)) if by_weight is None else by_weight
+    survey = Surveyed(rows, Kept([sample], [], len(sample) / rows, len(sample)), None, frozenset(), 0)
+    search = Search(request, values.dtype, survey, rows, False, facts, real, by_weight is not None)
     return run(search.neighbours(), lambda step: step(values, amounts))
 
 

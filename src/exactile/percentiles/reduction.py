@@ -60,7 +60,9 @@ def reduce(
     else:
         column = read_values(a, keep_rows=weights is not None)
         if plain and column.absent is None and not column.ladder and not _tried(a, column):
-            result = _kernel.shortcut(column.values, numbers[0] if q_shape == () else q, scale, method, prepare)
+            result = _kernel.shortcut(
+                column.values, numbers[0] if q_shape == () else q, scale, method, prepare
+            )
             if result is not None:
                 return result if q_shape else column.box.scalar(result)
         shape = column.values.shape

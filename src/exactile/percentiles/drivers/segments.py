@@ -4,6 +4,7 @@ Segment i of some ordinals runs from `offsets[i]` to `offsets[i + 1]`.
 """
 
 import itertools
+from collections.abc import Iterator
 from fractions import Fraction
 
 import numpy as np
@@ -12,7 +13,7 @@ from exactile import _kernel
 from exactile.exact.numbers import typed
 from exactile.percentiles.drivers.sieving import locate_share
 from exactile.percentiles.inputs.weights import Weights
-from exactile.percentiles.neighbours import Neighbours, place_each, place_halfway
+from exactile.percentiles.neighbours import Neighbours, place, place_each, place_halfway
 from exactile.percentiles.ordinals import Array, DType, can_be_nan, lowest_ordinal
 from exactile.percentiles.request import Request
 
@@ -35,6 +36,18 @@ def select_in_segments(
     ranks = [table.astype(np.int64, copy=False) for table in (places.lower_ranks, places.upper_ranks)]
     _kernel.select_segments(ordinals, offsets, skips, rows, ranks[0], ranks[1], lower, upper)
     return Neighbours(lower, upper, places, rows, counts, nans)
+
+
+def select_in_short_rows(request: Request, values: Array, batch: int) -> Iterator[tuple[int, Neighbours]]:
+    """The neighbours in each `batch` of slices along the last axis, and the number of its first slice."""
+    length = values.shape[-1]
+    places, total = place(request, np.arange(length + 1)), values.size // length
+    lower_ranks, upper_ranks = (table.astype(np.int64) for table in (places.lower_ranks, places.upper_ranks))
+    for first in range(0, total, batch):
+        counts = np.empty(min(batch, total - first), np.int64)
+        lower, upper = np.empty((2, len(counts), len(request.quantiles)), np.int64)
+        _kernel.select_in_short_rows(values, first, lower_ranks, upper_ranks, counts, lower, upper)
+        yield first, Neighbours(lower, upper, places, counts, counts, length - counts)
 
 
 def weigh_in_segments(

@@ -42,6 +42,7 @@ class Search:
     verify: bool  # whether each pass must prove that it saw the data that the survey did
     facts: WeightFacts | None = None  # None without weights
     real: bool = False
+    sampled_by_weight: bool = False  # whether the survey's sample shows where the weight lies
     total: int = 0  # the weight of the values, once a pass has counted it
     nans: int = 0
     rows: int = 0
@@ -180,7 +181,8 @@ class Search:
         sample: Array = np.sort(kept.joined()).astype(np.int64, copy=False)
         if can_be_nan(self.dtype):
             sample = sample[sample.searchsorted(self._lowest, "right") :]
-        return (brackets.grid if self.facts else brackets.bracket)(targets, sample, self._lowest, narrowing)
+        blind = self.facts and (narrowing or not self.sampled_by_weight)
+        return (brackets.grid if blind else brackets.bracket)(targets, sample, self._lowest, narrowing)
 
     def _step(self, plan: Plan) -> Sieve:
         share = plan.expected / max(self.survey.rows, 1)

@@ -1,0 +1,64 @@
+// Interpolation in two float64 and an error bound: a tenth of the cost of interpolate.hpp's integers,
+// which settle what this leaves open. It needs the processor to round to nearest.
+#pragma once
+
+#include <cmath>
+
+#include "exact/interpolate.hpp"
+
+namespace exactile {
+
+inline bool rounds_to_nearest() {
+  const volatile double tiny = 0x1p-60;
+  return 1 + tiny == 1 - tiny;
+}
+
+// The exact value lies within `error` of head + tail.
+struct Bounded {
+  double head, tail, error;
+};
+
+// The ends must be 0 or lie between 2^-500 and 2^500 in size, so that nothing overflows or underflows,
+// and the denominator below kShortDenominator, so that its product with 26 bits is exact.
+constexpr int64_t kShortDenominator = 1 << 27;
+
+inline Bounded bounded_between(double lower, double upper, Way way) {
+  const auto leading_26_bits = [](double value) {
+    return std::bit_cast<double>(std::bit_cast<uint64_t>(value) & ~uint64_t(0) << 27);
+  };
+  const auto lost_in_sum = [](double a, double b) {
+    const double sum = a + b, b_part = sum - a;
+    return (a - (sum - b_part)) + (b - b_part);
+  };
+  if (2 * way.numerator == way.denominator) return {lower / 2, upper / 2, 0};  // half of these are ties
+
+  const double top = double(way.numerator), bottom = double(way.denominator), share = top / bottom;
+  const double share_head = leading_26_bits(share), share_tail = (top - share_head * bottom) / bottom;
+  const double rise = upper - lower, rise_head = leading_26_bits(rise);
+  const double step = rise_head * share_head, head = lower + step;
+  // The first three terms come to under 2^-23 of `step`, the last to 2^-53 of `head`, and each of the
+  // eight roundings costs 2^-53 of that at most.
+  const double tail = (rise - rise_head) * share_head + rise * share_tail +
+                      lost_in_sum(upper, -lower) * share + lost_in_sum(lower, step);
+  return {head, tail, std::abs(step) * 0x1p-71 + std::abs(head) * 0x1p-100};
+}
+
+// Rounding is monotonic, so where both ends of the bound round alike, the exact value does too.
+inline bool round_to_float64(Bounded value, int64_t& ordinal) {
+  const double low = value.head + (value.tail - value.error), high = value.head + (value.tail + value.error);
+  const int64_t bits = std::bit_cast<int64_t>(low);
+  ordinal = bits < 0 ? INT64_MIN - bits : bits;
+  return low == high;
+}
+
+// A sum of two float32 that is rounded to float64 first rounds the same, so a midpoint needs no margin.
+inline bool round_to_float32(Bounded value, int64_t& ordinal) {
+  const double sum = value.head + value.tail, size = std::abs(sum);
+  const double margin = value.error > 0 ? 2 * value.error + size * 0x1p-50 : 0;
+  if (!(size > 0x1p-120 && size < 0x1p127 && margin < size)) return false;
+  const float low = float(size - margin), high = float(size + margin);
+  ordinal = sum < 0 ? -std::bit_cast<int32_t>(low) : std::bit_cast<int32_t>(low);
+  return low == high;
+}
+
+}  // namespace exactile
