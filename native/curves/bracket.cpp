@@ -19,6 +19,22 @@ void span(const Block& block, double& least, double& greatest) {
   greatest = std::ranges::max(highs);
 }
 
+// Several binary searches go in step, without branches, so that their loads overlap.
+void search_few(const double* knots, size_t start, size_t count, const double* points, size_t size,
+                size_t* pieces) {
+  for (size_t i = 0; i < size; i += Block::kLanes) {
+    size_t found[Block::kLanes];
+    std::ranges::fill(found, start);
+    for (size_t left = count + 1; left > 1; left -= left / 2) {
+      for (size_t lane = 0; lane < Block::kLanes; ++lane) {
+        const size_t probe = found[lane] + left / 2;
+        found[lane] = points[i + lane] >= knots[probe - 1] ? probe : found[lane];
+      }
+    }
+    std::ranges::copy(found, pieces + i);
+  }
+}
+
 template <class LineAt>
 void bracket_each(Block& block, LineAt line_at) {
   if (!block.wide) std::fill_n(block.lo, block.size, 0.0);
@@ -39,6 +55,6 @@ bool bracket_block(Block& block) {
 
 }  // namespace
 
-const BlockLoops kPortableLoops{span, bracket_block, nullptr};
+const BlockLoops kPortableLoops{span, search_few, bracket_block, nullptr};
 
 }  // namespace exactile::curves

@@ -20,10 +20,16 @@ struct Block {
   bool one_segment;
 };
 
+constexpr size_t kFewKnots = 48;
+
 // The loops over a block, for one instruction set.
 struct BlockLoops {
   // The least and the greatest of `hi`, ignoring NaN.
   void (*span)(const Block& block, double& least, double& greatest);
+  // For each of `size` points, `start` and the number of the `count` knots from there that lie at or before
+  // it. `size` is a multiple of `kLanes`, and `count` is at most `kFewKnots`.
+  void (*search_few)(const double* knots, size_t start, size_t count, const double* points, size_t size,
+                     size_t* pieces);
   // Fills `low` and `high`, and says whether they are equal throughout.
   bool (*bracket)(Block& block);
   // The same for plain points between `count` knots of plain doubles, without `segment`, and closing

@@ -24,6 +24,30 @@ void span(const Block& block, double& least, double& greatest) {
   }
 }
 
+template <size_t kVectors>
+void count_knots(const double* knots, size_t start, size_t count, const double* points, size_t* pieces) {
+  Lanes loaded[kVectors];
+  Bits<Lanes> found[kVectors];
+  for (size_t v = 0; v < kVectors; ++v) {
+    loaded[v] = _mm256_loadu_pd(points + v * Block::kLanes);
+    found[v] = Bits<Lanes>{} + int64_t(start);
+  }
+  for (size_t knot = start; knot < start + count; ++knot) {
+    for (size_t v = 0; v < kVectors; ++v) found[v] -= loaded[v] >= knots[knot];  // True is -1.
+  }
+  for (size_t v = 0; v < kVectors; ++v)
+    __builtin_memcpy(pieces + v * Block::kLanes, found + v, sizeof found[v]);
+}
+
+// Comparing with every knot takes fewer instructions than a search does.
+void search_few(const double* knots, size_t start, size_t count, const double* points, size_t size,
+                size_t* pieces) {
+  size_t i = 0;
+  for (; i + 4 * Block::kLanes <= size; i += 4 * Block::kLanes)
+    count_knots<4>(knots, start, count, points + i, pieces + i);
+  for (; i < size; i += Block::kLanes) count_knots<1>(knots, start, count, points + i, pieces + i);
+}
+
 // Four lines side by side. Loads and shuffles beat the gather instruction on most processors.
 Line<Lanes> transpose(const Line<double>& a, const Line<double>& b, const Line<double>& c,
                       const Line<double>& d) {
@@ -102,6 +126,6 @@ bool bracket_from_knots(Block& block, const double* xs, const double* ys, size_t
 
 }  // namespace
 
-const BlockLoops kAvx2Loops{span, bracket_block, bracket_from_knots};
+const BlockLoops kAvx2Loops{span, search_few, bracket_block, bracket_from_knots};
 
 }  // namespace exactile::curves

@@ -10,7 +10,6 @@ namespace exactile::curves {
 namespace {
 
 constexpr size_t kPointsPerThread = 1 << 16;
-constexpr size_t kFewKnots = 32;
 // A table of every segment pays once each would otherwise be made a few times over.
 constexpr size_t kPointsPerTabledSegment = 4;
 // Where segments can be made four at a time it pays later, and only while it stays in the cache.
@@ -65,7 +64,8 @@ void search(const double* knots, size_t start, size_t count, const double* point
 }
 
 // The last of each few points is found first, which leaves the others only the knots between.
-void search_ascending(const double* knots, size_t start, size_t count, Block& block) {
+void search_ascending(const double* knots, size_t start, size_t count, Block& block,
+                      const BlockLoops& loops) {
   constexpr size_t kFew = 16;
   double lasts[Block::kSize / kFew];
   size_t ends[Block::kSize / kFew];
@@ -75,7 +75,8 @@ void search_ascending(const double* knots, size_t start, size_t count, Block& bl
   search(knots, start, count, lasts, groups, ends);
   for (size_t at = 0; at < block.size; at += kFew) {
     const size_t end = std::max(start, ends[at / kFew]);
-    search(knots, start, end - start, block.hi + at, std::min(kFew, block.size - at), block.piece + at);
+    (end - start <= kFewKnots ? loops.search_few : search)(knots, start, end - start, block.hi + at,
+                                                           std::min(kFew, block.size - at), block.piece + at);
     start = end;
   }
 }
@@ -99,8 +100,10 @@ void Polyline::locate(Block& block, const BlockLoops& loops) const {
   block.piece[0] = start;
   if (block.one_segment) return;
 
-  if (count > kFewKnots && ascends(block)) {
-    search_ascending(knots, start, count, block);
+  if (count <= kFewKnots) {
+    loops.search_few(knots, start, count, block.hi, block.size, block.piece);
+  } else if (ascends(block)) {
+    search_ascending(knots, start, count, block, loops);
   } else {
     search(knots, start, count, block.hi, block.size, block.piece);
   }
