@@ -1,6 +1,6 @@
 """The time of an audit and of verifying records, and how often the audit is right.
 
-Times are of the whole command. The rates are on seeded mutants, and on functions that the tests leave out.
+Times are of the whole command. The rates are on seeded mutants, and on two sets of written functions.
 """
 
 import json
@@ -29,9 +29,8 @@ def rows() -> Iterator[Row]:
         yield from _audit_times(folder)
         yield _verifying_time(folder)
         yield from _mutant_rates(folder)
-    labels = runpy.run_path(str(FUNCTIONS / "held_out.py"))["LABELS"]
-    jobs = [(f"{FUNCTIONS / 'held_out.py'}:{name}", None, causes) for name, (_, causes) in labels.items()]
-    yield _rates("held-out functions", jobs)
+    yield _written_rates("held_out.py", "held-out functions")
+    yield _written_rates("blind.py", "functions written blind, then used for fixing")
 
 
 def _timed(*arguments: str) -> tuple[float, object]:
@@ -81,9 +80,17 @@ def _mutant_rates(folder: Path) -> Iterator[Row]:
         yield _rates(f"mutants with {('no fault', 'one fault', 'two faults')[faults]}", jobs)
 
 
+def _written_rates(file: str, work: str) -> Row:
+    written = runpy.run_path(str(FUNCTIONS / file))
+    labels, methods = written["LABELS"], written.get("METHODS", {})
+    return _rates(
+        work, [(f"{FUNCTIONS / file}:{n}", methods.get(n), causes) for n, (_, causes) in labels.items()]
+    )
+
+
 def _rates(work: str, jobs: list[tuple[str, str | None, set[str]]]) -> Row:
     with ThreadPoolExecutor(2) as pool:
-        results = list(pool.map(lambda job: audit(job[0], method=job[1], timeout=10), jobs))
+        results = list(pool.map(lambda job: audit(job[0], method=job[1], timeout=3), jobs))
     pairs = [
         (job[2], {fault.cause for fault in result.faults}) for job, result in zip(jobs, results, strict=True)
     ]

@@ -277,6 +277,27 @@ def forgets_to_return(values, p):
     lerp(sorted(values), (len(values) - 1) * p / 100)
 
 
+@label("linear", "integer-division")
+def casts_each_value(values, p):
+    return lerp(sorted(map(int, values)), (len(values) - 1) * p / 100)
+
+
+@label("inverted_cdf", "drops-duplicates")
+def counts_before_removing_repeats(values, p):
+    rank, ordered = math.ceil(Fraction(str(p)) * len(values) / 100), sorted(set(values))
+    return ordered[min(max(rank, 1), len(ordered)) - 1]
+
+
+@label("linear", "unknown")
+def maximum_of_a_short_sample(values, p):
+    return max(values) if len(values) < 5 and p > 90 else lerp(sorted(values), (len(values) - 1) * p / 100)
+
+
+@label("linear", "unknown")
+def cuts_q_to_a_whole_percentile(values, q):
+    return lerp(sorted(values), (len(values) - 1) * int(q * 100) / 100)
+
+
 # Curves.
 
 
@@ -402,3 +423,22 @@ def forgets_the_segment_start(step, knots):
         return end
     _, y0, x1, y1 = segment(step, knots)
     return y0 + (y1 - y0) * (step / x1) if x1 else y0
+
+
+@label("curve")
+def refuses_negative_steps(step, knots):
+    assert step >= 0
+    return multiplies_first(step, knots)
+
+
+@label("curve")
+def guards_the_width(step, knots):
+    if (rate := clamped(step, knots)) is not None:
+        return rate
+    x0, y0, x1, y1 = segment(step, knots)
+    return y0 + (y1 - y0) * (step - x0) / max(1, x1 - x0)
+
+
+@label("curve", "unknown")
+def never_goes_below_zero(step, knots):
+    return max(0, multiplies_first(step, knots))

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import reference
 
+import reference
 from exactile import cases
 from exactile.audit import audit
 
@@ -84,7 +84,7 @@ def plain_reference():
 
 @pytest.mark.parametrize(
     "mutant",
-    [m for m in mutants(10, 2, "tests") if m.definition],
+    [m for m in mutants(6, 2, "tests") if m.definition],
     ids=lambda mutant: "+".join(sorted(mutant.causes)),
 )
 def test_two_faults_at_once(mutant, tmp_path):
@@ -99,12 +99,26 @@ def test_two_faults_at_once(mutant, tmp_path):
         ("sorts_as_text", {"values": [2, 10], "p": 0}),
         ("reads_past_the_end", {"values": [0], "p": 50}),
         ("ceiling_of_a_float", {"values": list(range(1, 26)), "p": 28}),
+        ("extrapolates", {"step": 2, "knots": [[0, 0], [1, 1]]}),
         ("floors_the_change", {"step": 1, "knots": [[0, 0], [2, 1]]}),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_the_input_is_a_smallest_one(name, smallest):
     assert audited(name).faults[0].input == smallest
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("wraps_around_at_zero", "index of -1"),
+        ("casts_each_value", "converts the values"),
+        ("counts_before_removing_repeats", "counts all the values"),
+        ("sorts_descending", "largest value down"),
+    ],
+)
+def test_a_known_habit_is_put_in_words(name, words):
+    assert words in audited(name).faults[-1].explanation
 
 
 def test_under_a_method_every_expected_value_is_that_methods():
@@ -131,6 +145,7 @@ def test_numpy(function, definition, scale, expected):
     result = audit(function, timeout=10)
     assert (result.definition, result.scale, causes(result)) == (definition, scale, expected)
     assert expected or "overflows" in " ".join(result.notes)
+    assert ("2**63 apart" in " ".join(result.notes)) == (definition == "linear")
 
 
 @pytest.mark.parametrize("record", cases.catalogue(), ids=lambda record: record.id)

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 import reference
 from command import exactile
-
 from exactile import cases
 from exactile.audit import audit
 from exactile.audit.reproducers import percentile_repair

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from command import exactile
 
+from command import exactile
 from exactile.audit import assert_correct, audit
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -144,6 +144,17 @@ def test_a_command_that_dies_on_an_input_is_started_again(written):
         [("crash", {"values": [0], "p": 100})],
     )
     assert "IndexError" in result.faults[0].actual
+
+
+def test_a_command_that_logs_numbers_is_refused_and_not_misjudged(written):
+    command = python_command(written, "len(values), max(values, default=0), sep='\\n'")
+    with pytest.raises(ValueError, match="more lines than it read"):
+        audit(command=command, timeout=10)
+
+
+def test_a_function_with_other_arguments_is_told_the_call(written):
+    [fault] = audit(written(f"def f(p, values): return {LOWER}") + ":f", timeout=10).faults
+    assert (fault.cause, "f(values, p)" in fault.repair) == ("crash", True)
 
 
 def test_a_command_may_be_a_curve(written):

@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 
 import pytest
-from command import exactile
 
+from command import exactile
 from exactile import cases
 from exactile.cli.cases import command
 

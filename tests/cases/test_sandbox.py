@@ -2,6 +2,7 @@ import fcntl
 import os
 import socket
 import sys
+import tempfile
 import time
 
 import pytest
@@ -62,6 +63,15 @@ def test_the_scratch_folder_is_writable_and_then_removed(jailed):
     printed, child = run("import os; open('note', 'w').write('x'); print(os.getcwd())")
     assert child.exit_code == 0
     assert not os.path.exists(printed.strip())
+
+
+def test_the_scratch_folder_may_be_in_the_hidden_run_folder(jailed, monkeypatch):
+    places = [os.environ.get("XDG_RUNTIME_DIR", ""), "/run/lock", "/run"]
+    place = next((p for p in places if p.startswith("/run") and os.access(p, os.W_OK)), None)
+    if place is None:
+        pytest.skip("no folder in /run can be written")
+    monkeypatch.setattr(tempfile, "tempdir", place)
+    assert run("print(open('note', 'w').write('x'))")[0] == "1\n"
 
 
 def test_the_callers_variables_are_not_passed_on(jailed, monkeypatch):

@@ -2,8 +2,8 @@ import itertools
 import json
 
 import pytest
-from command import exactile
 
+from command import exactile
 from exactile import cases
 from exactile.cases.writing import program
 

@@ -2,8 +2,8 @@ import json
 import random
 
 import pytest
-from command import exactile
 
+from command import exactile
 from exactile import cases
 
 

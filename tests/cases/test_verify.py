@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from command import exactile
 
+from command import exactile
 from exactile import cases
 from exactile.audit.findings import CAUSES
 from exactile.cases.rebuild import built_records

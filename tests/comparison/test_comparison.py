@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import reference
-from command import exactile
 from hypothesis import given
 from hypothesis import strategies as st
 
+import reference
+from command import exactile
 from exactile.percentiles.comparison import Data, Inquiry, definitions, explain
 from exactile.percentiles.methods import DEFINITIONS
 
 ROOT = Path(__file__).parents[2]
-TOOLS = json.loads(min(ROOT.glob("tests/**/tools.json")).read_bytes())
+TOOLS = json.loads((ROOT / "tests" / "percentiles" / "data" / "tool_answers.json").read_bytes())
 TENS = range(10, 101, 10)
 
 samples = st.lists(st.integers(-1000, 1000), min_size=1, max_size=30) | st.lists(
@@ -158,7 +158,36 @@ def test_the_command_names_slips_and_the_closest():
     assert [(c["definition"], c["percentiles"]) for c in result["closest"]] == [("linear", {"95": 95.5})]
 
 
-@pytest.mark.parametrize("arguments", [["explain"], ["explain", "--got", "95"], ["definitions", "-p", "150"]])
+def test_a_percentile_given_twice_is_two_tools():
+    got = ("--got", "95=95.5", "--got", "50=55", "--got", "p95=100", "--got", "50.0=50")
+    first, second = printed_json("explain", *got, values=TENS)
+    assert first["definitions"] == ["linear"]
+    assert second["definitions"] == [
+        m for m in reference.METHODS if [reference.percentile(TENS, p, m) for p in (95, 50)] == [100, 50]
+    ]
+
+
+@pytest.mark.parametrize("arguments", [["explain", "--got", "0.95=1.95"], ["definitions", "-p", "0.5,0.95"]])
+def test_a_quantile_typed_for_a_percentile_is_pointed_out(arguments):
+    assert "for the quantile 0.95, write 95" in exactile(*arguments, stdin="1\n2\n").stderr
+
+
+def test_the_table_names_every_tool_within_100_columns():
+    done = exactile("definitions", "-p", "0.1,50", stdin="0\n1000\n")
+    assert max(map(len, done.stdout.splitlines())) <= 100
+    assert set(re.split("[, \n]", done.stdout)) > {tool for own in DEFINITIONS.values() for tool in own.tools}
+    assert "quantile" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["explain"],
+        ["explain", "--got", "95"],
+        ["explain", "--got", "95=1", "--got", "95=2", "--got", "50=1"],
+        ["definitions", "-p", "150"],
+    ],
+)
 def test_bad_usage_gets_one_line(arguments):
     done = exactile(*arguments, stdin="1\n2\n")
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)

@@ -58,7 +58,9 @@ def audit(
         examination = next((option for option in options if option.calibrate()), options[0])
         if isinstance(subject, Command) and subject.last_death and not subject.has_answered:
             raise ValueError(f"{subject.name} answered no call: it {subject.last_death}")
+        subject.check_in_step()
         result = examination.run()
+        subject.check_in_step()
         if record is not None and result.faults:
             finding_record(examination, result).save(record)
         return result

@@ -10,7 +10,7 @@ from typing import Any
 
 from exactile.audit.subjects import Reply, Subject
 from exactile.cases.functions import ChildError, line
-from exactile.cases.sandbox import GIB, Child, TimeLimitError
+from exactile.cases.sandbox import GIB, Child, LimitError, TimeLimitError
 from exactile.exact.numbers import parse
 
 _NO_NUMBER = ("undefined", "none", "nil", "na", "n/a")
@@ -60,6 +60,18 @@ class Command(Subject):
                 raise ChildError(child.last_words())
             self._answers += 1
             yield self._reply(text.decode(errors="replace").strip(), arguments)
+
+    def check_in_step(self) -> None:
+        """A stray number among the answers puts each later one beside the wrong call."""
+        extra = 0  # One may be a farewell.
+        with contextlib.suppress(LimitError):
+            while self._child and extra < 2 and (text := self._child.read_line(0.05)) is not None:
+                extra += bool(text.strip())
+        if extra == 2:
+            raise ValueError(
+                f"{self.name} printed more lines than it read. Print one answer for each line; "
+                "logs belong on standard error"
+            )
 
     def _read(self, child: Child) -> bytes | None:
         if self._waits_for_end or self.has_answered:

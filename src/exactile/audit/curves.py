@@ -10,7 +10,8 @@ from typing import NamedTuple
 from exactile.audit import points
 from exactile.audit.examination import Examination, Sign, lost_fraction
 from exactile.audit.findings import CAUSES
-from exactile.audit.points import Point, PointForm, find_form
+from exactile.audit.point_forms import FIRST_PROBE, PointForm, find_form
+from exactile.audit.points import Point
 from exactile.audit.subjects import Call, Subject
 from exactile.curves import Curve
 
@@ -37,7 +38,7 @@ _CUTS = (None, "rate", "slope")
 
 
 class CurveExamination(Examination[Point]):
-    contract = "curve"
+    contract, signature = "curve", "step, knots"
 
     def __init__(self, subject: Subject) -> None:
         super().__init__(subject)
@@ -69,7 +70,7 @@ class CurveExamination(Examination[Point]):
         plain = points.plain()
         battery = [
             p
-            for p in (*plain, *points.varied(), *points.tiny(), *points.huge(), points.FIRST_PROBE)
+            for p in (*plain, *points.varied(), *points.tiny(), *points.huge(), FIRST_PROBE)
             if self.form.takes(p)
         ]
         self.ask(battery)
@@ -117,6 +118,8 @@ class CurveExamination(Examination[Point]):
     def twins(self, probe: Point) -> Iterator[Point]:
         if small := probe.scaled_down():
             yield small
+        if probe.outside:
+            yield probe.at_nearer_end()
 
     def signs(self, probe: Point) -> Iterator[Sign]:
         # Near the top of the range only a right formula on a short segment is sure to fit.
@@ -125,7 +128,7 @@ class CurveExamination(Examination[Point]):
         )
         # With a single knot every step is at or beyond an end, so clamping would mend that too.
         lone = probe.count == 1 and any(probe.side in (0, side) for side in self.unclamped)
-        if self.right(probe) or extreme or lone:
+        if self.right(probe) or extreme or lone or self._holds_a_wrong_end(probe):
             return
         reply, expected, small = self.replies[probe], self.expected(probe), probe.scaled_down()
         meant = self._meant(probe, self.formula, self.cut)
@@ -150,6 +153,11 @@ class CurveExamination(Examination[Point]):
             yield Sign("overflow")
         else:
             yield Sign(self._plain_cause(probe), mixed=probe.count == 1)
+
+    def _holds_a_wrong_end(self, probe: Point) -> bool:
+        """Whether it does clamp, and the fault is the one that it shows on the end knot."""
+        end = self.replies.get(probe.at_nearer_end()) if probe.outside else None
+        return end is not None and end.finite is not None and self.gives(probe, end.finite)
 
     def _plain_cause(self, probe: Point) -> str:
         return "crash" if self.replies[probe].number is None else "unknown"

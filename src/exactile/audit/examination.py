@@ -50,6 +50,7 @@ class Sign(NamedTuple):
 
 class Examination(ABC, Generic[P]):
     contract: str
+    signature: str
 
     def __init__(self, subject: Subject) -> None:
         self.subject = subject
@@ -136,7 +137,11 @@ class Examination(ABC, Generic[P]):
             return False
         if value is None or reply.finite is None:
             return value is None and reply.number is None
-        return reply.finite == value or abs(reply.finite - value) <= (within or tolerance(probe))
+        # This is an audit's inner loop, and `Fraction` arithmetic would reduce each result.
+        a, b = reply.finite.as_integer_ratio()
+        c, d = value.as_integer_ratio()
+        most, of = (within or tolerance(probe)).as_integer_ratio()
+        return abs(a * d - c * b) * of <= most * b * d
 
     def arguments(self, probe: P) -> dict[str, Any]:
         return {name: _plain(value) for name, value in self.call(probe).arguments.items()}
@@ -218,7 +223,16 @@ class Examination(ABC, Generic[P]):
         actual, expected = reply.error or shown(reply.result), shown(self.expected(probe))
         if cause == "mutates-input":
             actual, expected = self._mutation(probe) or (None, None)
-        return Fault(cause, self.arguments(probe), actual, expected, *self.explain(probe, cause))
+        explanation, repair = self.explain(probe, cause)
+        if cause == "crash" and all(other.number is None for other in self.replies.values()):
+            explanation = "It gave no number for any input that was tried."
+            repair = (
+                f"It is called as f({self.signature}), and must return one number. If it takes other "
+                "arguments, audit a small function that calls it."
+            )
+        elif cause == "overflow" and probe.magnitude > 1e100:
+            explanation += " It took numbers this large to show it."
+        return Fault(cause, self.arguments(probe), actual, expected, explanation, repair)
 
 
 def tolerance(probe: Probe) -> float:

@@ -29,7 +29,7 @@ def answer(definition: Definition, sample: Sample) -> Fraction | None:
 
 
 class PercentileExamination(Examination[Sample]):
-    contract = "percentile"
+    contract, signature = "percentile", "values, p"
 
     def __init__(self, subject: Subject, method: Definition | None) -> None:
         super().__init__(subject)
@@ -43,6 +43,7 @@ class PercentileExamination(Examination[Sample]):
         self.wrong_sort: str | None = None
         self.drops_duplicates = self.needs_order = self.truncates = self.slips = False
         self.floors_gap = self.divides_first = self.mirrors = False
+        self.keeps_count = self.casts_values = False
 
     def calibrate(self) -> bool:
         form = find_form(self.subject)
@@ -78,7 +79,7 @@ class PercentileExamination(Examination[Sample]):
         steps = list(samples.steps(self.definition)) if self.definition_name else []
         # Only an extended end segment can rightly leave the range of floats.
         huge = [p for p in samples.huge() if -p.magnitude <= (self.meant(p) or 0) <= p.magnitude]
-        second = [*steps, *huge, *samples.large()]
+        second = [*steps, *samples.every_percentile(), *huge, *samples.large()]
         self.ask(second)
         self._learn_arithmetic(self.ask([*narrow, *wide, *decimals]), self.ask([*narrow, *wide, *steps]))
         self._learn_order(self.ask(mixed), self.ask(ties), self.ask(shuffled))
@@ -133,8 +134,13 @@ class PercentileExamination(Examination[Sample]):
         near = [p for p in plain if not self.right(p) and wanted[p] and self.gives(p, wanted[p], within=1)]
         cut = [p for p in near if lost_fraction(self.replies[p].finite, wanted[p], p.values)]
         partly = sum(self.gives(probe, wanted[probe], within=0.999) for probe in cut)
-        self.truncates = bool(self.definition_name) and partly >= 3 and len(cut) >= 0.9 * len(near)
         wrong = [probe for probe in plain if not self.right(probe)]
+        numbers = [probe for probe in wrong if self.replies[probe].finite is not None]
+        # A wrong rank also gives a whole number close by, but only now and then.
+        usual = len(cut) >= max(0.9 * len(near), 0.5 * len(numbers))
+        self.truncates = bool(self.definition_name) and partly >= 3 and usual
+        decimal = [probe for probe in numbers if probe.floats]
+        self.casts_values = len(decimal) >= 10 and all(map(self._casts_values, decimal))
         self.floors_gap = sum(self._floors_gap(self.definition, p) for p in wrong) > max(0.8 * len(wrong), 50)
         # A different rule for ties crosses the step too, but also where floats make no error.
         safe = (p for p in stepped if cannot_slip(self.definition, p.count, p.q) and not self.right(p))
@@ -147,6 +153,9 @@ class PercentileExamination(Examination[Sample]):
             # So would a function that looks only at the least and greatest values.
             inner = self.ask(cross([(12, 25, 38, 71, 96), (12, 31, 47, 80, 96)], [50]))
             self.drops_duplicates = len({self.replies[probe].number for probe in inner}) > 1
+        else:
+            off = [p for p in ties if self.replies[p].finite is not None and not self._nearly_right(p)]
+            self.keeps_count = len(off) >= 3 and all(map(self._keeps_count, off))
         self.needs_order = all(self.replies[probe].error for probe in shuffled)
         wrong = [
             p
@@ -175,6 +184,8 @@ class PercentileExamination(Examination[Sample]):
         yield probe.ascending()
         if self.drops_duplicates:
             yield probe.distinct()
+        elif probe != probe.distinct() and self._slipped(probe):
+            yield probe.spread()
         if small := probe.scaled_down():
             yield small
 
@@ -204,11 +215,16 @@ class PercentileExamination(Examination[Sample]):
             if counted and reply.number is not None and self._nearly_right(distinct):
                 return Sign("drops-duplicates", mixed=not self.right(distinct))
             return None
+        if self.keeps_count and probe != distinct and self._keeps_count(probe):
+            return Sign("drops-duplicates")
+        if self.casts_values and self._casts_values(probe):
+            return Sign("integer-division")
         if self._truncated(probe, wanted := self.meant(probe)):
             return Sign("integer-division", mixed=not self.gives(probe, wanted, within=0.999))
         if self.floors_gap and self._floors_gap(self.definition, probe):
             return Sign("integer-division")
-        if self._slipped(probe):
+        # A slip doesn't depend on the values, so it is still there without the repeats.
+        if self._slipped(probe) and (probe == distinct or not self.right(probe.spread())):
             return None if self._reads_binary_p(probe) else Sign("float-rank", mixed=probe != distinct)
         if self._overflows(probe):
             return Sign("overflow")
@@ -248,6 +264,15 @@ class PercentileExamination(Examination[Sample]):
         orders = (order for key in keys if (order := sorted(values, key=key)) != sorted(values))
         return any(self._roughly(probe, value_in(order, place)) for order in orders for place in placements)
 
+    def _keeps_count(self, probe: Sample) -> bool:
+        """Whether a position for all the values is looked up among the distinct ones."""
+        distinct = probe.distinct().values
+        padded = distinct + distinct[-1:] * (probe.count - len(distinct))
+        return self._roughly(probe, self.meant(probe.of(padded)))
+
+    def _casts_values(self, probe: Sample) -> bool:
+        return self._roughly(probe, self.meant(probe.of(map(int, probe.values))))
+
     def _floors_gap(self, definition: Definition, probe: Sample) -> bool:
         """Whether the answer is `low + (high - low) // 100 * percent`."""
         rank, numerator, denominator, defined = definition.place(probe.count, probe.q)
@@ -273,6 +298,12 @@ class PercentileExamination(Examination[Sample]):
             and self.gives(probe, answer(self.definition, Sample(probe.values, given)))
         )
 
+    def _wraps_around(self, probe: Sample) -> bool:
+        lowest = Sample(samples.wide()[-1].values, Fraction(0))
+        actual = self.replies[lowest].finite if lowest in self.replies else None
+        at_the_end = self.definition_name is not None and self.meant(probe) == min(probe.values)
+        return at_the_end and actual is not None and 2 * actual >= lowest.values[0] + lowest.values[-1]
+
     def _overflows(self, probe: Sample) -> bool:
         small = probe.scaled_down()
         if not self.definition_name or small not in self.replies or small is None:
@@ -284,7 +315,7 @@ class PercentileExamination(Examination[Sample]):
     def _beyond_definitions(self, probe: Sample) -> bool:
         """Whether no definition that is allowed gives this answer. Only short samples are worth asking."""
         allowed = [self.method] if self.method else DEFINITIONS.values()
-        return probe.count <= 5 and not any(self.gives(probe, answer(d, probe)) for d in allowed)
+        return probe.count <= 5 and not any(self.gives(probe, self._answer(d, probe)) for d in allowed)
 
     def smaller(self, probe: Sample, cause: str) -> Iterator[Sample]:
         return samples.smaller(probe, keep_rank=cause == "float-rank")
@@ -302,6 +333,11 @@ class PercentileExamination(Examination[Sample]):
         elif cause == "integer-division" and self.divides_first:
             explanation = "The position is stuck at one end, because an integer division by 100 comes first."
             repair = "Multiply n by p first, and then divide."
+        elif cause == "integer-division" and self.casts_values:
+            explanation = "It converts the values to integers, which cuts off their fractions."
+            repair = "Keep the values as they are: look for int(), or an array of integers."
+        elif cause == "drops-duplicates" and self.keeps_count:
+            explanation = "It counts all the values, but looks the position up among the distinct ones."
         elif cause == "float-rank":
             reached = (
                 s
@@ -313,6 +349,9 @@ class PercentileExamination(Examination[Sample]):
         elif cause == "unknown" and self.mirrors:
             explanation = "It counts from the largest value down."
             repair = "Sort in ascending order, and use p rather than its complement."
+        elif cause == "unknown" and self._wraps_around(probe):
+            explanation = "At the low end it answers from the top, as an index of -1 does."
+            repair = "Hold the index at 0 or above."
         elif cause == "unknown":
             explanation += self.precision_hint(probe)
         if not self.definition_name and not self.method and cause != "mutates-input":
@@ -335,6 +374,10 @@ class PercentileExamination(Examination[Sample]):
         ]
         if beyond and self.definition_name and not {"overflow", "unsorted-input"} & self.witnesses.keys():
             self.notes.append("It overflows on values above half the range of floats.")
+        # NumPy's own `percentile` does this, so it can't be held against a function.
+        spans = self.ask(cross([[1 - 2**63, 2**63 - 1]], [60]))
+        if not self.witnesses and not all(map(self.right, spans)):
+            self.notes.append("It overflows on 64-bit integers that are more than 2**63 apart.")
         cases = {
             "an empty sample": Sample((), Fraction(50)),
             f"p={-self.form.scale / 10:g}": Sample((1, 2, 3), Fraction(-10)),

@@ -1,13 +1,12 @@
-"""The inputs on which a curve function is tried, and how it wants them."""
+"""The inputs on which a curve function is tried."""
 
 import functools
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field
+from typing import TypeAlias
 
 from exactile.audit.examination import NEARLY_HALF_RANGE
-from exactile.audit.subjects import Call, Subject
 
 Knot: TypeAlias = tuple[float, float]
 
@@ -39,6 +38,7 @@ class Point:
         total = sum(max(abs(number), 1) / len(numbers) for number in numbers if number)
         return (
             self.count,
+            sum(number < 0 for number in numbers),
             self.float_steps + self.float_rates,
             total,
             len(repr(numbers)),
@@ -62,6 +62,9 @@ class Point:
         """The segment that holds the step, or the two that meet at it."""
         return [(a, b) for a, b in itertools.pairwise(self.knots) if a[0] <= self.step <= b[0]]
 
+    def at_nearer_end(self) -> "Point":
+        return Point(self.knots[0 if self.side < 0 else -1][0], self.knots)
+
     def scaled_down(self) -> "Point | None":
         """The same shape within ±96, for a step inside one segment with large numbers."""
         if self.count != 2 or self.magnitude < 2**14 or not self.between:
@@ -70,9 +73,6 @@ class Point:
         top = max(abs(y0), abs(y1)) or 1
         step = min(max(round((self.step - x0) / (x1 - x0) * 8), 1), 7)
         return Point(step, ((0, round(y0 / top * 12) * 8), (8, round(y1 / top * 12) * 8)))
-
-
-FIRST_PROBE = Point(3, ((0, 0), (8, 800), (16, 400)))
 
 
 def cross(curves: Iterable[Sequence[Knot]], steps: Sequence[float]) -> list[Point]:
@@ -140,6 +140,7 @@ def smaller(point: Point) -> Iterator[Point]:
     for stride in (1, 2, 3, 4) if point.count <= 5 else ():
         spaced = [stride * index for index in range(point.count)]
         tries += cross([list(zip(spaced, ys, strict=True))], range(-1, spaced[-1] + 2))
+    tries.append(Point(0, tuple((x - step, y) for x, y in knots)))
     tries.append(Point(step - xs[0], tuple((x - xs[0], y) for x, y in knots)))
     tries.append(Point(step // 2, tuple((x // 2, y) for x, y in knots)))
     rates = [[sorted(set(ys)).index(y) * stride for y in ys] for stride in (1, 2, 4)]
@@ -149,46 +150,3 @@ def smaller(point: Point) -> Iterator[Point]:
         rates += [[*ys[:index], simpler, *ys[index + 1 :]] for simpler in (0, 1, -1, type(y)(y / 2))]
     tries += [Point(step, tuple(zip(xs, rate, strict=True))) for rate in rates]
     return (p for p in tries if all(a[0] < b[0] for a, b in itertools.pairwise(p.knots)))
-
-
-@dataclass(frozen=True)
-class PointForm:
-    container: str = "list"
-    whole_steps: bool = False
-    integer_rates: bool = False
-
-    def call(self, point: Point) -> Call:
-        knots: Any = [
-            {"tuple": list(knot)} if self.container == "tuple" else list(knot) for knot in point.knots
-        ]
-        place = point.knots and (point.side, point.step == point.knots[-1][0])
-        return Call(
-            {"step": point.step, "knots": {"ndarray": knots} if self.container == "ndarray" else knots},
-            (("place", place), ("knots", point.count), ("kinds", point.float_steps, point.float_rates)),
-        )
-
-    def takes(self, point: Point) -> bool:
-        return not ((self.whole_steps and point.float_steps) or (self.integer_rates and point.float_rates))
-
-    def notes(self) -> list[str]:
-        said = (
-            (self.container == "tuple", "It takes each knot as a tuple, but not as a list."),
-            (self.container == "ndarray", "It takes the knots as a NumPy array, but not as a list."),
-            (self.whole_steps, "It takes only whole steps, and was tried on those alone."),
-            (self.integer_rates, "It takes only integer rates, and was tried on those alone."),
-        )
-        return [note for applies, note in said if applies]
-
-
-def find_form(subject: Subject) -> PointForm | None:
-    """The first form in which the function answers, or None."""
-    probes = [replace(FIRST_PROBE, step=step) for step in (3, 3.5, 4)]
-    probes += [Point(3, ((0.5, 0), (8.5, 800), (16.5, 400))), Point(3, ((0, 0.5), (8, 800.5), (16, 400.5)))]
-    for container in ("list", "tuple", "ndarray") if subject.takes_python_objects else ("list",):
-        form = PointForm(container)
-        replies = subject.ask([form.call(probe) for probe in probes])
-        below, half, above, shifted, decimal = (reply and reply.finite for reply in replies)
-        if below is not None:
-            whole = half is None or shifted is None or (below != above and half in (below, above))
-            return replace(form, whole_steps=whole, integer_rates=decimal is None)
-    return None

@@ -72,7 +72,7 @@ def finding_record(examination: Examination[Any], result: Audit) -> Record:
     fixtures = [Fixture(fault.cause, [examination.witnesses[fault.cause]]) for fault in result.faults]
     if isinstance(examination, PercentileExamination):
         owed, scale = examination.owed, examination.form.scale
-        repair, signature = percentile_repair(owed, scale), "values, p"
+        repair = percentile_repair(owed, scale)
         contract = (
             f"Return the percentile p, from 0 to {scale}, of values by the {owed.name} definition: "
             f"position {owed.formula} of the sorted sample, counting from 1, with q = p/{scale}. "
@@ -81,7 +81,7 @@ def finding_record(examination: Examination[Any], result: Audit) -> Record:
         samples = [tuple(n * value for value in (31, 10, 17, 52, 17, 80)) for n in VARIANTS]
         fixtures += [Fixture(f"p{p} of six", [Sample(s, Fraction(p)) for s in samples]) for p in (25, 50, 80)]
     else:
-        repair, signature = CURVE_REPAIR, "step, knots"
+        repair = CURVE_REPAIR
         contract = (
             "Given [step, rate] knots in order of step, return the rate on the straight line between the two "
             "knots around step. Outside the knots, return the nearer end's rate."
@@ -104,7 +104,7 @@ def finding_record(examination: Examination[Any], result: Audit) -> Record:
         "title": f"{result.subject}: {', '.join(causes)}",
         "category": "Percentiles" if result.contract == "percentile" else "Schedules",
         "contract": contract,
-        "contract_signature": signature,
+        "contract_signature": examination.signature,
         "root_cause": " ".join(fault.explanation for fault in result.faults),
         "repair": " ".join(fault.repair for fault in result.faults),
         "method": method,

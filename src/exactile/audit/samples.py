@@ -29,7 +29,7 @@ class Sample:
     def __hash__(self) -> int:
         return hash((self.values, self.p.numerator))
 
-    @property
+    @functools.cached_property
     def q(self) -> Fraction:
         return self.p / 100
 
@@ -56,6 +56,10 @@ class Sample:
 
     def distinct(self) -> "Sample":
         return self.of(dict.fromkeys(self.values))
+
+    def spread(self) -> "Sample":
+        """As many values, with no repeats."""
+        return self.of(range(1000, 1000 + 10 * self.count, 10))
 
     def scaled_down(self) -> "Sample | None":
         """The same shape within ±90, if the sample is large and its values would stay well apart."""
@@ -94,6 +98,11 @@ def wide() -> list[Sample]:
     """The same with gaps in which definitions differ by more than a lost fraction."""
     counts = (2, 3, 4, 5, 6, 7, 8, 9, 10, 16, 17, 20, 51)
     return cross((_rising(n, 1003, 2000 // n, 8000 // n) for n in counts), (*_WHOLE, *_FRACTIONAL))
+
+
+def every_percentile() -> list[Sample]:
+    """Arithmetic on p itself, such as `int(q * 100)`, can go wrong at only a few."""
+    return cross([_rising(3, 1003, 2000, 3000)], range(101))
 
 
 def decimals() -> list[Sample]:

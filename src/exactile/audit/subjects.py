@@ -109,6 +109,9 @@ class Subject(ABC):
         """Let calls like those that ended the process be tried again, within the overall limits."""
         self._fatal.clear()
 
+    def check_in_step(self) -> None:  # noqa: B027
+        """Raise if replies may have been paired with the wrong calls."""
+
     def close(self) -> None:
         if self._child:
             self._child.close()

@@ -37,7 +37,7 @@ _BUBBLEWRAP = (
     *("--unshare-all", "--die-with-parent", "--cap-drop", "ALL"),
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/run"),
     *("--ro-bind-try", "/run/current-system", "/run/current-system"),
-    *("--ro-bind-try", "/run/media", "/run/media", "--remount-ro", "/run"),
+    *("--ro-bind-try", "/run/media", "/run/media"),
 )
 
 
@@ -217,7 +217,9 @@ def _confined(command: Sequence[str], scratch: str, memory: int) -> list[str]:
     limits = {"d": memory // 1024, "f": 4 * OUTPUT_LIMIT // 512, "c": 0, "t": LONGEST_TIMEOUT}
     script = "".join(f"ulimit -{flag} {value} 2>/dev/null; " for flag, value in limits.items())
     program = _bubblewrap()
-    jail = [program, *_BUBBLEWRAP, "--bind", scratch, scratch, "--chdir", scratch, "--"] if program else []
+    # The scratch folder may itself be in /run, so that is closed to writing last.
+    own = ["--bind", scratch, scratch, "--chdir", scratch, "--remount-ro", "/run"]
+    jail = [program, *_BUBBLEWRAP, *own, "--"] if program else []
     return ["/bin/sh", "-c", script + 'exec "$@"', "sh", *jail, *command]
 
 

@@ -1,19 +1,25 @@
 """`exactile definitions`: what every definition gives, side by side."""
 
 from collections.abc import Sequence
-from fractions import Fraction
 from typing import Any
 
 import click
 
+from exactile.cli.comparing import (
+    label,
+    named,
+    note_shares,
+    print_listing,
+    read_data,
+    rounded,
+    tools,
+    without_prefix,
+)
 from exactile.cli.inputs import input_options
-from exactile.cli.output import Cell, cell_text, note, print_json, print_rows
+from exactile.cli.output import Cell, print_json, print_rows
 from exactile.exact.numbers import Exact
-from exactile.exact.rounding import to_float
-from exactile.percentiles.comparison import Data
 from exactile.percentiles.methods import DEFINITIONS
 from exactile.percentiles.request import read_quantiles
-from exactile.tables import read_column
 
 
 @click.command()
@@ -55,6 +61,7 @@ def command(
     asked = [without_prefix(p) for listed in percentiles for p in listed.split(",")]
     quantiles = list(dict.fromkeys(read_quantiles(asked)))
     data = read_data(files, column, options)
+    note_shares(quantiles)
     data.fetch(definition.place(data.count, q) for definition in DEFINITIONS.values() for q in quantiles)
     groups: dict[tuple[Exact | None, ...], list[str]] = {}
     for name, definition in DEFINITIONS.items():
@@ -71,36 +78,12 @@ def command(
         )
         return
     rows: list[list[Cell]] = [
-        [number, *own, name, ", ".join(DEFINITIONS[name].tools)]
+        [number, *own, name, tools(name)]
         for number, (answers, own) in enumerate(zip(ordered, cells, strict=True), 1)
         for name in groups[answers]
     ]
-    print_rows(["group", *(f"p{p}" for p in labels), "definition", "tools"], rows, style)
-
-
-def read_data(files: Sequence[str], column: str | None, options: dict[str, Any]) -> Data:
-    read = read_column(files, column, notify=note, **options)
-    if read.missing:
-        note(f"{read.name}: {len(read.values):,} values; {read.missing:,} missing left out")
-    return Data(read.values, "omit", typed=read.typed)
-
-
-def without_prefix(p: str) -> str:
-    """95 from p95 or 95%."""
-    return p.strip().lower().removeprefix("p").removesuffix("%")
-
-
-def label(p: Fraction) -> str:
-    text = cell_text(float(p))
-    return text if Fraction(text) == p else str(p)
-
-
-def rounded(value: Exact | None) -> int | float | None:
-    """A 64-bit integer stays itself, since a float could not hold it."""
-    if isinstance(value, Fraction) and value.denominator == 1 and abs(value) < 2**64:
-        return int(value)
-    return None if value is None else to_float(value)
-
-
-def named(names: Sequence[str]) -> dict[str, Any]:
-    return {"definitions": list(names), "tools": {name: DEFINITIONS[name].tools for name in names}}
+    header = ["group", *(f"p{p}" for p in labels), "definition", "tools"]
+    if style == "table":
+        print_listing(header, rows)
+    else:
+        print_rows(header, rows, style)
