@@ -38,7 +38,8 @@ def main() -> None:
     arguments = parser.parse_args()
     chosen = arguments.targets or names
     if len(chosen) == 1:
-        return fuzz(chosen[0], arguments.seconds)
+        fuzz(chosen[0], arguments.seconds)
+        return
     for name in chosen:
         subprocess.run([sys.executable, "-m", "fuzz", name, f"--seconds={arguments.seconds}"], check=True)
 

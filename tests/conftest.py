@@ -41,9 +41,10 @@ def threads(request):
 def driver(request, monkeypatch):
     """Runs the test as small data is handled, and again as large data is: sieved, and in many batches."""
     if request.param == "sieved":
-        for name, size in dict(
-            SHORT_ROWS_FROM=1, SIEVE_FROM=40, WEIGHTED_SIEVE_FROM=12, BATCH_ITEMS=50, BATCH_RESULTS=20
-        ).items():
-            monkeypatch.setattr(engine, name, size)
+        monkeypatch.setattr(engine, "SHORT_ROWS_FROM", 1)
+        monkeypatch.setattr(engine, "SIEVE_FROM", 40)
+        monkeypatch.setattr(engine, "WEIGHTED_SIEVE_FROM", 12)
+        monkeypatch.setattr(engine, "BATCH_ITEMS", 50)
+        monkeypatch.setattr(engine, "BATCH_RESULTS", 20)
         monkeypatch.setattr(_kernel, "shortcut", lambda *arguments: None)
     return request.param

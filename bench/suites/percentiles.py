@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -20,11 +21,13 @@ SIZE = 10_000_000
 FOUR = [50, 95, 99, 99.9]
 
 PEAK_MEMORY = """
-import resource, numpy as np, exactile as ex
+import pathlib, numpy as np, exactile as ex
+def peak():  # not `ru_maxrss`, which starts at the parent's
+    return 1024 * int(pathlib.Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
 values = np.random.default_rng(0).random(100_000_000)
-before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+before = peak()
 ex.percentile(values, [50, 95, 99, 99.9])
-print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024 / values.nbytes)
+print((peak() - before) / values.nbytes)
 """
 
 
@@ -69,9 +72,8 @@ def rows() -> Iterator[Row]:
         yield row.at_least(2.5).at_least(20, "NumPy").within(2, clock(values.max), "`x.max()`")
         for isa in _kernel.available_isas()[:-1]:
             with instruction_set(isa):
-                slower = Row(
-                    f"the same, {isa} path", {**row.seconds, OURS: clock(lambda: ex.percentile(values, ps))}
-                )
+                seconds = clock(partial(ex.percentile, values, ps))
+            slower = Row(f"the same, {isa} path", {**row.seconds, OURS: seconds})
             yield slower.at_least(5, "NumPy") if isa == "portable" else slower.at_least(1)
 
     random = row.seconds[OURS]

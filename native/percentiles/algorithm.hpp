@@ -313,8 +313,8 @@ struct Algorithm {
     });
 #pragma GCC unroll 2
     for (size_t at = 0; at < exchanges; ++at) {
-      T *const first = vectors + network[at].first * kWidth, *const second =
-                                                                 vectors + network[at].second * kWidth;
+      T* const first = vectors + network[at].first * kWidth;
+      T* const second = vectors + network[at].second * kWidth;
       Vector low = Ops::load(first), high = Ops::load(second);
       Ops::order(low, high);
       Ops::store(first, low);

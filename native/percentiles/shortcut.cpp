@@ -20,13 +20,13 @@ constexpr size_t kBracketsFrom = 16384, kMostRanksInBrackets = 32;
 
 // Never freed: they must outlive every call, and the interpreter may be gone before our destructors run.
 struct NumPy {
-  nb::handle ndarray, empty, float64;
+  nb::handle ndarray, empty, float64, float64_dtype;
 } numpy;
 
 void import_numpy() {
   const nb::module_ module = nb::module_::import_("numpy");
   const auto kept = [&](const char* name) { return nb::object(module.attr(name)).release(); };
-  numpy = {kept("ndarray"), kept("empty"), kept("float64")};
+  numpy = {kept("ndarray"), kept("empty"), kept("float64"), module.attr("dtype")("f8").release()};
 }
 
 bool is_sequence(PyObject* object) { return PyList_CheckExact(object) || PyTuple_CheckExact(object); }
@@ -53,18 +53,41 @@ class Scratch {
   T* const data;
 };
 
-// Reads a sequence of all floats or all int64 into `items`. Returns NumPy's kind for them, or 0.
-char read_sequence(PyObject* sequence, size_t count, int64_t* items) {
+// The leading fields of an ndarray, which NumPy's ABI fixes. Reading them for the commonest type saves
+// the array interface's allocations, a fifth of a small call.
+struct ArrayObject {
+  PyObject header;
+  const char* data;
+  int dimensions;
+  const intptr_t *shape, *strides;
+  PyObject *base, *dtype;
+};
+
+// A one-dimensional array of numbers.
+std::optional<Values> read_array(nb::handle input) {
+  const auto& fields = *reinterpret_cast<const ArrayObject*>(input.ptr());
+  if (fields.dimensions != 1) return std::nullopt;
+  if (fields.dtype == numpy.float64_dtype.ptr()) {
+    return Values(ItemType('f', 8), fields.data, fields.strides[0], size_t(fields.shape[0]));
+  }
+  const Array array(input);
+  const bool numeric = array.kind() == 'f' || array.kind() == 'i' || array.kind() == 'u';
+  if (!numeric || array.item_size() > 8 || array.swapped()) return std::nullopt;
+  return Values(array);
+}
+
+// A sequence of all floats or all int64, copied into `items`.
+std::optional<Values> read_sequence(PyObject* sequence, size_t count, int64_t* items) {
   PyObject** objects = PySequence_Fast_ITEMS(sequence);
-  const bool floats = PyFloat_CheckExact(objects[0]);
+  const bool floats = count && PyFloat_CheckExact(objects[0]);
   for (size_t at = 0; at < count; ++at) {
-    if (floats ? !PyFloat_CheckExact(objects[at]) : !PyLong_CheckExact(objects[at])) return 0;
+    if (floats ? !PyFloat_CheckExact(objects[at]) : !PyLong_CheckExact(objects[at])) return std::nullopt;
     int overflow = 0;
     items[at] = floats ? std::bit_cast<int64_t>(PyFloat_AS_DOUBLE(objects[at]))
                        : PyLong_AsLongLongAndOverflow(objects[at], &overflow);
-    if (overflow) return 0;
+    if (overflow) return std::nullopt;
   }
-  return floats ? 'f' : 'i';
+  return Values(ItemType(floats ? 'f' : 'i', 8), reinterpret_cast<const char*>(items), 8, count);
 }
 
 // Equal numbers of these types mean the same. np.float32(0.1) and Fraction(0.1) each equal a float
@@ -130,24 +153,12 @@ nb::object shortcut(nb::handle input, nb::handle q, int scale, nb::handle method
   const size_t width = scalar ? 1 : read_quantiles(q, qs);
   if (width == 0) return nb::none();
 
-  const Array array = is_array ? Array(input) : Array();
-  const size_t count = is_array ? array.size() : size_t(PySequence_Fast_GET_SIZE(input.ptr()));
-  if (count == 0) return nb::none();
-  const Scratch<int64_t> sequence(is_array ? 0 : count);
-  std::optional<Values> values;
-  if (is_array) {
-    const char kind = array.kind();
-    if (array.dimensions() != 1 || array.item_size() > 8 || array.swapped() ||
-        (kind != 'f' && kind != 'i' && kind != 'u')) {
-      return nb::none();
-    }
-    values.emplace(array);
-  } else {
-    const char kind = read_sequence(input.ptr(), count, sequence.data);
-    if (!kind) return nb::none();
-    values.emplace(ItemType(kind, 8), reinterpret_cast<const char*>(sequence.data), 8, count);
-  }
-  const auto places = find_places(count, {qs, width}, scale, method, prepare);
+  const size_t listed = is_array ? 0 : size_t(PySequence_Fast_GET_SIZE(input.ptr()));
+  const Scratch<int64_t> sequence(listed);
+  const std::optional<Values> values =
+      is_array ? read_array(input) : read_sequence(input.ptr(), listed, sequence.data);
+  if (!values || values->size == 0) return nb::none();
+  const auto places = find_places(values->size, {qs, width}, scale, method, prepare);
   if (!places || places->ways.size() != width) return nb::none();
 
   const ItemType result = places->picks || values->type.kind == 'f' ? values->type : ItemType('f', 8);

@@ -143,13 +143,12 @@ def test_groups(small_limits, kind):
             "key": KEYS[kind](rng, size),
             "other": rng.integers(0, 2, size),
             "n": rng.integers(0, 3, size),
+            "row": np.arange(size),
         }
     )
     frame.loc[::7, "x"] = np.nan
     parts = dd.from_pandas(frame, npartitions=7)
-    frame, parts = (
-        table[(table.index < 800) | (table.index > 1800)] for table in (frame, parts)
-    )  # one is empty
+    frame, parts = (t[(t.row < 800) | (t.row > 1800)] for t in (frame, parts))  # empties a partition
     assert_same_groups(*(ex.percentile_by(t.x, t.key, PS) for t in (parts, frame)))
     assert_same_groups(*(ex.percentile_by(t.x, (t.key, t.other), PS, weights=t.n) for t in (parts, frame)))
 

@@ -1,15 +1,19 @@
-"""Other threads, a fork, a writer racing with the call, and too little memory."""
+"""Other threads, a fork, a writer racing with the call, an altered float mode, and too little memory."""
 
+import ctypes
 import os
+import platform
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 
 import exactile as ex
+from samples import SHAPES, assert_identical
 
 RNG = np.random.default_rng(1)
 VALUES, KEYS, WEIGHTS = RNG.normal(size=600_000), RNG.integers(0, 999, 600_000), RNG.random(600_000)
@@ -65,6 +69,37 @@ def test_a_racing_writer_may_change_the_answer_but_breaks_nothing(isa):
         stop.set()
         writer.join()
     assert np.abs(np.array(answers)[:, :114]).max() <= np.abs(VALUES).max()
+
+
+@contextmanager
+def float_mode(bits):
+    """Sets bits of x86's float control register, as libraries built with -ffast-math do on loading."""
+    libm, before = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+    libm.fegetenv(before)
+    libm.fesetenv((ctypes.c_uint32 * 8)(*before[:7], before[7] | bits))
+    try:
+        yield
+    finally:
+        libm.fesetenv(before)
+
+
+@pytest.mark.skipif((sys.platform, platform.machine()) != ("linux", "x86_64"), reason="x86-64 Linux only")
+@pytest.mark.parametrize("bits", [0x8040, 0x2000, 0x4000], ids=["flush to zero", "round down", "round up"])
+@pytest.mark.parametrize("shape", ["random", "subnormal"])
+def test_another_library_changed_the_float_mode(isa, shape, bits):
+    values = SHAPES[shape](np.random.default_rng(2), 500_000)
+    ps, probe = ["0.1", "100/3", "50", "99.9"], np.array([1, -1, 1e-310])
+
+    def answers():
+        rows = values[:2000].reshape(-1, 4)
+        return np.hstack(
+            [ex.percentile(values, ps), ex.median(values), ex.percentile(rows, ps, axis=1).ravel()]
+        )
+
+    with float_mode(bits):
+        changed, probed = answers(), probe / 3
+    assert not np.array_equal(probed, probe / 3)
+    assert_identical(changed, answers())
 
 
 OUT_OF_MEMORY = """

@@ -16,8 +16,8 @@ from exactile.percentiles.methods import DEFINITIONS
 from samples import NUMERIC_TYPES, PERCENTILES, SHAPES, any_bits, assert_identical, expected
 
 # Around the vector widths, the small sorts, the partition's blocks, the pivot sample, the stack
-# buffer, the sieve's blocks and the release of the GIL.
-EDGES = [4, 8, 10, 12, 16, 24, 32, 48, 96, 160, 192, 256, 512, 1024, 4096, 8192]
+# buffer, the sieve's blocks, the release of the GIL and the kernel's own brackets.
+EDGES = [4, 8, 10, 12, 16, 24, 32, 48, 96, 160, 192, 256, 512, 1024, 4096, 8192, 16384]
 SIZES = sorted({1, 2, *(edge + step for edge in EDGES for step in (-1, 0, 1))})
 PLAIN = [0, 1, 25, 50, 95, 99.9, 100]
 MEANT = [0, 1, 25, 50, 95, "99.9", 100]
@@ -60,7 +60,18 @@ def large():
 def test_large_arrays(isa, threads, large):
     for values, many, few_answers, many_answers in large:
         assert_identical(ex.percentile(values, PERCENTILES), few_answers)
+        assert_identical(ex.percentile(values, [0, 25, 50, 99.9, 100]), few_answers[[0, 3, 5, 8, 9]])
         assert_identical(ex.percentile(values, many), many_answers)
+
+
+@pytest.mark.parametrize("distinct", [3, 40, 2000, 10**9])
+def test_the_kernel_brackets_every_rank(isa, distinct):
+    """A bracket misses about once in 2,000 times, so these calls include misses, and ends of every kind."""
+    rng = np.random.default_rng(10)
+    values = rng.integers(0, distinct, 20_001)
+    ordered = np.sort(values)
+    for rank in rng.integers(0, 20_001, (1000, 3)):
+        assert ex.quantile(values, rank / 20_000, method="lower").tolist() == ordered[rank].tolist()
 
 
 MISLEADING = {
@@ -135,6 +146,21 @@ def test_interpolation_between_random_pairs(dtype):
         Fraction(10**30 + 1, 10**29),
         Fraction(1, 10**400),
     ]
+    assert_identical(ex.percentile(pairs, ps, axis=1).T, np.array([expected(pair, ps) for pair in pairs]))
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4"])
+def test_interpolation_between_everyday_numbers(dtype):
+    """These take the quick path with an error bound. Whole numbers and halves put many results on a tie."""
+    rng = np.random.default_rng(11)
+    top = 2 ** (np.finfo(dtype).nmant + 1)
+    kinds = [
+        rng.normal(size=(400, 2)),
+        top - rng.integers(0, 40, (400, 2)),
+        rng.integers(-9, 9, (400, 2)) / 10,
+    ]
+    pairs = np.concatenate(kinds).astype(dtype)
+    ps = [10, "12.5", 25, Fraction(100, 3), 50, 70, "99.9", Fraction(100 * 2**26, 2**27 - 1)]
     assert_identical(ex.percentile(pairs, ps, axis=1).T, np.array([expected(pair, ps) for pair in pairs]))
 
 

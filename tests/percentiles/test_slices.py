@@ -9,6 +9,7 @@ import xarray as xr
 
 import exactile as ex
 import reference
+from exactile import _kernel
 from samples import NUMERIC_TYPES, any_bits, assert_identical, expected
 
 PS = [0, 30, 50, 95]
@@ -56,6 +57,18 @@ def test_any_layout_and_axes(driver, layout, dtype):
     array = LAYOUTS[layout](any_bits(np.random.default_rng(1), 3 * 2 * 19, dtype).reshape(3, 2, 19))
     for axis in AXES[:-1]:
         assert_identical(ex.percentile(array, PS, axis=axis), by_slices(array, axis))
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "f2", "i8", "u4", "i1"])
+def test_short_slices_of_every_length(isa, dtype):
+    """Their sorting networks differ by length, and 67 of them leave the last vector part full."""
+    rng = np.random.default_rng(8)
+    longest = _kernel.longest_short_row()
+    for length in (*range(1, 20), 31, 32, 33, 65, longest, longest + 1):
+        array = any_bits(rng, 67 * length, dtype).reshape(67, length)
+        ordered, ranks = np.sort(array).T, np.arange(length) / max(length - 1, 1)
+        assert np.array_equal(ex.quantile(array, ranks, axis=1, method="lower"), ordered)
+        assert np.array_equal(ex.quantile(array.T.copy(), ranks, axis=0, method="lower"), ordered)
 
 
 @pytest.mark.parametrize("axis", [0, 1])

@@ -1,5 +1,6 @@
 """Weights against the reference: counts for every definition, and real weights as they were typed."""
 
+import math
 from decimal import Decimal
 from fractions import Fraction
 
@@ -73,6 +74,19 @@ def test_large_weighted_arrays(isa, threads):
         answer = ex.percentile(np.repeat(values, counts), PERCENTILES, method=method).tolist()
         for weights in (counts, counts / 10):
             assert ex.percentile(values, PERCENTILES, weights=weights, method=method).tolist() == answer
+
+
+@pytest.mark.parametrize("heavy", [1, 10**3, 10**6])
+def test_weight_that_the_sample_misses(heavy):
+    rng = np.random.default_rng(6)
+    values, counts = rng.normal(size=25_000), rng.integers(1, 4, 25_000)
+    counts[rng.integers(0, 25_000, 3)] = heavy
+    order = values.argsort()
+    running = counts[order].cumsum()
+    ranks = [max(1, math.ceil(Fraction(p) * int(running[-1]) / 100)) for p in PERCENTILES]
+    for weights in (counts, counts / 4):
+        ours = ex.percentile(values, PERCENTILES, weights=weights, method="inverted_cdf")
+        assert ours.tolist() == values[order][running.searchsorted(ranks)].tolist()
 
 
 @pytest.mark.parametrize("kind", ["random", "tenths", "wide", "float32"])

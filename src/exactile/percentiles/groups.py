@@ -127,7 +127,7 @@ def percentile_by(
 def _several_columns(keys: Any) -> list[Any] | None:
     if (table := columns_of(keys)) is not None:
         return list(table.values())
-    if is_dask(keys) and hasattr(keys, "columns"):
+    if is_dask(keys) and keys.ndim == 2 and hasattr(keys, "columns"):
         return [keys[name] for name in keys.columns]
     if isinstance(keys, tuple | list) and keys:
         # A list may itself be one column, of tuples or lists; then only arrays mark it as several.

@@ -38,9 +38,9 @@ def from_ordinals(ordinals: Array, dtype: DType) -> Array:
     return values
 
 
-def select(ordinals: Array, ranks: Array) -> Array:
+def select(ordinals: Array, ranks: list[int]) -> list[int]:
     """The ordinals at these ranks, which reorders `ordinals`."""
     table = np.array([ranks], np.int64)
     found, zero = np.empty(table.shape, np.int64), np.zeros(1, np.int64)
     _kernel.select_segments(ordinals, np.array([0, len(ordinals)]), zero, zero, table, table, found, found)
-    return found.reshape(-1)
+    return [int(ordinal) for ordinal in found.flat]

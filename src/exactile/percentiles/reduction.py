@@ -26,7 +26,7 @@ from exactile.percentiles.request import (
     read_quantiles,
 )
 from exactile.percentiles.results import Results
-from exactile.percentiles.shortcut import prepare
+from exactile.percentiles.shortcut import of_column, prepare
 
 Shape = tuple[int, ...]
 
@@ -59,10 +59,8 @@ def reduce(
         results = collections.over_collection(request, a, weights, out)
     else:
         column = read_values(a, keep_rows=weights is not None)
-        if plain and column.absent is None and not column.ladder and not _tried(a, column):
-            result = _kernel.shortcut(
-                column.values, numbers[0] if q_shape == () else q, scale, method, prepare
-            )
+        if plain and not _tried(a, column):
+            result = of_column(column, q if q_shape else numbers[0], scale, method)
             if result is not None:
                 return result if q_shape else column.box.scalar(result)
         shape = column.values.shape

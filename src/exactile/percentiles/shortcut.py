@@ -4,8 +4,16 @@ from typing import Any
 
 from exactile import _kernel
 from exactile.percentiles import engine
+from exactile.percentiles.inputs.column import Column
 from exactile.percentiles.methods import find_definition
 from exactile.percentiles.request import read_leniently
+
+
+def of_column(column: Column, q: Any, scale: int, method: Any) -> Any:
+    """A scalar or an array, as `q` is; or None, where the call is not plain."""
+    if column.absent is not None or column.ladder:
+        return None
+    return _kernel.shortcut(column.values, q, scale, method, prepare)
 
 
 def prepare(

@@ -5,14 +5,17 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from exactile.percentiles.inputs.column import Column
 from exactile.percentiles.inputs.frames import is_dask
 from exactile.percentiles.inputs.values import read_values
 from exactile.percentiles.methods import DEFINITIONS
 from exactile.percentiles.reduction import over_axes, read_request
-from exactile.percentiles.request import NO_DEFAULT, NanPolicy, Request, read_quantiles
+from exactile.percentiles.request import NAN_POLICIES, NO_DEFAULT, NanPolicy, Request, read_quantiles
 from exactile.percentiles.results import Results
+from exactile.percentiles.shortcut import of_column
 
 _PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "p999": 99.9}
+_KEYS = ["count", "min", "max", *_PERCENTILES]
 
 
 def summary(
@@ -39,6 +42,9 @@ def summary(
         omit, answer = omits_nan(values), partial(over_collection, values=values, weights=weights)
     else:
         column = read_values(values, keep_rows=weights is not None)
+        plain = weights is None and not exact and nan_policy in NAN_POLICIES
+        if plain and (figures := _plain_figures(column, method)):
+            return dict(zip(_KEYS, figures, strict=True))
         axes = tuple(range(column.values.ndim))
         omit, answer = column.nan_means_missing, partial(over_axes, column=column, weights=weights, axes=axes)
     request = read_request([*_PERCENTILES.values()], 100, method, nan_policy, exact, default, omit)
@@ -50,4 +56,10 @@ def summary(
     ends = answer(at_ends)
     count = int(ends.counts[0])
     middle = answer(request).scalars() if count else [blank] * len(_PERCENTILES)
-    return dict(zip(["count", "min", "max", *_PERCENTILES], [count, *ends.scalars(), *middle], strict=True))
+    return dict(zip(_KEYS, [count, *ends.scalars(), *middle], strict=True))
+
+
+def _plain_figures(column: Column, method: str | int) -> list[Any] | None:
+    middle = of_column(column, [*_PERCENTILES.values()], 100, method)
+    ends = None if middle is None else of_column(column, [0, 100], 100, "lower")
+    return None if ends is None else [column.values.size, *map(column.box.scalar, [*ends, *middle])]

@@ -194,7 +194,7 @@ class Sieve:
             values,
             None if weights is None else _summable(weights, self.exponent is not None),
             self.exponent or 0,
-            self.cuts,
+            _aligned(self.cuts),
             self.roles,
             int(self.kept_share * len(values)),
         )
@@ -223,13 +223,20 @@ class TypedSums:
     def __call__(self, values: Array, weights: Array | None) -> tuple[list[Fraction], int]:
         assert weights is not None
         sums = [Fraction(0)] * (len(self.cuts) + 2)
-        for cell, exponent, digits in _kernel.typed_sums(values, _summable(weights, True), self.cuts):
+        for cell, exponent, digits in _kernel.typed_sums(
+            values, _summable(weights, True), _aligned(self.cuts)
+        ):
             sums[cell] += digits * Fraction(10) ** exponent
         return sums, fingerprint(values, weights) if self.verify else 0
 
     def merge(self, parts: Sequence[tuple[list[Fraction], int]]) -> tuple[list[Fraction], int]:
         sums = [sum(cell, Fraction(0)) for cell in zip(*(sums for sums, _ in parts), strict=True)]
         return sums, sum(signature for _, signature in parts) % 2**64
+
+
+def _aligned(cuts: Array) -> Array:
+    """An array that came from another process may start at any byte of its message."""
+    return np.require(cuts, requirements="A")
 
 
 def _summable(weights: Array, real: bool) -> Array:

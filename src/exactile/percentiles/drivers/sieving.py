@@ -163,7 +163,7 @@ class Search:
     def _select(self, kept: Kept, ranks: Iterable[int]) -> list[int]:
         ordinals = kept.joined()
         if self.facts is None:
-            return select(np.require(ordinals, requirements="W"), np.fromiter(ranks, np.int64)).tolist()  # type: ignore[no-any-return]
+            return select(np.require(ordinals, requirements=["A", "W"]), list(ranks))
         order = ordinals.argsort()
         weights = np.concatenate(kept.weights)[order]
         high, low = (weights >> np.uint64(32)).cumsum(), (weights & np.uint64(2**32 - 1)).cumsum()

@@ -1,9 +1,10 @@
 """pandas, Polars and Arrow columns. Each library is imported only once one of its objects is seen."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -37,7 +38,12 @@ class PandasTimeBox(Box):
 
 def library_of(source: object) -> str:
     """The top-level package of the class of `source`, or of the library class that it extends."""
-    packages = [kind.__module__.partition(".")[0] for kind in type(source).__mro__]
+    return _library_of_class(cast(Hashable, type(source)))
+
+
+@functools.lru_cache(maxsize=256)
+def _library_of_class(source_class: type) -> str:
+    packages = [kind.__module__.partition(".")[0] for kind in source_class.__mro__]
     known = ("pandas", "polars", "pyarrow", "xarray", "torch", "dask")
     return next((package for package in packages if package in known), packages[0])
 
