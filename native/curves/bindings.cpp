@@ -7,6 +7,7 @@
 
 #include <string_view>
 
+#include "curves/periodic.hpp"
 #include "curves/polyline.hpp"
 
 namespace nb = nanobind;
@@ -89,24 +90,11 @@ bool read_column(Column& column, nb::handle source, bool typed, nb::handle split
   return true;
 }
 
-// The exact sums of two float64 arrays, as Python's `Sums` holds them.
-bool read_sums(Column& column, nb::handle source) {
-  const nb::object first = source.attr("first"), second = source.attr("second");
-  const Buffer a(first), b(second);
-  if (!a.floats() || !b.floats() || a.items<double>().size() != b.items<double>().size()) return false;
-  const auto firsts = a.items<const double>(), seconds = b.items<const double>();
-  column.reserve(firsts.size());
-  for (size_t i = 0; i < firsts.size(); ++i) column.append(exact_sum(firsts[i], seconds[i]));
-  return true;
-}
-
 std::optional<Polyline> make_polyline(nb::handle xs, nb::handle ys, std::optional<double> left,
                                       std::optional<double> right, bool typed, nb::handle split_x,
                                       nb::handle split_y) {
   Column positions, values;
-  const bool sums = !split_x.is_none() && nb::hasattr(xs, "second");
-  if (!(sums ? read_sums(positions, xs) : read_column(positions, xs, false, split_x)) ||
-      !read_column(values, ys, typed, split_y))
+  if (!read_column(positions, xs, false, split_x) || !read_column(values, ys, typed, split_y))
     return std::nullopt;
   Polyline line(std::move(positions), std::move(values), left, right);
   return line.well_formed() ? std::optional(std::move(line)) : std::nullopt;
@@ -141,19 +129,25 @@ bool read_end(nb::handle given, std::optional<double>& end) {
   return end.has_value();
 }
 
-// All of an ordinary `interp` call, which for a short table takes less time than a few NumPy calls.
-// `empty` makes the array of results from its shape.
-nb::object interp(nb::handle x, nb::handle xp, nb::handle fp, nb::handle left, nb::handle right,
-                  nb::handle empty) {
-  std::optional<double> below, above;
-  if (!read_end(left, below) || !read_end(right, above)) return nb::none();
-  const auto line = make_polyline(xp, fp, below, above, false, nb::none(), nb::none());
-  if (!line) return nb::none();
-  if (const auto point = read_plain(x)) return nb::cast(line->at(*point));
-
-  const auto results = [&](auto points, nb::handle shape) {
+// The values at `x`, which is a number, a list or an array. `empty` makes an array from its shape. With a
+// `period` above 0, the points are wrapped first.
+nb::object values_at(const Polyline& line, nb::handle x, double period, nb::handle empty) {
+  if (const auto point = read_plain(x)) {
+    if (period == 0) return nb::cast(line.at(*point));
+    return point->lo == 0 ? nb::cast(line.at(widen(wrap(point->hi, period)))) : nb::none();
+  }
+  const auto results = [&](auto points, nb::handle shape) -> nb::object {
     const nb::object values = empty(shape);
-    return evaluate_into(*line, points, values).empty() ? values : nb::none();
+    if (period == 0) return evaluate_into(line, points, values).empty() ? values : nb::none();
+    const Buffer out(values, PyBUF_WRITABLE);
+    if (!out.floats() || out.items<double>().size() != points.size()) return nb::none();
+    double* wrapped = out.items<double>().data();
+    for (const auto item : points) {
+      const Wide point = widen(item);
+      if (point.lo != 0) return nb::none();
+      *wrapped++ = wrap(point.hi, period);
+    }
+    return evaluate_into(line, out.items<const double>(), values).empty() ? values : nb::none();
   };
   if (is_array(x)) {
     const Buffer in(x);
@@ -165,6 +159,24 @@ nb::object interp(nb::handle x, nb::handle xp, nb::handle fp, nb::handle left, n
   Column listed;
   if (!read_column(listed, x, false, nb::none()) || !listed.plain()) return nb::none();
   return results(std::span(listed.rounded(), listed.size()), nb::int_(listed.size()));
+}
+
+// All of an ordinary `interp` call, which for a short table takes less time than a few NumPy calls.
+nb::object interp(nb::handle x, nb::handle xp, nb::handle fp, nb::handle left, nb::handle right,
+                  nb::handle period, nb::handle empty) {
+  std::optional<double> below, above;
+  if (!read_end(left, below) || !read_end(right, above)) return nb::none();
+  if (period.is_none()) {
+    const auto line = make_polyline(xp, fp, below, above, false, nb::none(), nb::none());
+    return line ? values_at(*line, x, 0, empty) : nb::none();
+  }
+  const auto length = read_plain(period);
+  Column positions, values;
+  if (!length || length->lo != 0 || !read_column(positions, xp, false, nb::none()) ||
+      !read_column(values, fp, false, nb::none()))
+    return nb::none();
+  const auto line = periodic_line(positions, values, std::abs(length->hi));
+  return line ? values_at(*line, x, std::abs(length->hi), empty) : nb::none();
 }
 
 }  // namespace
@@ -180,7 +192,7 @@ void bind_curves(nb::module_& module) {
   module.def("polyline", curves::make_polyline, "xs"_a, "ys"_a, "left"_a.none(), "right"_a.none(), "typed"_a,
              "split_x"_a, "split_y"_a, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>());
   module.def("interp", curves::interp, "x"_a.none(), "xp"_a.none(), "fp"_a.none(), "left"_a.none(),
-             "right"_a.none(), "empty"_a);
+             "right"_a.none(), "period"_a.none(), "empty"_a);
 }
 
 }  // namespace exactile

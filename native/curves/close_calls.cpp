@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "curves/expansion.hpp"
+#include "exact/expansion.hpp"
 #include "exact/interpolate.hpp"
 
 namespace exactile::curves {
@@ -25,11 +25,7 @@ std::optional<Way> way_to(Wide point, Wide x0, Wide x1) {
 // Two doubles are interpolated just as a percentile's neighbours are.
 std::optional<double> in_integers(Way way, double y0, double y1) {
   constexpr FloatFormat kDouble = FloatFormat::of_size(sizeof(double));
-  const auto ordinal = [](double value) {
-    const auto size = std::bit_cast<int64_t>(absolute(value));
-    return value < 0 ? -size : size;
-  };
-  const auto found = between_floats(ordinal(y0), ordinal(y1), way, kDouble, kDouble);
+  const auto found = between_floats(ordinal_of_double(y0), ordinal_of_double(y1), way, kDouble, kDouble);
   return found ? std::optional(double_of_ordinal(*found)) : std::nullopt;
 }
 

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "curves/expansion.hpp"
 #include "exact/decimal.hpp"
+#include "exact/expansion.hpp"
 
 namespace exactile::curves {
 namespace {

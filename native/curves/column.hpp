@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "curves/wide.hpp"
+#include "exact/wide.hpp"
 
 namespace exactile::curves {
 

@@ -26,7 +26,8 @@ class Polyline {
   std::optional<double> at(Wide point) const;
 
   // Writes each point's value, and returns the indices of those left undecided. `Point` is double or
-  // int64_t. Another thread's writes to the points or the knots can only change the answer.
+  // int64_t. `values` may be the points' own memory. Another thread's writes to the points or the knots can
+  // only change the answer.
   template <class Point>
   std::vector<size_t> evaluate(std::span<const Point> points, double* values) const;
 

@@ -2,7 +2,7 @@
 // of them, so nothing here branches.
 #pragma once
 
-#include "curves/wide.hpp"
+#include "exact/wide.hpp"
 
 namespace exactile::curves {
 

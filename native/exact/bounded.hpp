@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "exact/interpolate.hpp"
+#include "exact/wide.hpp"
 
 namespace exactile {
 
@@ -26,28 +27,23 @@ inline Bounded bounded_between(double lower, double upper, Way way) {
   const auto leading_26_bits = [](double value) {
     return std::bit_cast<double>(std::bit_cast<uint64_t>(value) & ~uint64_t(0) << 27);
   };
-  const auto lost_in_sum = [](double a, double b) {
-    const double sum = a + b, b_part = sum - a;
-    return (a - (sum - b_part)) + (b - b_part);
-  };
   if (2 * way.numerator == way.denominator) return {lower / 2, upper / 2, 0};  // half of these are ties
 
   const double top = double(way.numerator), bottom = double(way.denominator), share = top / bottom;
   const double share_head = leading_26_bits(share), share_tail = (top - share_head * bottom) / bottom;
-  const double rise = upper - lower, rise_head = leading_26_bits(rise);
-  const double step = rise_head * share_head, head = lower + step;
+  const auto [rise, rise_lost] = exact_sum(upper, -lower);
+  const double rise_head = leading_26_bits(rise), step = rise_head * share_head;
+  const auto [head, head_lost] = exact_sum(lower, step);
   // The first three terms come to under 2^-23 of `step`, the last to 2^-53 of `head`, and each of the
   // eight roundings costs 2^-53 of that at most.
-  const double tail = (rise - rise_head) * share_head + rise * share_tail +
-                      lost_in_sum(upper, -lower) * share + lost_in_sum(lower, step);
+  const double tail = (rise - rise_head) * share_head + rise * share_tail + rise_lost * share + head_lost;
   return {head, tail, std::abs(step) * 0x1p-71 + std::abs(head) * 0x1p-100};
 }
 
 // Rounding is monotonic, so where both ends of the bound round alike, the exact value does too.
 inline bool round_to_float64(Bounded value, int64_t& ordinal) {
   const double low = value.head + (value.tail - value.error), high = value.head + (value.tail + value.error);
-  const int64_t bits = std::bit_cast<int64_t>(low);
-  ordinal = bits < 0 ? INT64_MIN - bits : bits;
+  ordinal = ordinal_of_double(low);
   return low == high;
 }
 

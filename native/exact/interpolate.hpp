@@ -42,6 +42,11 @@ inline double double_of_ordinal(int64_t ordinal) {
   return std::bit_cast<double>(ordinal < 0 ? INT64_MIN - ordinal : ordinal);
 }
 
+inline int64_t ordinal_of_double(double value) {
+  const int64_t bits = std::bit_cast<int64_t>(value);
+  return bits < 0 ? INT64_MIN - bits : bits;
+}
+
 inline int bit_length(u128 value) {
   const uint64_t high = uint64_t(value >> 64);
   return high ? 64 + std::bit_width(high) : std::bit_width(uint64_t(value));

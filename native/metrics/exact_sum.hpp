@@ -6,12 +6,13 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "exact/decimal.hpp"
+
 namespace exactile {
 
 // A two's-complement integer in units of 2^-1074. A float64 spans 2098 bits of it, a count of up
 // to 2^63 values adds 63, and the sign takes one.
 struct ExactSum {
-  using Wide = unsigned __int128;
   static constexpr size_t size = 34;
 
   std::array<uint64_t, size> limbs{};
@@ -22,15 +23,15 @@ struct ExactSum {
     const unsigned exponent = (bits >> 52) & 0x7ff, normal = exponent != 0;
     const uint64_t mantissa = (bits & ((uint64_t{1} << 52) - 1)) | (uint64_t{normal} << 52);
     const unsigned limb = (exponent - normal) / 64, offset = (exponent - normal) % 64;
-    const Wide product = Wide{mantissa} * times;
-    add_at(limb, Wide{uint64_t(product)} << offset, bits >> 63);
+    const u128 product = u128{mantissa} * times;
+    add_at(limb, u128{uint64_t(product)} << offset, bits >> 63);
     if (product >> 64) add_at(limb + 1, (product >> 64) << offset, bits >> 63);
   }
 
   void add(const ExactSum& other) {
-    Wide carry = 0;
+    u128 carry = 0;
     for (size_t i = 0; i < size; ++i, carry >>= 64) {
-      carry += Wide{limbs[i]} + other.limbs[i];
+      carry += u128{limbs[i]} + other.limbs[i];
       limbs[i] = uint64_t(carry);
     }
   }
@@ -38,9 +39,9 @@ struct ExactSum {
   bool operator==(const ExactSum&) const = default;
 
  private:
-  void add_at(size_t limb, Wide amount, bool subtract) {
-    const Wide before = Wide{limbs[limb + 1]} << 64 | limbs[limb];
-    const Wide after = subtract ? before - amount : before + amount;
+  void add_at(size_t limb, u128 amount, bool subtract) {
+    const u128 before = u128{limbs[limb + 1]} << 64 | limbs[limb];
+    const u128 after = subtract ? before - amount : before + amount;
     limbs[limb] = uint64_t(after);
     limbs[limb + 1] = uint64_t(after >> 64);
     bool carry = subtract ? after > before : after < before;

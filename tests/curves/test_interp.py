@@ -133,6 +133,23 @@ def test_periodic_knots_of_each_type(xp, period, isa):
         assert interp(x, xp, fp, period=period, exact=True).tolist() == expected
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_periodic_knots_that_meet_and_points_of_each_form(seed, isa):
+    """Several knots wrap to one position, from both sides of 0, and one value is too small for the kernel."""
+    rng, period = np.random.default_rng(seed), [3, -2.5, 0.1][seed % 3]
+    xp, fp, length = rng.integers(-12, 12, 40) / 2, rng.normal(size=40), abs(Fraction(period))
+    fp[0] = 5e-324 if seed % 2 else fp[0]
+    turn = sorted(zip([Fraction(x) % length for x in xp], fp, strict=True), key=lambda knot: knot[0])
+    xs, ys = zip(*[(x + lap * length, y) for lap in (-1, 0, 1) for x, y in turn], strict=True)
+    x = np.concatenate([xp, rng.integers(-99, 99, 558) / 8, [-5e-324, 5e-324]])
+    expected = bits(interp_at([Fraction(point) % length for point in x], xs, ys))
+    before = x.copy()
+    assert bits(interp(x.reshape(2, -1), xp, fp, period=period).ravel()) == expected
+    assert bits(interp(x.tolist(), pd.Series(xp, dtype="float32"), fp, 1, 2, Fraction(period))) == expected
+    assert bits([interp(point, xp.tolist(), fp, period=period) for point in x]) == expected
+    assert (x == before).all()
+
+
 def test_negative_zeros_give_plain_zeros(isa):
     xp, fp = np.array([-0.0, 1, 2]), np.array([-0.0, -0.0, np.inf])
     assert (

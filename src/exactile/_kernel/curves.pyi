@@ -20,6 +20,12 @@ def polyline(
     split_y: _Split,
 ) -> Polyline | None: ...
 def interp(
-    x: object, xp: object, fp: object, left: object, right: object, empty: Callable[[Any], NDArray[Any]]
+    x: object,
+    xp: object,
+    fp: object,
+    left: object,
+    right: object,
+    period: object,
+    empty: Callable[[Any], NDArray[Any]],
 ) -> float | NDArray[Any] | None:
     """None unless the arguments are ordinary and every value could be rounded."""

@@ -25,19 +25,6 @@ def as_column(array: NDArray[Any]) -> Column:
     return list(array) if array.dtype == object else np.ascontiguousarray(array)
 
 
-class Sums(Sequence[Any]):
-    """Positions that are each the exact sum of two floats."""
-
-    def __init__(self, first: NDArray[np.float64], second: NDArray[np.float64]) -> None:
-        self.first, self.second = first, second
-
-    def __len__(self) -> int:
-        return len(self.first)
-
-    def __getitem__(self, index: Any) -> Any:
-        return Fraction(self.first[index]) + Fraction(self.second[index])
-
-
 class Polyline:
     """The function through the knots (`xs[i]`, `ys[i]`), whose positions are finite and never fall.
 

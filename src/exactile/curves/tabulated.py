@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from exactile import _kernel
 from exactile.curves.arrays import as_array, as_numbers
 from exactile.curves.knots import show
-from exactile.curves.periodic import wrap
+from exactile.curves.periodic import is_float, read_period, wrap_line, wrap_points
 from exactile.curves.polyline import Polyline, as_column
 from exactile.curves.times import as_ticks, read_axis
 from exactile.exact.numbers import datum
@@ -31,11 +31,7 @@ def interp(
     >>> interp([850, 600], [1000, 700, 500], [15.0, 3.0, -20.0])
     array([ 9. , -8.5])
     """
-    if (
-        period is None
-        and not exact
-        and (found := _kernel.interp(x, xp, fp, left, right, np.empty)) is not None
-    ):
+    if not exact and (found := _kernel.interp(x, xp, fp, left, right, period, np.empty)) is not None:
         return np.float64(found) if type(found) is float else found
 
     table = as_array(fp)
@@ -45,10 +41,9 @@ def interp(
     table = as_numbers(table, "fp")
     _check_table(positions, table)
     if period is None:
-        line = _ordered_line(positions, table, left, right)
+        result = _ordered_line(positions, table, left, right).evaluate(points, exact)
     else:
-        points, line = wrap(points, positions, table, period)
-    result = line.evaluate(points, exact)
+        result = _interp_periodic(points, positions, table, read_period(period), exact)
     if absent is not None:
         result = np.where(absent, np.nan, np.asarray(result, object if exact else None))[()]
     return result if exact or points.ndim else np.float64(result)
@@ -68,6 +63,17 @@ def _interp_complex(
     result = np.array(part(np.real), dtype=np.complex128)
     result.imag = part(np.imag)
     return result[()]
+
+
+def _interp_periodic(
+    x: NDArray[Any], xp: NDArray[Any], fp: NDArray[Any], period: Fraction, exact: bool
+) -> Any:
+    # The kernel may take the arguments now that they are plain arrays.
+    if not exact and is_float(period):
+        found = _kernel.interp(x if x.ndim else x.item(), xp, fp, None, None, float(period), np.empty)
+        if found is not None:
+            return found
+    return wrap_line(xp, fp, period).evaluate(wrap_points(x, period), exact)
 
 
 def _read_positions(x: Any, xp: Any, period: Any) -> tuple[NDArray[Any], NDArray[Any], Any, Any]:

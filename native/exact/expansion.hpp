@@ -3,9 +3,9 @@
 
 #include <cmath>
 
-#include "curves/wide.hpp"
+#include "exact/wide.hpp"
 
-namespace exactile::curves {
+namespace exactile {
 
 // A number held as doubles whose bits don't overlap, smallest first (Shewchuk's expansion). One that
 // outgrows its room or the range of doubles is marked lost, as is everything computed from it.
@@ -70,4 +70,4 @@ class Expansion {
   bool lost_ = false;
 };
 
-}  // namespace exactile::curves
+}  // namespace exactile

@@ -7,7 +7,7 @@
 #include <limits>
 #include <type_traits>
 
-namespace exactile::curves {
+namespace exactile {
 
 // The number hi + lo, where lo is at most half a unit in the last place of hi. `V` is a double, or a
 // vector of them.
@@ -84,4 +84,4 @@ template <class V>
 
 inline double lowest_bit(Wide value) { return lowest_bit(value.lo != 0 ? value.lo : value.hi); }
 
-}  // namespace exactile::curves
+}  // namespace exactile
