@@ -20,6 +20,12 @@ struct Block {
   bool one_segment;
 };
 
+// Knots whose values are plain doubles, and whose positions are `xs` plus the first `lows` of `xs_lo`.
+struct BinaryKnots {
+  const double *xs, *xs_lo, *ys;
+  size_t count, lows;
+};
+
 constexpr size_t kFewKnots = 48;
 
 // The loops over a block, for one instruction set.
@@ -32,9 +38,9 @@ struct BlockLoops {
                      size_t* pieces);
   // Fills `low` and `high`, and says whether they are equal throughout.
   bool (*bracket)(Block& block);
-  // The same for plain points between `count` knots of plain doubles, without `segment`, and closing
-  // the brackets that hold ties. Null where making a segment for each point is no faster this way.
-  bool (*bracket_from_knots)(Block& block, const double* xs, const double* ys, size_t count);
+  // The same straight from the knots, without `segment`, and closing the brackets that hold a tie. It is
+  // null where making a segment for each point would be no faster.
+  bool (*bracket_from_knots)(Block& block, const BinaryKnots& knots);
 };
 
 extern const BlockLoops kPortableLoops, kAvx2Loops;

@@ -90,24 +90,32 @@ bool bracket_block(Block& block) {
   });
 }
 
-bool bracket_from_knots(Block& block, const double* xs, const double* ys, size_t count) {
+template <bool kWide>
+void bracket_between(Block& block, const BinaryKnots& knots) {
   // Fetched in a loop of their own, so that the cache misses of a long table overlap.
-  alignas(32) double knots[4][Block::kSize];
+  alignas(32) double x_hi[2][Block::kSize], x_lo[2][Block::kSize], y[2][Block::kSize];
+  const auto [xs, xs_lo, ys, count, lows] = knots;
   const size_t size = block.size;
   for (size_t i = 0; i < size; ++i) {
     const size_t piece = block.piece[i], lower = piece - (piece > 0), upper = piece - (piece == count);
-    knots[0][i] = xs[lower], knots[1][i] = xs[upper], knots[2][i] = ys[lower], knots[3][i] = ys[upper];
+    x_hi[0][i] = xs[lower], x_hi[1][i] = xs[upper], y[0][i] = ys[lower], y[1][i] = ys[upper];
+    if (kWide) x_lo[0][i] = lower < lows ? xs_lo[lower] : 0, x_lo[1][i] = upper < lows ? xs_lo[upper] : 0;
   }
   const Lanes zero{};
   for (size_t i = 0; i < size; i += Block::kLanes) {
     const auto load = [i](const double* from) -> Lanes { return _mm256_load_pd(from + i); };
-    const Lanes x0 = load(knots[0]), x1 = load(knots[1]), y0 = load(knots[2]) + 0.0, y1 = load(knots[3]);
-    const Lanes point = load(block.hi);
-    const Line<Lanes> line = line_through<Lanes>({x0, zero}, {x1, zero}, {y0, zero}, {y1, zero}, product);
+    const auto position = [&](const double* hi, const double* lo) {
+      return Pair<Lanes>{load(hi), kWide ? load(lo) : zero};
+    };
+    const auto x0 = position(x_hi[0], x_lo[0]), x1 = position(x_hi[1], x_lo[1]);
+    const auto point = position(block.hi, block.lo);
+    const Lanes y0 = load(y[0]) + 0.0, y1 = load(y[1]);
+    const Line<Lanes> line = line_through<Lanes>(x0, x1, {y0, zero}, {y1, zero}, product);
     Lanes low, high;
-    bracket(line, exact_sum(point, -x0), product, low, high);
+    bracket(line, kWide ? difference(point, x0) : exact_sum(point.hi, -x0.hi), product, low, high);
     if (_mm256_movemask_pd(_mm256_cmp_pd(low, high, _CMP_NEQ_UQ))) {
-      const Grains<Lanes> grains = grains_of(line.error, x1 - x0, zero + 1, {lowest_bit(x0), lowest_bit(x1)},
+      const Lanes width = kWide ? difference(x1, x0).hi : x1.hi - x0.hi;
+      const Grains<Lanes> grains = grains_of(line.error, width, zero + 1, {lowest_bit(x0), lowest_bit(x1)},
                                              {lowest_bit(y0), lowest_bit(y1)});
       const auto tie = holds_tie(grains, lowest_bit(point), low, high);
       low = tie ? even_of(low, high) : low;
@@ -116,6 +124,11 @@ bool bracket_from_knots(Block& block, const double* xs, const double* ys, size_t
     _mm256_store_pd(block.low + i, low);
     _mm256_store_pd(block.high + i, high);
   }
+}
+
+bool bracket_from_knots(Block& block, const BinaryKnots& knots) {
+  (block.wide ? bracket_between<true> : bracket_between<false>)(block, knots);
+  const size_t size = block.size;
   Lanes unequal{};
   for (size_t i = 0; i < size; i += Block::kLanes) {
     const Lanes low = _mm256_load_pd(block.low + i), high = _mm256_load_pd(block.high + i);

@@ -56,6 +56,10 @@ class Column {
   size_t size() const { return rounded_.size(); }
   // Whether every number is a double.
   bool plain() const { return lo_.empty() && ratios_.empty(); }
+  // Whether every number is the sum of two.
+  bool binary() const { return ratios_.empty(); }
+  // What rounding leaves out, up to the last number of which it leaves anything.
+  std::span<const double> rests() const { return lo_; }
   const double* rounded() const { return rounded_.data(); }
 
   Wide near(size_t i) const { return {rounded_[i] + 0.0, i < lo_.size() ? lo_[i] : 0}; }

@@ -109,7 +109,7 @@ void Polyline::locate(Block& block, const BlockLoops& loops) const {
   }
   for (size_t i = 0; block.wide && i < block.size; ++i) {
     size_t& piece = block.piece[i];
-    if (piece > 0 && precedes(point_at(block, i), xs_.near(piece - 1))) piece = piece_of(point_at(block, i));
+    if (piece > 0 && knots[piece - 1] == block.hi[i]) piece = piece_of(point_at(block, i));
   }
 }
 
@@ -151,10 +151,11 @@ void Polyline::settle_block(Block& block, size_t first_index, size_t count, bool
 template <class Point>
 std::vector<size_t> Polyline::evaluate(std::span<const Point> points, double* values) const {
   const BlockLoops& loops = active_loops();
-  const bool plain = loops.bracket_from_knots && xs_.plain() && ys_.plain();
+  const bool direct = loops.bracket_from_knots && xs_.binary() && ys_.plain();
+  const BinaryKnots knots{xs_.rounded(), xs_.rests().data(), ys_.rounded(), xs_.size(), xs_.rests().size()};
   std::vector<Segment> table;
-  if (xs_.size() < (plain ? std::min(points.size() / kPointsPerTabledPlainSegment, kMostTabledPlainSegments)
-                          : points.size() / kPointsPerTabledSegment)) {
+  if (xs_.size() < (direct ? std::min(points.size() / kPointsPerTabledPlainSegment, kMostTabledPlainSegments)
+                           : points.size() / kPointsPerTabledSegment)) {
     table.reserve(xs_.size() + 1);
     for (size_t piece = 0; piece <= xs_.size(); ++piece) table.push_back(segment_of(piece));
   }
@@ -170,11 +171,9 @@ std::vector<size_t> Polyline::evaluate(std::span<const Point> points, double* va
       const size_t count = std::min(Block::kSize, end - begin);
       load(block, points.data() + begin, count, !xs_.plain());
       locate(block, loops);
-      const bool has_segments = !plain || !table.empty() || block.wide || block.one_segment;
+      const bool has_segments = !direct || !table.empty() || block.one_segment;
       if (has_segments) attach_segments(block, table, scratch);
-      const bool closed = has_segments
-                              ? loops.bracket(block)
-                              : loops.bracket_from_knots(block, xs_.rounded(), ys_.rounded(), xs_.size());
+      const bool closed = has_segments ? loops.bracket(block) : loops.bracket_from_knots(block, knots);
       if (!closed) settle_block(block, begin, count, has_segments, undecided[worker]);
       for (size_t i = 0; (left_ || right_) && i < count; ++i) {
         block.low[i] = outside(point_at(block, i)).value_or(block.low[i]);

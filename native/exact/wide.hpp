@@ -82,6 +82,9 @@ template <class V>
   return (bits & kFractionBits) != 0 ? cleared : bits != 0 ? size : V{} + kInfinity;
 }
 
-inline double lowest_bit(Wide value) { return lowest_bit(value.lo != 0 ? value.lo : value.hi); }
+template <class V>
+[[gnu::always_inline]] inline V lowest_bit(Pair<V> value) {
+  return lowest_bit(value.lo != 0 ? value.lo : value.hi);
+}
 
 }  // namespace exactile

@@ -174,6 +174,19 @@ def test_every_knot_and_midpoint_of_a_long_table(order, isa, native_only):
     assert bits(interp(x, xp, fp)) == bits(expected)
 
 
+@pytest.mark.parametrize("origin", [2**53 - 3000, 1_710_000_000_000_000_001, -(2**62)])
+@pytest.mark.parametrize("stride", [2, 1024, 10**9])
+def test_a_long_table_of_integers_past_floats(origin, stride, isa, native_only):
+    rng = np.random.default_rng(4)
+    xp, fp = origin + stride * np.sort(rng.integers(0, 3000, 400)), rng.random(400)
+    x = np.concatenate([xp, xp[:-1] + np.diff(xp) // 2, rng.integers(xp[0] - 9, xp[-1] + 9, 400)])
+    near = [slice(max(at - 1, 0), at + 1) for at in np.searchsorted(xp, x, side="right")]
+    expected = [
+        interp_at([point], xp[two].tolist(), fp[two])[0] for point, two in zip(x.tolist(), near, strict=True)
+    ]
+    assert bits(interp(x, xp, fp)) == bits(expected)
+
+
 @pytest.mark.parametrize("size", [0, 1, 3, 4, 5, 255, 256, 257, 513])
 def test_lengths_around_the_block_size(size, isa):
     points, xp, fp = np.linspace(-1, 4, size), [0, 1, 3], [0.1, 0.7, -2.3]
