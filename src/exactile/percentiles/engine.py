@@ -48,6 +48,8 @@ SIEVE_FROM = 400_000
 WEIGHTED_SIEVE_FROM = 20_000
 # Past this many quantiles the brackets would hold most of the values.
 MOST_BRACKETS = 16
+# Every step of a merge may hold samples this large, whereas later passes share their limit among the pieces.
+LARGEST_SAMPLE = 1 << 22
 # Short slices are sorted side by side once there are enough to pay for a row of ranks for each length.
 SHORT_ROWS_FROM = 64
 # A batch of slices stays in the cache, and its temporaries are reused rather than faulted in afresh.
@@ -94,7 +96,7 @@ def over_pieces(
     `like` is an empty column of the pieces' kind. Where the pieces are one group among several,
     `facts` are those of all the weights, already checked.
     """
-    survey: Surveyed = yield Survey(limit)
+    survey: Surveyed = yield Survey(min(limit, LARGEST_SAMPLE))
     if len(survey.dtypes) > 1:
         raise MixedTypesError(survey.dtypes)
     column = replace(like, values=np.empty(0, next(iter(survey.dtypes), like.values.dtype)))

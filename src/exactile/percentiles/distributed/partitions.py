@@ -13,8 +13,9 @@ from exactile.percentiles.inputs.frames import is_dask, library_of
 from exactile.percentiles.inputs.values import read_values
 from exactile.percentiles.ordinals import Array, DType
 
-# The most values that a pass brings together, in a worker or in the client: 32 MB of float64.
-MOST_GATHERED = 1 << 22
+# The most values that a pass brings together, in a worker or in the client: 134 MB of float64.
+# That is enough for three passes over 10**12 values.
+MOST_GATHERED = 1 << 24
 _FAN_IN = 16
 
 
