@@ -298,6 +298,25 @@ def cuts_q_to_a_whole_percentile(values, q):
     return lerp(sorted(values), (len(values) - 1) * int(q * 100) / 100)
 
 
+@label("linear", "unsorted-input", "drops-duplicates")
+def takes_a_set_for_sorted(values, p):
+    distinct = list(set(values))
+    return lerp(distinct, (len(distinct) - 1) * p / 100)
+
+
+@label("linear", "drops-duplicates")
+def thins_a_long_sample(values, p):
+    ordered = sorted(set(values) if len(values) > 16 else values)
+    return lerp(ordered, (len(ordered) - 1) * p / 100)
+
+
+@label("linear", "integer-division")
+def floors_the_share_of_the_gap(values, p):
+    ordered = sorted(map(Fraction, values))
+    low, percent = divmod((len(values) - 1) * p, 100)
+    return ordered[low] + (ordered[min(low + 1, len(values) - 1)] - ordered[low]) * percent // 100
+
+
 # Curves.
 
 
@@ -442,3 +461,19 @@ def guards_the_width(step, knots):
 @label("curve", "unknown")
 def never_goes_below_zero(step, knots):
     return max(0, multiplies_first(step, knots))
+
+
+@label("curve", "staircase")
+def drops_at_once_on_the_way_down(step, knots):
+    if (rate := clamped(step, knots)) is not None:
+        return rate
+    _, y0, _, y1 = segment(step, knots)
+    return y1 if y1 < y0 else multiplies_first(step, knots)
+
+
+@label("curve", "upper-knot-anchor")
+def anchored_after_the_warmup(step, knots):
+    if (rate := clamped(step, knots)) is not None:
+        return rate
+    x0, y0, x1, y1 = segment(step, knots)
+    return (y0 if x0 == knots[0][0] else y1) + (y1 - y0) * (step - x0) / (x1 - x0)

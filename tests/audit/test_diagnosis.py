@@ -114,6 +114,7 @@ def test_the_input_is_a_smallest_one(name, smallest):
         ("wraps_around_at_zero", "index of -1"),
         ("casts_each_value", "converts the values"),
         ("counts_before_removing_repeats", "counts all the values"),
+        ("floors_the_share_of_the_gap", "fraction of the answer is lost"),
         ("sorts_descending", "largest value down"),
     ],
 )

@@ -59,6 +59,15 @@ def test_the_command_records_only_a_fault(tmp_path):
     assert exactile("cases", "verify", record).returncode == 0
 
 
+def test_a_record_never_replaces_the_audited_code(tmp_path):
+    file = tmp_path / "f.py"
+    file.write_text(source := "def f(values, p): return values[0]")
+    for subject in ([f"{file}:f"], ["--command", f"cat {file}"]):
+        done = exactile("audit", *subject, "--record", file)
+        assert (done.returncode, "would replace" in done.stderr, file.read_text()) == (2, True, source)
+    assert "there is no folder" in exactile("audit", f"{file}:f", "--record", tmp_path / "a" / "r").stderr
+
+
 @pytest.mark.parametrize("method", reference.METHODS)
 def test_each_written_repair_is_its_definition(method):
     program = {}

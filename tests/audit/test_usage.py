@@ -157,6 +157,11 @@ def test_a_function_with_other_arguments_is_told_the_call(written):
     assert (fault.cause, "f(values, p)" in fault.repair) == ("crash", True)
 
 
+def test_a_curve_that_never_answers_is_not_also_blamed_for_its_ends(written):
+    result = audit(written("def f(step, knots): pass") + ":f", contract="curve", timeout=10)
+    assert [fault.cause for fault in result.faults] == ["crash"]
+
+
 def test_a_command_may_be_a_curve(written):
     command = python_command(written, "([y for x, y in knots if x <= step] or [knots[0][1]])[-1]")
     assert [fault.cause for fault in audit(command=command, timeout=10).faults] == ["staircase"]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from exactile.audit.commands import Command
@@ -48,6 +49,8 @@ def audit(
         subject = Command(command, timeout)
     else:
         raise ValueError("give either a function or a command to audit")
+    if record is not None:
+        _check_destination(Path(record), subject)
 
     with subject:
         options: list[Examination[Any]] = []
@@ -64,6 +67,13 @@ def audit(
         if record is not None and result.faults:
             finding_record(examination, result).save(record)
         return result
+
+
+def _check_destination(record: Path, subject: Subject) -> None:
+    if not record.parent.is_dir():
+        raise FileNotFoundError(f"can't write the record {record}: there is no folder {record.parent}")
+    if record.exists() and any(map(record.samefile, subject.paths)):
+        raise ValueError(f"the record would replace {record}, which is the code to audit; name another file")
 
 
 def assert_correct(

@@ -40,6 +40,7 @@ class Command(Subject):
             os.path.abspath(program),
             *(os.path.abspath(w) if _is_path(w) else w for w in words[1:]),
         ]
+        self.paths = [word for word in self._words if os.path.isfile(word)]
         import_path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), os.getcwd()]))
         self._environment = {**os.environ, "PYTHONPATH": import_path}
 

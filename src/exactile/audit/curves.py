@@ -47,6 +47,7 @@ class CurveExamination(Examination[Point]):
         # Its habits.
         self.formula = _LINE
         self.cut: str | None = None
+        self.answers_inside = False
         self.unclamped: set[int] = set()
 
     def calibrate(self) -> bool:
@@ -75,20 +76,22 @@ class CurveExamination(Examination[Point]):
         ]
         self.ask(battery)
         inner = [p for p in self.ask(plain) if p.between and self.replies[p].finite is not None]
-        if not all(map(self.right, inner)):
-            self._learn_formula(inner)
+        self.answers_inside = bool(inner)
+        # Only the wrong answers count, since a fault may keep to some segments, such as the falling ones.
+        if len(wrong := [probe for probe in inner if not self.right(probe)]) >= 5:
+            self._learn_formula(wrong)
         self.unclamped = {p.side for p in self.ask(plain) if Sign("no-clamp") in self.signs(p)}
         return battery
 
-    def _learn_formula(self, inner: list[Point]) -> None:
+    def _learn_formula(self, wrong: list[Point]) -> None:
         fits = {
-            (formula, cut): sum(bool(self._meant(probe, formula, cut)) for probe in inner)
+            (formula, cut): sum(bool(self._meant(probe, formula, cut)) for probe in wrong)
             for cut, formula in product(_CUTS, _FORMULAS)
         }
         best = max(fits, key=fits.__getitem__)
         # A cut allows for more, so it has to explain more than a coincidence would.
         best = best if fits[best] >= fits[best[0], None] + 3 else (best[0], None)
-        if fits[best] >= 0.75 * len(inner):
+        if fits[best] >= 0.75 * len(wrong):
             self.formula, self.cut = best
 
     def _meant(self, probe: Point, formula: Formula, cut: str | None) -> list[Fraction]:
@@ -134,10 +137,8 @@ class CurveExamination(Examination[Point]):
         meant = self._meant(probe, self.formula, self.cut)
         if probe.outside and not (self.cut and expected in meant):
             refused = not reply.error or {"ValueError", "AssertionError"} & set(reply.kinds)
-            yield Sign(
-                "no-clamp" if refused and probe.count > 1 else self._plain_cause(probe),
-                mixed=probe.count == 1,
-            )
+            unclamped = refused and probe.count > 1 and self.answers_inside
+            yield Sign("no-clamp" if unclamped else self._plain_cause(probe), mixed=probe.count == 1)
         elif meant:
             exact = any(self.gives(probe, value) for value in meant)
             if self.formula.cause and expected not in meant:

@@ -36,6 +36,7 @@ class Function(Subject):
             self.source = (code.co_filename, code.co_qualname) if code else None
         else:
             raise TypeError(f"{function!r} is neither a function nor text such as 'stats.py:percentile'")
+        self.paths = [self.source[0]] if self.source and os.path.isfile(self.source[0]) else []
 
     def _replies(self, batch: list[dict[str, Any]]) -> Generator[Reply, None, None]:
         child = self._child or self._start()

@@ -150,6 +150,13 @@ def large() -> list[Sample]:
     return cross((_shuffled(_rising(n, 1000, 3, 8)) for n in (1000, 1001)), (50, "99.9"))
 
 
+def long_ties() -> list[Sample]:
+    """Code often takes another path for a long sample. The low values repeat most, so dropping them shows."""
+    # Uneven gaps tell that from interpolating between the least and greatest values.
+    samples = ([1000 + (5 + rank * rank // (2 * n)) ** 2 for rank in range(n)] for n in (41, 1001))
+    return cross(samples, (50, 25))
+
+
 def steps(definition: Definition) -> Iterator[Sample]:
     """Samples whose position is exactly on a step: all the short ones, and others that floats get wrong."""
     for count in range(1, 102):

@@ -55,6 +55,7 @@ class Subject(ABC):
     """Answers batches of calls. A process that hangs or dies is replaced, a limited number of times."""
 
     name: str
+    paths: Sequence[str]  # the files that it is known to be made of
     takes_python_objects = True
 
     def __init__(self, timeout: float) -> None:

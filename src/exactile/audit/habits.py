@@ -1,0 +1,234 @@
+"""Learning which definition a percentile function means, and the habits that account for its wrong answers.
+
+A habit is believed only if it holds across a family of samples, so that no coincidence is named as a cause.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import cast
+
+from exactile.audit.examination import Examination, lost_fraction
+from exactile.audit.samples import Sample, cross
+from exactile.percentiles.methods import DEFINITIONS, Definition, Placement
+from exactile.percentiles.slips import across_steps, cannot_slip, value_at
+
+SET_ORDER = "as a set happens to hold them"
+# Orders that hardly depend on the input's, and yet are wrong. JavaScript writes the float 5.0 as "5".
+_WRONG_ORDERS: dict[str, Callable[[Sequence[float]], list[list[float]]]] = {
+    "as text": lambda values: [
+        sorted(values, key=str),
+        sorted(values, key=lambda value: str(value).removesuffix(".0")),
+    ],
+    "by absolute value": lambda values: [sorted(values, key=abs)],
+    SET_ORDER: lambda values: [list(set(values))],
+}
+# The share of its answers that a definition must account for, to be named.
+_RECOGNISED = 0.8
+
+
+def value_in(ordered: Sequence[float], placement: Placement) -> Fraction | None:
+    return cast(Fraction | None, value_at(placement, lambda rank: Fraction(ordered[rank])))
+
+
+def _answer(definition: Definition, sample: Sample) -> Fraction | None:
+    return value_in(sorted(sample.values), definition.place(sample.count, sample.q))
+
+
+class Habits:
+    """`definition` is the one that the function follows if `recognised`, and otherwise the best guess."""
+
+    def __init__(self, examination: Examination[Sample], method: Definition | None) -> None:
+        self._ask, self._gives, self._replies = examination.ask, examination.gives, examination.replies
+        self._method = method
+        self.answer = functools.cache(_answer)
+        self.definition = method or DEFINITIONS["linear"]
+        self.recognised = False
+        self.wrong_order: str | None = None
+        self.drops_duplicates = self.needs_order = self.divides_first = self.mirrors = False
+        self._truncates = self._slips = self._floors_gap = self._casts_values = False
+        self._keeps_count = self._thins = False
+
+    def identify(self, narrow: list[Sample], wide: list[Sample]) -> None:
+        """Choose the definition that leaves least to explain, and recognise it if that is little."""
+        probes = narrow + wide
+        candidates = dict.fromkeys([self.definition, *DEFINITIONS.values()])
+        # With the likeliest first, the others can be given up as soon as they cost as much.
+        likeliest = sorted(candidates, key=lambda d: sum(self._cost(d, probe) for probe in probes[::17]))
+        best, least = self.definition, math.inf
+        for candidate in likeliest:
+            totals = itertools.accumulate((self._cost(candidate, probe) for probe in probes), initial=0.0)
+            kept = list(itertools.takewhile(least.__gt__, totals))
+            if len(kept) > len(probes):
+                best, least = candidate, kept[-1]
+
+        def share(probes: list[Sample], most: float) -> float:
+            telling = [p for p in self._inner(probes) if p.count > 2]
+            return sum(self._cost(best, probe) <= most for probe in telling) / max(len(telling), 10)
+
+        fit = max(share(wide, 0.5), share(narrow, 0.3))
+        self.recognised = fit >= _RECOGNISED
+        if self.recognised or (fit >= 0.5 and not self._method):
+            self.definition = best
+        if not self.recognised and (inner := self._inner(wide)):
+            self._learn_misplacement(inner)
+
+    def _cost(self, definition: Definition, probe: Sample) -> float:
+        reply, wanted = self._replies[probe], self.answer(definition, probe)
+        if reply.number is None:
+            # An index out of range is an accident, even where the definition has no answer.
+            return 0.2 if wanted is not None else 0.25 * ("IndexError" in reply.kinds)
+        if self._gives(probe, wanted):
+            return 0
+        if self._gives(probe, wanted, within=0.051) or lost_fraction(reply.finite, wanted, ()):
+            return 0.5
+        if self._gives_floored_gap(definition, probe):
+            return 0.5
+        return 0.3 if self._may_have_slipped(definition, probe) else 1
+
+    def _inner(self, probes: list[Sample]) -> list[Sample]:
+        return [probe for probe in probes if 0 < probe.p < 100 and self._replies[probe].finite is not None]
+
+    def _learn_misplacement(self, inner: list[Sample]) -> None:
+        """Habits that hide the definition, since they misplace even ascending values."""
+        # `p // 100 * n` is 0 until p = 100, and `n // 100 * p` until n = 100.
+        if any(all(self._gives(p, Fraction(p.values[end])) for p in inner) for end in (0, -1)):
+            moving = self._ask(cross([range(1000, 3000, 10)], (10, 50, 90, 100)))
+            self.divides_first = len({self._replies[probe].number for probe in moving}) > 1
+
+        def misses(definition: Definition, order: Callable[[tuple[float, ...]], Sequence[float]]) -> int:
+            wanted = (value_in(order(p.values), definition.place(p.count, p.q)) for p in inner)
+            return sum(not fits for fits in map(self._gives, inner, wanted))
+
+        self.mirrors = any(not misses(d, lambda values: values[::-1]) for d in DEFINITIONS.values())
+        hashed = {d: misses(d, lambda values: list(set(values))) for d in DEFINITIONS.values()}
+        if hashed[best := min(hashed, key=hashed.__getitem__)] <= (1 - _RECOGNISED) * len(inner):
+            self.definition, self.recognised, self.wrong_order = best, True, SET_ORDER
+
+    def learn_arithmetic(self, plain: list[Sample], stepped: list[Sample]) -> None:
+        wrong = [probe for probe in plain if not self.right(probe)]
+        wanted = {probe: self.meant(probe) for probe in wrong}
+        near = [p for p in wrong if wanted[p] and self._gives(p, wanted[p], within=1)]
+        cut = [p for p in near if lost_fraction(self._replies[p].finite, wanted[p], p.values)]
+        partly = sum(self._gives(probe, wanted[probe], within=0.999) for probe in cut)
+        numbers = [probe for probe in wrong if self._replies[probe].finite is not None]
+        # A wrong rank also gives a whole number close by, but only now and then.
+        usual = len(cut) >= max(0.9 * len(near), 0.5 * len(numbers))
+        self._truncates = self.recognised and partly >= 3 and usual
+        decimal = [probe for probe in numbers if probe.floats]
+        self._casts_values = len(decimal) >= 10 and all(map(self._gives_for_integers, decimal))
+        floored = sum(self._gives_floored_gap(self.definition, probe) for probe in wrong)
+        self._floors_gap = floored > max(0.8 * len(wrong), 50)
+        # A different rule for ties crosses the step too, but also where floats make no error.
+        safe = (p for p in stepped if cannot_slip(self.definition, p.count, p.q) and not self.right(p))
+        self._slips = self.recognised and not any(
+            self._replies[p].number is not None
+            and self._crosses_step(self.definition, p)
+            and not self.misordered(p)
+            for p in safe
+        )
+
+    def learn_order(self, mixed: list[Sample], ties: list[Sample], shuffled: list[Sample]) -> None:
+        if all(self.alike(probe, probe.distinct()) for probe in ties):
+            # So would a function that looks only at the least and greatest values.
+            inner = self._ask(cross([(12, 25, 38, 71, 96), (12, 31, 47, 80, 96)], [50]))
+            self.drops_duplicates = len({self._replies[probe].number for probe in inner}) > 1
+        else:
+            off = [p for p in ties if self._replies[p].finite is not None and not self.nearly_right(p)]
+            self._keeps_count = len(off) >= 3 and all(map(self._gives_among_distinct, off))
+        self.needs_order = all(self._replies[probe].error for probe in shuffled)
+        answered = (p for p in mixed if not p.floats and self._replies[p].number is not None)
+        wrong = [probe for probe in answered if not self.nearly_right(probe)]
+        for name in _WRONG_ORDERS:
+            if wrong and sum(self._gives_in_order(name, probe) for probe in wrong) >= 0.9 * len(wrong):
+                self.wrong_order = self.wrong_order or name
+
+    def learn_thinning(self, long_ties: list[Sample]) -> None:
+        off = [p for p in long_ties if self._replies[p].finite is not None and not self.nearly_right(p)]
+        self._thins = len(off) >= 2 and all(map(self._gives_for_distinct, off))
+
+    # Whether one answer is accounted for, by the definition or by a habit that has been learnt.
+
+    def meant(self, probe: Sample) -> Fraction | None:
+        return self.answer(self.definition, probe)
+
+    def right(self, probe: Sample) -> bool:
+        return self._gives(probe, self.meant(probe))
+
+    def alike(self, probe: Sample, twin: Sample) -> bool:
+        if twin not in self._replies:
+            return True
+        other = self._replies[twin]
+        return self._replies[probe].number == other.number or (
+            other.finite is not None and self._gives(probe, other.finite)
+        )
+
+    def truncated(self, probe: Sample, wanted: Fraction | None) -> bool:
+        reply = self._replies.get(probe)
+        return self._truncates and lost_fraction(reply.finite if reply else None, wanted, probe.values)
+
+    def roughly(self, probe: Sample, wanted: Fraction | None) -> bool:
+        return self._gives(probe, wanted) or self.truncated(probe, wanted)
+
+    def nearly_right(self, probe: Sample) -> bool:
+        return self.floored_gap(probe) or self.roughly(probe, self.meant(probe))
+
+    def misordered(self, probe: Sample) -> bool:
+        return self.wrong_order is not None and self._gives_in_order(self.wrong_order, probe)
+
+    def miscounted(self, probe: Sample) -> bool:
+        return self._keeps_count and probe != probe.distinct() and self._gives_among_distinct(probe)
+
+    def thinned(self, probe: Sample) -> bool:
+        return self._thins and probe != probe.distinct() and self._gives_for_distinct(probe)
+
+    def cast(self, probe: Sample) -> bool:
+        return self._casts_values and probe.floats and self._gives_for_integers(probe)
+
+    def floored_gap(self, probe: Sample) -> bool:
+        return self._floors_gap and self._gives_floored_gap(self.definition, probe)
+
+    def slipped(self, probe: Sample) -> bool:
+        return self._slips and self._may_have_slipped(self.definition, probe)
+
+    # What each habit would give.
+
+    def _gives_in_order(self, name: str, probe: Sample) -> bool:
+        values = probe.distinct().values if self.drops_duplicates else probe.values
+        orders = [order for order in _WRONG_ORDERS[name](values) if order != sorted(values)]
+        placements = [self.definition.place(len(values), probe.q)]
+        placements += across_steps(self.definition, len(values), probe.q).values() if probe.count > 12 else ()
+        return any(
+            len(order) == len(values) and self.roughly(probe, value_in(order, placement))
+            for order in orders
+            for placement in placements
+        )
+
+    def _gives_among_distinct(self, probe: Sample) -> bool:
+        """Whether a position for all the values is looked up among the distinct ones."""
+        distinct = probe.distinct().values
+        padded = distinct + distinct[-1:] * (probe.count - len(distinct))
+        return self.roughly(probe, self.meant(probe.of(padded)))
+
+    def _gives_for_distinct(self, probe: Sample) -> bool:
+        return self.roughly(probe, self.meant(probe.distinct()))
+
+    def _gives_for_integers(self, probe: Sample) -> bool:
+        return self.roughly(probe, self.meant(probe.of(map(int, probe.values))))
+
+    def _gives_floored_gap(self, definition: Definition, probe: Sample) -> bool:
+        """Whether the answer is `low + (high - low) // 100 * percent`."""
+        rank, numerator, denominator, defined = definition.place(probe.count, probe.q)
+        if not defined or not numerator:
+            return False
+        low, high = map(Fraction, probe.values[rank : rank + 2])
+        return self._gives(probe, low + (high - low) // 100 * Fraction(100 * numerator, denominator))
+
+    def _crosses_step(self, definition: Definition, probe: Sample) -> bool:
+        placements = across_steps(definition, probe.count, probe.q).values()
+        return any(self.roughly(probe, value_in(probe.values, placement)) for placement in placements)
+
+    def _may_have_slipped(self, definition: Definition, probe: Sample) -> bool:
+        return self._crosses_step(definition, probe) and not cannot_slip(definition, probe.count, probe.q)
