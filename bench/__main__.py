@@ -1,4 +1,4 @@
-"""`python -m bench [SUITE...]` runs suites and prints their rows as Markdown.
+"""`python -m bench [SUITE...]` runs suites, prints their rows as Markdown, and saves them in `build/bench`.
 
 A suite is a module in `bench/suites` whose `rows()` yields `Row`s.
 """
@@ -7,34 +7,23 @@ import argparse
 import importlib
 import pkgutil
 
-from bench import suites
-from bench.harness import OURS, Row
-
-
-def duration(seconds: float) -> str:
-    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= size:
-            return f"{seconds / size:.3g} {unit}"
-    return f"{seconds * 1e9:.3g} ns"
-
-
-def line(row: Row) -> str:
-    ours = duration(row.seconds[OURS]) if OURS in row.seconds else ""
-    ranked = sorted(row.seconds.items(), key=lambda entry: entry[1])
-    peers = ", ".join(f"{name} {duration(seconds)}" for name, seconds in ranked if name != OURS)
-    ratio = f"{row.speedup():.2f}x" if peers else ""
-    targets = "; ".join(target.text if target.met else f"**missed** {target.text}" for target in row.targets)
-    return f"| {row.work} | {ours} | {peers} | {ratio} | {targets} |"
+from bench import report, suites
 
 
 def main() -> None:
     names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(names))
-    for name in parser.parse_args().suites or names:
-        print(f"\n### {name}\n\n| Work | exactile | Peers | Lead | Targets |\n|---|---|---|---|---|")
+    chosen = parser.parse_args().suites or names
+    if unknown := set(chosen) - set(names):
+        parser.error(f"there is no suite {min(unknown)}; choose from {', '.join(names)}")
+    for name in chosen:
+        print(f"\n### {name}\n\n{report.HEADER}")
+        rows = []
         for row in importlib.import_module(f"bench.suites.{name}").rows():
-            print(line(row), flush=True)
+            print(report.line(row), flush=True)
+            rows.append(row)
+        report.save(name, rows)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ class Row:
         return self.expect(f"within {times:g}x {name}: {measured:.2f}x", measured <= times)
 
     def expect(self, text: str, met: bool) -> "Row":
-        self.targets.append(Target(text, met))
+        self.targets.append(Target(text, bool(met)))
         return self
 
 

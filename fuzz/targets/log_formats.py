@@ -5,7 +5,7 @@ from exactile.tables.formats.logs import read_log_format
 
 SEEDS = [
     b'combined\n::1 - - [30/Mar/2025:00:00:10 +0000] "GET /a/1?b=2 HTTP/1.1" 200 5 "-" "curl \\x22 8"\n',
-    b"log_format timed '$status ${host}$uri ' \"[$upstream_response_time]\";\n200 a/b [0.1, 0.2 : -]\r\n\nx\n",
+    b"log_format timed '$status ${host}$uri ' \"[$upstream_response_time]\";\n200 a/b [1, 2 : -]\r\n\nx\n",
     b'log_format j escape=json \'{"a":"$a","ms":$ms}\';\n{"a":"q\\"\\u00e9","ms":1.5}\n',
 ]
 

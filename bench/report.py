@@ -1,0 +1,43 @@
+"""Rows as Markdown, and as the JSON that `bench.publish` reads."""
+
+import dataclasses
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from bench.harness import OURS, Row, Target
+
+FOLDER = Path(__file__).parents[1] / "build" / "bench"
+HEADER = "| Work | exactile | Peers | Lead | Targets |\n|---|---|---|---|---|"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= 0.9995 * size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e9:.3g} ns"
+
+
+def lead(row: Row) -> str:
+    return f"{row.speedup():.{2 if row.speedup() < 10 else 0}f}x"
+
+
+def line(row: Row) -> str:
+    ours = duration(row.seconds[OURS]) if OURS in row.seconds else ""
+    ranked = sorted(row.seconds.items(), key=lambda entry: entry[1])
+    peers = ", ".join(f"{name} {duration(seconds)}" for name, seconds in ranked if name != OURS)
+    ratio = "" if not peers else lead(row) if row.speedup() >= 1 else f"**{lead(row)}**"
+    targets = "; ".join(target.text if target.met else f"**missed** {target.text}" for target in row.targets)
+    return f"| {row.work} | {ours} | {peers} | {ratio} | {targets} |"
+
+
+def save(suite: str, rows: Iterable[Row]) -> None:
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    (FOLDER / f"{suite}.json").write_text(json.dumps([dataclasses.asdict(row) for row in rows]))
+
+
+def load(suite: str) -> list[Row]:
+    return [
+        Row(row["work"], row["seconds"], [Target(**target) for target in row["targets"]])
+        for row in json.loads((FOLDER / f"{suite}.json").read_text())
+    ]
