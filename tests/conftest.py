@@ -1,3 +1,6 @@
+import os
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -48,3 +51,11 @@ def driver(request, monkeypatch):
         monkeypatch.setattr(engine, "BATCH_RESULTS", 20)
         monkeypatch.setattr(_kernel, "shortcut", lambda *arguments: None)
     return request.param
+
+
+@pytest.fixture
+def published():
+    """A folder with the Failure Map records FA-336 and FA-99111, which are not ours to ship."""
+    if not (folder := os.environ.get("FAILURE_MAP_RECORDS")):
+        pytest.skip("FAILURE_MAP_RECORDS names no folder of Failure Map records")
+    return Path(folder).resolve()

@@ -11,6 +11,14 @@
 namespace exactile {
 namespace {
 
+// AddressSanitizer doesn't see masked loads and stores, so each shows it the ends of what it touches.
+inline void show_sanitizer([[maybe_unused]] const void* start, [[maybe_unused]] size_t bytes) {
+#ifdef __SANITIZE_ADDRESS__
+  const volatile char* const touched = static_cast<const char*>(start);
+  if (bytes) (void)(touched[0] + touched[bytes - 1]);
+#endif
+}
+
 template <class Ops>
 struct Algorithm {
   using T = typename Ops::T;

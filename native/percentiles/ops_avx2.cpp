@@ -52,6 +52,7 @@ struct Avx2 {
   static Vector flip_sign(Vector vector) { return _mm256_xor_si256(vector, splat(kSign)); }
 
   static Vector load_first(const void* from, size_t lanes) {
+    show_sanitizer(from, lanes * sizeof(T));
     const Mask wanted = _mm256_cmpgt_epi32(_mm256_set1_epi32(int(lanes * sizeof(T) / 4)),
                                            _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
     return _mm256_maskload_epi32(static_cast<const int*>(from), wanted);

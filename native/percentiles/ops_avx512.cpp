@@ -82,6 +82,7 @@ struct Avx512 {
   }
 
   static Vector load_first(const void* from, size_t lanes) {
+    show_sanitizer(from, lanes * sizeof(T));
     return _mm512_maskz_loadu_epi32(first(lanes * sizeof(T) / 4), from);
   }
 
@@ -115,6 +116,7 @@ struct Avx512 {
   static size_t store_apart(T* left, T* right_end, Vector vector, Mask goes_left) {
     const size_t low = size_t(__builtin_popcount(goes_left)), high = kWidth - low;
     store(left, compress(goes_left, vector));
+    show_sanitizer(right_end - high, high * sizeof(T));
     _mm512_mask_storeu_epi32(right_end - high, first(high * sizeof(T) / 4),
                              compress(others(goes_left), vector));
     return low;

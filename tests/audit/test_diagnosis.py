@@ -166,9 +166,7 @@ def test_each_built_in_case_gets_its_own_cause(record, tmp_path):
         ("FA-99111", "attempt", None, {"staircase"}),
     ],
 )
-def test_published_records(name, stage, method, expected, tmp_path):
-    record = HERE.parents[2] / "shared" / "records" / f"{name}.json"
-    if not record.exists():
-        pytest.skip("the Failure Map records are not beside the checkout")
+def test_published_records(name, stage, method, expected, published, tmp_path):
+    record = published / f"{name}.json"
     (tmp_path / "stage.py").write_text(json.loads(record.read_bytes())["implementations"][stage]["source"])
     assert causes(audit(f"{tmp_path / 'stage.py'}:solve", method=method, timeout=10)) == expected

@@ -1,20 +1,9 @@
 import hashlib
 import json
-from pathlib import Path
 
 import pytest
 
 from exactile import cases
-
-PUBLISHED = Path(__file__).parents[3] / "shared" / "records"
-
-
-@pytest.fixture
-def published():
-    """The folder with two Failure Map records, which are not ours to ship."""
-    if not PUBLISHED.is_dir():
-        pytest.skip("the Failure Map records are not beside the checkout")
-    return PUBLISHED
 
 
 @pytest.fixture
