@@ -1,5 +1,6 @@
 """Choosing the command, and turning its errors into one line and exit status 2."""
 
+import gc
 import importlib
 import io
 import os
@@ -50,6 +51,8 @@ def main(arguments: list[str] | None = None) -> None:
         status = _refuse(str(error))
     except MemoryError:
         status = _refuse("out of memory")
+    if arguments is None:
+        gc.freeze()  # The process is ending, and a last collection would take a tenth of a short run.
     sys.exit(status or 0)
 
 

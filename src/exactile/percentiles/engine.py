@@ -71,10 +71,15 @@ def of_groups(
     return grouped.results(request, grouped.offsets).table()
 
 
-def of_pieces(request: Request, pieces: Callable[[], Iterable[Piece]], budget_bytes: int) -> Array:
-    """The quantiles of all that `pieces()` yields. It is called once a pass, usually twice in all."""
+def of_pieces(
+    request: Request, pieces: Callable[[], Iterable[Piece]], budget_bytes: int, verify: bool = True
+) -> Array:
+    """The quantiles of all that `pieces()` yields. It is called once a pass, usually twice in all.
+
+    Pieces that can't change between passes need not be hashed to `verify` that.
+    """
     # A kept value needs room for its ordinal, its weight, and the copies that join and sort them.
-    work = over_pieces(request, Column(np.empty(0)), max(budget_bytes // 48, 1024))
+    work = over_pieces(request, Column(np.empty(0)), max(budget_bytes // 48, 1024), verify=verify)
     row: Array = run(work, lambda step: fold_in_turn(pieces(), step)).table()[0]
     return row
 
@@ -89,14 +94,19 @@ def over_whole(
 
 
 def over_pieces(
-    request: Request, like: Column, limit: int, facts: WeightFacts | None = None, into: DType | None = None
+    request: Request,
+    like: Column,
+    limit: int,
+    facts: WeightFacts | None = None,
+    into: DType | None = None,
+    verify: bool = True,
 ) -> Passes[Results]:
     """No more than `limit` values are ever brought together.
 
     `like` is an empty column of the pieces' kind. Where the pieces are one group among several,
     `facts` are those of all the weights, already checked.
     """
-    survey: Surveyed = yield Survey(min(limit, LARGEST_SAMPLE))
+    survey: Surveyed = yield Survey(min(limit, LARGEST_SAMPLE), verify)
     if len(survey.dtypes) > 1:
         raise MixedTypesError(survey.dtypes)
     column = replace(like, values=np.empty(0, next(iter(survey.dtypes), like.values.dtype)))
@@ -104,7 +114,7 @@ def over_pieces(
         return over_whole(request, column, None, into)
     if facts is None and (facts := survey.facts):
         facts.check(request.definition)
-    search = Search(request, column.values.dtype, survey, limit, True, facts, bool(facts and facts.real))
+    search = Search(request, column.values.dtype, survey, limit, verify, facts, bool(facts and facts.real))
     results = Results(request, column, 1, into)
     results.fill(0, (yield from search.neighbours()))
     return results

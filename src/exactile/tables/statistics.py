@@ -66,7 +66,9 @@ def statistics(
         counts = part.counts
         pieces: Iterable[tuple[Piece, Counts]]
         if counts.sum() > most_rows:
-            percentiles = engine.of_pieces(request, part.pieces, max(budget // 4, 1 << 18))[None]
+            percentiles = engine.of_pieces(request, part.pieces, max(budget // 4, 1 << 18), verify=False)[
+                None
+            ]
             pieces = ((piece, np.array([len(piece[0])])) for piece in part.pieces())
         else:
             piece = values, weights = part.gather()

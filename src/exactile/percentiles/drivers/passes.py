@@ -154,15 +154,15 @@ class Survey:
     """The first pass: count the rows, sample the values, and check the weights."""
 
     limit: int
+    verify: bool
 
     def __call__(self, values: Array, weights: Array | None) -> Surveyed:
         rows = len(values)
         size = min(_kernel.sample_size(rows), self.limit)
         sample = Kept([take_sample(values, size)], [], size / rows, size) if rows else Kept()
         facts = None if weights is None else inspect_weights(weights)
-        return Surveyed(
-            rows, sample, facts, frozenset([values.dtype] * bool(rows)), fingerprint(values, weights)
-        )
+        signature = fingerprint(values, weights) if self.verify else 0
+        return Surveyed(rows, sample, facts, frozenset([values.dtype] * bool(rows)), signature)
 
     def merge(self, parts: Sequence[Surveyed]) -> Surveyed:
         facts = [part.facts for part in parts if part.facts]

@@ -76,7 +76,7 @@ def _read_array(array: Array) -> Column:
     raise TypeError(f"values of type {dtype}{example} are not real numbers or times; {remedy}")
 
 
-def _read_masked(array: np.ma.MaskedArray[Any, Any]) -> Column:
+def _read_masked(array: "np.ma.MaskedArray[Any, Any]") -> Column:
     absent = np.ma.getmaskarray(array)
     data = np.asarray(array.data)
     if data.dtype.kind == "O":

@@ -63,7 +63,10 @@ def series_of(
     )
     quantiles = (*grid, *measures.quantiles.values())
     request = engine.Request(quantiles, definition, typed=section.statistics.column.typed, default=np.nan)
-    values = engine.of_pieces(request, part.pieces, max(budget // 4, 1 << 18)).astype(np.float64) / unit
+    values = (
+        engine.of_pieces(request, part.pieces, max(budget // 4, 1 << 18), verify=False).astype(np.float64)
+        / unit
+    )
     # Matplotlib can place neither an infinity nor the margin beyond the largest floats.
     values[~(abs(values) < 1e300)] = np.nan
     asked = zip(measures.quantiles.items(), values[len(grid) :].tolist(), strict=True)
