@@ -60,7 +60,14 @@ def clock(call: Callable[[], object], budget: float = 0.6) -> float:
 
 
 def race(work: str, ours: Callable[[], object], peers: Mapping[str, Callable[[], object]]) -> Row:
-    return Row(work, {name: clock(call) for name, call in {OURS: ours, **peers}.items()})
+    """The close contenders take turns for several rounds, so that a busy spell slows them alike."""
+    calls = {OURS: ours, **peers}
+    first = {name: clock(call) for name, call in calls.items()}
+    close = [OURS, *sorted(peers, key=first.__getitem__)[:1]]
+    rounds = [first] + [
+        {name: clock(calls[name], 0.15) for name in close} for _ in range(4 * (first[close[-1]] < 0.3))
+    ]
+    return Row(work, {name: statistics.median(own[name] for own in rounds if name in own) for name in calls})
 
 
 def _time(call: Callable[[], object], loops: int) -> float:

@@ -1,6 +1,7 @@
 """The median of random float64 at every size, against the fastest peer at that size."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -8,14 +9,25 @@ import exactile as ex
 from bench.harness import Row, race
 from bench.suites.percentiles import peers
 
+# On one short array the luck of the pivots moves any selection's time by a factor of two.
+SHORT, SHORT_ARRAYS = 10_000, 16
+
 
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
-    for power in range(2, 9):
-        yield _median_of(rng.random(10**power))
+    for size in (100, 300, *(10**power for power in range(3, 9))):
+        yield _median_of([rng.random(size) for _ in range(SHORT_ARRAYS if size <= SHORT else 1)])
 
 
-def _median_of(values: np.ndarray) -> Row:
-    calls = peers(values, [50])
-    np.testing.assert_allclose(ex.median(values), calls["Polars"]())
-    return race(f"{len(values):,} values", lambda: ex.median(values), calls).at_least(1)
+def _median_of(arrays: list[np.ndarray]) -> Row:
+    ours, theirs = [partial(ex.median, values) for values in arrays], [peers(own, [50]) for own in arrays]
+    np.testing.assert_allclose(ours[0](), theirs[0]["Polars"]())
+    calls = {name: partial(_each, [own[name] for own in theirs]) for name in theirs[0]}
+    row = race(f"{len(arrays[0]):,} values", partial(_each, ours), calls)
+    row.seconds = {name: seconds / len(arrays) for name, seconds in row.seconds.items()}
+    return row.at_least(1)
+
+
+def _each(calls: list[Callable[[], object]]) -> None:
+    for call in calls:
+        call()

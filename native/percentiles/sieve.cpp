@@ -110,7 +110,9 @@ Sieved<T> sieve(const Values& values, const Values* weights, int exponent, Cells
     previous = cut;
   }
 
-  const size_t workers = threads_for(values.size, std::max(kItemsPerThread, 4 * cells.cuts.size()));
+  const bool by_search = weights || cells.cuts.size() > kMostVectorCuts;
+  const size_t workers =
+      threads_for(values.size, std::max((by_search ? 1 : 2) * kItemsPerThread, 4 * cells.cuts.size()));
   std::vector<Sieved<T>> parts(workers);
   Chunks chunks(values.size, kChunk);
   expected = std::min(expected + expected / 8, values.size);
@@ -120,7 +122,7 @@ Sieved<T> sieve(const Values& values, const Values* weights, int exponent, Cells
     part.rows.resize(cells.roles.size() + 1);
     if (weights) part.weights.resize(part.rows.size());
     part.kept.room(expected / workers + 8 * kBlock);
-    if (weights || cells.cuts.size() > kMostVectorCuts) {
+    if (by_search) {
       sieve_by_search(values, weights, exponent, cells, chunks, part);
     } else {
       VectorSieve<T>(values, cells).run(chunks, part);
