@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from exactile import _kernel
-from exactile.percentiles import engine
+from exactile.percentiles import engine, functions, reduction
 
 settings.register_profile(
     "seeded",
@@ -49,8 +49,15 @@ def driver(request, monkeypatch):
         monkeypatch.setattr(engine, "WEIGHTED_SIEVE_FROM", 12)
         monkeypatch.setattr(engine, "BATCH_ITEMS", 50)
         monkeypatch.setattr(engine, "BATCH_RESULTS", 20)
-        monkeypatch.setattr(_kernel, "shortcut", lambda *arguments: None)
+        request.getfixturevalue("no_shortcut")
     return request.param
+
+
+@pytest.fixture
+def no_shortcut(monkeypatch):
+    """Sends plain calls down the general path too."""
+    monkeypatch.setattr(_kernel, "shortcut", lambda *arguments: None)
+    monkeypatch.setattr(functions, "reduce", reduction.reduce_generally)
 
 
 @pytest.fixture

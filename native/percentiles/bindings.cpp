@@ -68,21 +68,6 @@ nb::list list_typed_sums(const Array& values, const Array& weights, const Array&
   return listed;
 }
 
-PyObject* call_shortcut(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
-  try {
-    require(count == 5, "shortcut takes five arguments");
-    const int scale = nb::cast<int>(nb::handle(arguments[2]));
-    return shortcut(arguments[0], arguments[1], scale, arguments[3], arguments[4]).release().ptr();
-  } catch (nb::python_error& error) {
-    error.restore();
-  } catch (const std::bad_alloc&) {
-    PyErr_NoMemory();
-  } catch (const std::exception& error) {
-    PyErr_SetString(PyExc_ValueError, error.what());
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 void bind_percentiles(nb::module_& module) {
@@ -111,11 +96,9 @@ void bind_percentiles(nb::module_& module) {
   module.attr("LARGEST_DENOMINATOR") = Way::kLargestDenominator;
   module.def("bracket_in_sample", bracket_in_sample);
   module.def("sample_size", sample_size);
-  // Declaring that None is welcome would put every call on nanobind's slower dispatcher.
-  static PyMethodDef call = {"shortcut",
-                             reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(call_shortcut)),
-                             METH_FASTCALL, nullptr};
-  module.attr("shortcut") = nb::steal(PyCFunction_New(&call, nullptr));
+  module.def("shortcut", shortcut, "values"_a.none(), "q"_a.none(), "scale"_a, "method"_a.none(),
+             "prepare"_a);
+  module.def("behind_shortcut", behind_shortcut);
 }
 
 }  // namespace exactile

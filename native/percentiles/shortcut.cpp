@@ -180,4 +180,59 @@ nb::object shortcut(nb::handle input, nb::handle q, int scale, nb::handle method
   return scalar ? nb::object(results[0]) : results;
 }
 
+namespace {
+
+enum Argument {
+  kValues,
+  kQ,
+  kScale,
+  kAxis,
+  kOut,
+  kMethod,
+  kKeepdims,
+  kWeights,
+  kNanPolicy,
+  kExact,
+  kDefault
+};
+
+bool is_plain(PyObject* const* given) {
+  const auto policy_is = [&](const char* name) {
+    return PyUnicode_CheckExact(given[kNanPolicy]) &&
+           !PyUnicode_CompareWithASCIIString(given[kNanPolicy], name);
+  };
+  return given[kAxis] == Py_None && given[kOut] == Py_None && given[kWeights] == Py_None &&
+         given[kKeepdims] == Py_False && given[kExact] == Py_False &&
+         (given[kNanPolicy] == Py_None || policy_is("omit") || policy_is("propagate") || policy_is("raise"));
+}
+
+// Not bound by nanobind, whose dispatcher is slower for arguments that may be None.
+PyObject* reduce(PyObject* general_and_prepare, PyObject* const* given, Py_ssize_t count) {
+  try {
+    if (count == kDefault + 1 && is_plain(given)) {
+      nb::object result = shortcut(given[kValues], given[kQ], nb::cast<int>(nb::handle(given[kScale])),
+                                   given[kMethod], PyTuple_GET_ITEM(general_and_prepare, 1));
+      if (!result.is_none()) return result.release().ptr();
+    }
+    return PyObject_Vectorcall(PyTuple_GET_ITEM(general_and_prepare, 0), given, size_t(count), nullptr);
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_ValueError, error.what());
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+nb::object behind_shortcut(nb::handle general, nb::handle prepare) {
+  static PyMethodDef definition = {"reduce", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(reduce)),
+                                   METH_FASTCALL, nullptr};
+  PyObject* const function = PyCFunction_New(&definition, nb::make_tuple(general, prepare).ptr());
+  if (!function) throw nb::python_error();
+  return nb::steal(function);
+}
+
 }  // namespace exactile

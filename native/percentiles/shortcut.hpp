@@ -14,4 +14,9 @@ namespace exactile {
 nanobind::object shortcut(nanobind::handle values, nanobind::handle q, int scale, nanobind::handle method,
                           nanobind::handle prepare);
 
+// A function with the arguments of `general`, which is `reduce_generally` in reduction.py. It tries the
+// shortcut where no option is given, and otherwise calls `general`. Deciding that in Python would take
+// a quarter of a call on 100 values.
+nanobind::object behind_shortcut(nanobind::handle general, nanobind::handle prepare);
+
 }  // namespace exactile

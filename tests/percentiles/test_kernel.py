@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 import exactile as ex
 import reference
-from exactile import _kernel
 from exactile.percentiles import engine
 from exactile.percentiles.drivers import passes
 from exactile.percentiles.methods import DEFINITIONS
@@ -84,7 +83,7 @@ MISLEADING = {
 
 @pytest.mark.parametrize("choose", MISLEADING.values(), ids=MISLEADING)
 @pytest.mark.parametrize("shape", ["random", "ten-valued", "all-exponents", "int64-extremes"])
-def test_a_misleading_sample_changes_no_answer(isa, monkeypatch, shape, choose):
+def test_a_misleading_sample_changes_no_answer(isa, no_shortcut, monkeypatch, shape, choose):
     honest, calls = passes.take_sample, []
 
     def misleading(values, size):
@@ -92,7 +91,6 @@ def test_a_misleading_sample_changes_no_answer(isa, monkeypatch, shape, choose):
         return choose(np.sort(honest(values, len(values))), size) if size else honest(values, 0)
 
     monkeypatch.setattr(passes, "take_sample", misleading)
-    monkeypatch.setattr(_kernel, "shortcut", lambda *arguments: None)
     values = SHAPES[shape](np.random.default_rng(4), engine.SIEVE_FROM)
     assert_identical(ex.percentile(values, PERCENTILES), expected(values, PERCENTILES))
     assert calls

@@ -31,7 +31,7 @@ from exactile.percentiles.shortcut import of_column, prepare
 Shape = tuple[int, ...]
 
 
-def reduce(
+def reduce_generally(
     a: Any, q: Any, scale: int, axis: Any, out: Array | None, method: Any, keepdims: bool, weights: Any,
     nan_policy: str | None, exact: bool, default: Any,
 ) -> Any:  # fmt: skip
@@ -42,8 +42,6 @@ def reduce(
         and not (keepdims or exact)
         and nan_policy in NAN_POLICIES
     )
-    if plain and (result := _kernel.shortcut(a, q, scale, method, prepare)) is not None:
-        return result
     if out is not None and not isinstance(out, np.ndarray):
         raise TypeError(f"out must be a NumPy array, not {type(out).__name__}")
 
@@ -71,6 +69,9 @@ def reduce(
     if out is None and not q_shape and len(axes) == len(shape) and not (keepdims and shape):
         return results.scalars()[0]
     return _shaped(results.table(), q_shape, shape, axes, keepdims, out)
+
+
+reduce = _kernel.behind_shortcut(reduce_generally, prepare)
 
 
 def _tried(a: Any, column: Column) -> bool:
