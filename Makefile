@@ -21,8 +21,8 @@ KERNEL_SOURCES := CMakeLists.txt $(NATIVE) $(sort $(dir $(NATIVE)))
 BUILD_KERNEL := $(INSTALL) --no-deps --no-build-isolation --ignore-installed --editable .
 ARM := $(CURDIR)/build/aarch64
 
-KERNEL_TESTS ?= tests/percentiles tests/curves tests/tables $(wildcard tests/metrics/test_tally*.py) \
-  tests/metrics/test_statsd.py
+KERNEL_TESTS ?= tests/percentiles tests/curves $(wildcard tests/metrics/test_tally*.py) tests/metrics/test_statsd.py \
+  $(filter-out %/test_command.py %/test_completion.py,$(wildcard tests/tables/test_*.py))
 # Sanitizers and qemu reserve address space of their own, which a limit on it would break.
 KERNEL_FILTER := not frameworks and not test_running_out_of_memory
 DELIBERATE_RACE := test_a_racing_writer

@@ -195,7 +195,12 @@ def test_a_cluster_that_loses_a_worker(tmp_path):
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
     }
-    with LocalCluster(local_directory=tmp_path / "workers", **options) as cluster, Client(cluster):
+    with (
+        # A survivor that asks the dead worker for data would otherwise wait 30 s.
+        dask.config.set({"distributed.comm.timeouts.connect": "10s"}),
+        LocalCluster(local_directory=tmp_path / "workers", **options) as cluster,
+        Client(cluster),
+    ):
         for name, call in {
             "whole": lambda a, _: ex.percentile(a, PS),
             "groups": lambda a, k: ex.percentile_by(a, k, PS).values,
