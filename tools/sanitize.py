@@ -41,6 +41,8 @@ def run(sanitizer: str, arguments: list[str]) -> tuple[int, str]:
             "UBSAN_OPTIONS": f"log_path={folder}/report:print_stacktrace=1",
             "TSAN_OPTIONS": f"log_path={folder}/report:halt_on_error=1:die_after_fork=0",
             "OPENBLAS_NUM_THREADS": "1",
+            # Under ThreadSanitizer, the thread of Polars' allocator crashes on import.
+            "_RJEM_MALLOC_CONF": "background_thread:false",
         }
         status = subprocess.run([sys.executable, *arguments], env=os.environ | settings).returncode
         return status, "".join(report.read_text() for report in Path(folder).iterdir())

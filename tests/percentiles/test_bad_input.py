@@ -21,6 +21,7 @@ AWARE = dt.datetime(2024, 1, 1, tzinfo=dt.UTC)
     ("call", "error", "message"),
     [
         (lambda: ex.median(["1", "2"]), TypeError, "'1'.*use an int"),
+        (lambda: ex.median(None), TypeError, "None.*empty list"),
         (lambda: ex.median("123"), TypeError, "'123'"),
         (lambda: ex.median([1, 2j]), TypeError, "2j"),
         (lambda: ex.median(np.array(["fast"])), TypeError, "'fast'.*astype"),

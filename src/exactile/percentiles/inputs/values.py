@@ -100,6 +100,8 @@ def _not_on_cpu(place: str) -> TypeError:
 
 
 def _read_python(source: Any) -> Column:
+    if source is None:
+        raise TypeError("None is not a number or a collection of them; for no values, pass an empty list")
     if isinstance(source, Mapping):
         raise TypeError(f"a {type(source).__name__} is ambiguous as values; pass its .values()")
     if isinstance(source, range) and max(abs(source.start), abs(source.stop), abs(source.step)) < 2**62:
