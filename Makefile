@@ -143,6 +143,7 @@ $(ARM)/done: $(KERNEL_SOURCES) $(ARM)/packages
 	  -D CMAKE_BUILD_TYPE=Release -D CMAKE_SYSTEM_NAME=Linux -D CMAKE_SYSTEM_PROCESSOR=aarch64 \
 	  -D CMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ -D CMAKE_CXX_FLAGS='-idirafter $(ARM)/root/usr/include' \
 	  -D CMAKE_CROSSCOMPILING_EMULATOR=env -D Python_EXECUTABLE=$(ARM)/python \
+	  -D Python_INCLUDE_DIR=$(ARM)/root/usr/include/python$(ARM_VERSION) \
 	  -D nanobind_DIR="$$($(BIN)/python -m nanobind --cmake_dir)"
 	$(BIN)/cmake --build $(ARM)/cmake
 	@touch $@

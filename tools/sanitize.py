@@ -22,6 +22,8 @@ threading.Thread(target=lambda: [np.copyto(values, source) for _ in range(200)])
 for _ in range(200):
     exactile.median(values)
 """
+# With a library's calls hidden, its mutexes seem to be unlocked without having been locked.
+HIDE_PEERS = f"suppressions={Path(__file__).resolve().with_name('tsan.supp')}:report_mutex_bugs=0"
 FAULTS = {"asan": (READ_PAST_THE_END, "heap-buffer-overflow"), "tsan": (RACE, "data race")}
 
 
@@ -39,7 +41,7 @@ def run(sanitizer: str, arguments: list[str]) -> tuple[int, str]:
             "LD_PRELOAD": f"{library(f'lib{sanitizer}.so')} {library('libstdc++.so')}",
             "ASAN_OPTIONS": f"log_path={folder}/report:detect_leaks=0:malloc_context_size=2",
             "UBSAN_OPTIONS": f"log_path={folder}/report:print_stacktrace=1",
-            "TSAN_OPTIONS": f"log_path={folder}/report:halt_on_error=1:die_after_fork=0",
+            "TSAN_OPTIONS": f"log_path={folder}/report:halt_on_error=1:die_after_fork=0:{HIDE_PEERS}",
             "OPENBLAS_NUM_THREADS": "1",
             # Under ThreadSanitizer, the thread of Polars' allocator crashes on import.
             "_RJEM_MALLOC_CONF": "background_thread:false",
