@@ -17,7 +17,9 @@ CHARTED = {"sizes": "Median of float64", "shapes": "Shapes", "files": "Files", "
 
 
 def _table(marker: re.Match[str]) -> str:
-    return "\n".join([f"<!-- {marker[1]} -->", report.HEADER, *map(report.line, report.load(marker[1])), ""])
+    columns = zip(report.HEADER, *map(report.cells, report.load(marker[1])), strict=True)
+    header, *rows = zip(*(column for column in columns if any(column[1:])), strict=True)
+    return "\n".join([f"<!-- {marker[1]} -->", report.heading(header), *map(report.line, rows), ""])
 
 
 def _chart(suites: dict[str, list[Row]]) -> Figure:

@@ -2,13 +2,13 @@
 
 import dataclasses
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from bench.harness import OURS, Row, Target
 
 FOLDER = Path(__file__).parents[1] / "build" / "bench"
-HEADER = "| Work | exactile | Peers | Lead | Targets |\n|---|---|---|---|---|"
+HEADER = ("Work", "exactile", "Peers", "Lead", "Targets")
 
 
 def duration(seconds: float) -> str:
@@ -19,16 +19,25 @@ def duration(seconds: float) -> str:
 
 
 def lead(row: Row) -> str:
-    return f"{row.speedup():.{2 if row.speedup() < 10 else 0}f}x"
+    times = row.speedup()
+    return f"{times:.{3 if times < 0.1 else 2 if times < 10 else 0}f}x"
 
 
-def line(row: Row) -> str:
+def cells(row: Row) -> tuple[str, ...]:
     ours = duration(row.seconds[OURS]) if OURS in row.seconds else ""
     ranked = sorted(row.seconds.items(), key=lambda entry: entry[1])
     peers = ", ".join(f"{name} {duration(seconds)}" for name, seconds in ranked if name != OURS)
     ratio = "" if not peers else lead(row) if row.speedup() >= 1 else f"**{lead(row)}**"
     targets = "; ".join(target.text if target.met else f"**missed** {target.text}" for target in row.targets)
-    return f"| {row.work} | {ours} | {peers} | {ratio} | {targets} |"
+    return row.work, ours, peers, ratio, targets
+
+
+def line(texts: Sequence[str]) -> str:
+    return f"| {' | '.join(texts)} |"
+
+
+def heading(names: Sequence[str]) -> str:
+    return f"{line(names)}\n|{'---|' * len(names)}"
 
 
 def save(suite: str, rows: Iterable[Row]) -> None:
