@@ -72,7 +72,7 @@ template <class V>
                                                   const V (&y)[2]) {
   const V bound = 8 * error * width * denominator;
   const V x_bit = x[0] < x[1] ? x[0] : x[1], y_bit = y[0] < y[1] ? y[0] : y[1];
-  const V usable = (bound > 0x1p-900) & (x_bit * y_bit > bound) ? bound : V{} + kNan;
+  const V usable = ((bound > 0x1p-900) & (x_bit * y_bit > bound)) ? bound : V{} + kNan;
   return {usable / y_bit, 2 * usable / x_bit};
 }
 
