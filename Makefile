@@ -25,7 +25,8 @@ KERNEL_TESTS ?= tests/percentiles tests/curves $(wildcard tests/metrics/test_tal
   $(filter-out %/test_command.py %/test_completion.py,$(wildcard tests/tables/test_*.py))
 # Sanitizers and qemu reserve address space of their own, which a limit on it would break.
 KERNEL_FILTER := not frameworks and not test_running_out_of_memory
-DELIBERATE_RACE := test_a_racing_writer
+# One test races on purpose, and ThreadSanitizer can't start threads in a forked child.
+TSAN_FILTER := not test_a_racing_writer and not test_a_forked_child
 
 .PHONY: help install demo test test-frameworks lint format bench fuzz asan tsan aarch64 check-install clean
 # Two pips must not write to one environment at once. The compiler and pytest still use every core.
@@ -69,7 +70,7 @@ asan: build/asan/done $(DONE)/extras $(DONE)/group-test ## Test the kernel for m
 
 tsan: build/tsan/done $(DONE)/extras $(DONE)/group-test ## Test the kernel for data races
 	build/tsan/bin/python tools/sanitize.py tsan $(PYTEST) $(KERNEL_TESTS) \
-	  -k '$(KERNEL_FILTER) and not $(DELIBERATE_RACE)' $(ARGS)
+	  -k '$(KERNEL_FILTER) and $(TSAN_FILTER)' $(ARGS)
 
 aarch64: $(ARM)/done ## Cross-compile the kernel for 64-bit Arm, and test it under qemu-user
 	rm -rf $(ARM)/kernel && mkdir $(ARM)/kernel && cp -R src/exactile $(ARM)/kernel

@@ -43,6 +43,8 @@ def run(sanitizer: str, arguments: list[str]) -> tuple[int, str]:
             "UBSAN_OPTIONS": f"log_path={folder}/report:print_stacktrace=1",
             "TSAN_OPTIONS": f"log_path={folder}/report:halt_on_error=1:die_after_fork=0:{HIDE_PEERS}",
             "OPENBLAS_NUM_THREADS": "1",
+            # Arrow's own allocator would hide the bounds of its buffers, and their reuse.
+            "ARROW_DEFAULT_MEMORY_POOL": "system",
             # Under ThreadSanitizer, the thread of Polars' allocator crashes on import.
             "_RJEM_MALLOC_CONF": "background_thread:false",
         }
