@@ -52,6 +52,7 @@ def run(command: Sequence[str]) -> Run:
 
 def alternate(commands: Mapping[str, Sequence[str]], rounds: int = 3) -> dict[str, Run]:
     """Each command's run of median time. They take turns, so that a busy spell slows them alike."""
+    os.sync()  # Inputs that were just written would otherwise go to the disk while the commands run.
     turns = [{name: run(command) for name, command in commands.items()} for _ in range(rounds)]
     return {name: statistics.median_low(turn[name] for turn in turns) for name in commands}
 

@@ -108,6 +108,13 @@ def test_a_million_tiny_groups():
     assert [row[-1] for row in result] == (2 * np.arange(1_000_000) + 0.5).tolist()
 
 
+def test_far_apart_keys_with_gaps():
+    ids = np.random.default_rng(5).permutation(70_000)
+    table = pa.table({"k": pa.array(ids * 1000, mask=ids % 7 == 0), "v": ids})
+    found = [(row[1], row[-1]) for row in describe(table, by="k", p=100)]
+    assert found == [*((1000 * i, i) for i in range(70_000) if i % 7), (None, 69_993)]
+
+
 def test_many_tiny_groups_of_two_keys():
     ids = np.random.default_rng(5).permutation(14_000)
     table = {"a": ids // 2 % 7, "b": ids // 14, "v": ids}

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from exactile._kernel import Cells, Labels
 from exactile.tables import times
-from exactile.tables.batches import Coded, Data, Values
+from exactile.tables.batches import Coded, Data, Mask, Values
 from exactile.tables.names import listed, quoted
 from exactile.tables.options import MAX_GROUPS, InputOptions
 
 Codes: TypeAlias = NDArray[np.int32]
 Label: TypeAlias = str | int | float | bool | None
 
+# A number takes some 60 bytes as text, and a Parquet row group has a million of them.
+_ROWS_SPELLED_AT_ONCE = 1 << 15
 _DECIMAL = re.compile(r"-?\d{1,30}(\.\d*)?(e[+-]?\d{1,3})?", re.ASCII)
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,29}", re.ASCII)
 
@@ -36,6 +38,10 @@ def coded(data: Cells | Coded) -> Coded:
     return Coded(labels.cells(), codes)
 
 
+def _with_gaps(cells: Cells, indexes: NDArray[Any], present: Mask | None) -> Coded:
+    return Coded(cells, indexes if present is None else np.where(present, indexes, len(cells)))
+
+
 class KeyColumn:
     """The distinct labels of one column. All are kept as text, so that files of any format pool."""
 
@@ -48,8 +54,8 @@ class KeyColumn:
 
     def encode(self, data: Data) -> Codes:
         if isinstance(data, Values):
-            data = self._spelled(data)
-        elif isinstance(data, Cells):
+            return np.concatenate([self.encode(stretch) for stretch in self._spelled(data)])
+        if isinstance(data, Cells):
             data = data.routes() if self._routes else data
             if data.is_ascii():
                 return self._encode_cells(data)
@@ -64,22 +70,27 @@ class KeyColumn:
         self.missing_word = self.missing_word or word
         return encode(self.labels, cells)
 
-    def _spelled(self, values: Values) -> Cells | Coded:
-        array = values.array if values.present is None else np.where(values.present, values.array, 0)
+    def _spelled(self, values: Values) -> Iterator[Cells | Coded]:
+        """The rows as text, in one or more stretches."""
+        present = values.present
+        array = values.array if present is None else np.where(present, values.array, 0)
         if self.every:
             array = times.interval_starts(array, self.every, self._zone) // math.gcd(self.every, times.SECOND)
         if array.dtype == np.int64 and (self.every or values.kind == "number") and len(array):
             low, high = int(array.min()), int(array.max())
-            if high - low < len(array) // 4:
-                cells, indexes = Cells.of_integers(np.arange(high - low + 1) + low), array - low
-            else:
-                cells, indexes = Cells.of_integers(array), np.arange(len(array))
+            if high - low >= len(array) // 4:
+                for start in range(0, len(array), _ROWS_SPELLED_AT_ONCE):
+                    rows = slice(start, start + _ROWS_SPELLED_AT_ONCE)
+                    cells = Cells.of_integers(array[rows])
+                    yield (
+                        cells if present is None else _with_gaps(cells, np.arange(len(cells)), present[rows])
+                    )
+                return
+            cells, indexes = Cells.of_integers(np.arange(high - low + 1) + low), array - low
         else:
             found, indexes = np.unique(array, return_inverse=True)
             cells = Cells.of_texts([self._text(value, values) for value in found])
-        return Coded(
-            cells, indexes if values.present is None else np.where(values.present, indexes, len(cells))
-        )
+        yield _with_gaps(cells, indexes, present)
 
     def _text(self, value: Any, values: Values) -> str:
         if values.kind.endswith("time"):
