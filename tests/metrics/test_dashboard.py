@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -72,13 +73,15 @@ def test_from_the_empty_state_to_a_lost_connection(serve, visit, eventually):
 
 def test_each_kind_says_how_exact_it_is_and_names_stay_text(serve, visit):
     server, markup = serve(), "<img src=x onerror=alert(1)>"
-    server.send(*("crowd:" + ":".join(map(str, range(n, 20_001, 4))) + "|d" for n in (1, 2, 3, 4)))
+    # The bound depends on how the values fall into seconds, but some second gets more than the cap.
+    for n in range(1, 11):
+        server.send("crowd:" + ":".join(map(str, range(n, 60_000, 10))) + "|d")
     server.send(
         f"hits:3|c|@0.1\nlevel:-7|g\n{markup}:1|ms|#{markup}:{markup}\n{markup}\nhuge:1.7e308:-1.7e308|d"
     )
     page = visit(server)
     for word, key, text in (
-        ("CROWD", "p50", "p50±0.02%10,001"),
+        ("CROWD", "p50", re.compile(r"^p50±0\.0\d+%(29,99|30,00)\d$")),
         ("counter", "total", "Total eversampled30"),
         ("lev", "value", "Valueexact-7"),
         ("huge", "max", "Maxexact1.7E308"),
