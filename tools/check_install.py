@@ -5,6 +5,7 @@ takes the oldest dependencies, so it should be the oldest. The other routes go t
 """
 
 import itertools
+import shutil
 import subprocess
 import sys
 import tarfile
@@ -73,4 +74,5 @@ def main(first: str, *others: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    # pip takes a path, not a name to look up.
+    main(*(shutil.which(name) or sys.exit(f"there is no interpreter {name}") for name in sys.argv[1:]))
