@@ -25,8 +25,10 @@ KERNEL_TESTS ?= tests/percentiles tests/curves $(wildcard tests/metrics/test_tal
   $(filter-out %/test_command.py %/test_completion.py,$(wildcard tests/tables/test_*.py))
 # Sanitizers and qemu reserve address space of their own, which a limit on it would break.
 KERNEL_FILTER := not frameworks and not test_running_out_of_memory
-# One test races on purpose, and ThreadSanitizer can't start threads in a forked child.
-TSAN_FILTER := not test_a_racing_writer and not test_a_forked_child
+# Neither ThreadSanitizer nor qemu can start threads in a forked child.
+FORK_FILTER := not test_a_forked_child
+# This test races on purpose.
+TSAN_FILTER := $(FORK_FILTER) and not test_a_racing_writer
 
 .PHONY: help install demo test test-frameworks lint format bench fuzz asan tsan aarch64 check-install clean
 # Two pips must not write to one environment at once. The compiler and pytest still use every core.
@@ -75,7 +77,7 @@ tsan: build/tsan/done $(DONE)/extras $(DONE)/group-test ## Test the kernel for d
 aarch64: $(ARM)/done ## Cross-compile the kernel for 64-bit Arm, and test it under qemu-user
 	rm -rf $(ARM)/kernel && mkdir $(ARM)/kernel && cp -R src/exactile $(ARM)/kernel
 	$(BIN)/cmake --install $(ARM)/cmake --prefix $(ARM)/kernel
-	$(ARM)/python $(PYTEST) $(KERNEL_TESTS) -k '$(KERNEL_FILTER)' $(ARGS)
+	$(ARM)/python $(PYTEST) $(KERNEL_TESTS) -k '$(KERNEL_FILTER) and $(FORK_FILTER)' $(ARGS)
 
 check-install: $(DONE)/group-release ## Install from a wheel, the source archive and git, and try each extra
 	$(BIN)/python tools/check_install.py $(PYTHONS)

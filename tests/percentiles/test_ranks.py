@@ -39,6 +39,13 @@ def share(values, x, kind, weights=None):
     )
 
 
+@pytest.mark.parametrize("dtype", [np.int64, np.uint64])
+def test_the_largest_integer_is_under_the_float_that_it_rounds_to(dtype):
+    largest = np.array([np.iinfo(dtype).max], dtype)
+    assert ex.percentile_rank(largest, largest.astype(float), kind="strict").tolist() == [100]
+    assert ex.percentile_rank(largest.astype(float), largest).tolist() == [0]
+
+
 @pytest.mark.parametrize("dtype", [*NUMERIC_TYPES, object])
 @pytest.mark.parametrize("kind", ["weak", "strict", "mean"])
 def test_any_type_against_any_limit(dtype, kind):

@@ -145,6 +145,12 @@ def test_arguments_by_position_as_in_numpy():
     assert ex.median([[1, 2**70], [3, None]], axis=0, exact=True).tolist() == [2, 2**70]
 
 
+@pytest.mark.parametrize(("values", "default"), [([1.0], np.int64(2**53 + 1)), ([1], np.float64(2**63))])
+def test_a_default_that_the_result_type_would_change(values, default):
+    result = ex.percentile(values, [50, 200], method="lower", default=default)
+    assert int(result[1]) == int(default)
+
+
 def test_a_narrower_out_is_rounded_once():
     halfway = 1 + 2.0**-24  # between two float32; the true median lies just above it
     out = np.empty((), np.float32)

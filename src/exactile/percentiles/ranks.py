@@ -133,6 +133,10 @@ def _in_same_type(column: Column, x: Any) -> Array | None:
     with np.errstate(all="ignore"):
         cast = given.values.astype(dtype)
         unchanged = (cast.astype(given.values.dtype) == given.values) & (cast == given.values)
+    # Arm clamps a float that is too large, so there 2.0**63 and 2**63 - 1 each turn into the other.
+    for side in (cast, given.values):
+        if side.dtype.kind in "iu" and side.itemsize == 8:
+            unchanged &= side != np.iinfo(side.dtype).max
     return cast if unchanged.all() else None
 
 

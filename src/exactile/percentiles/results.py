@@ -220,7 +220,7 @@ def _holds(dtype: DType, default: Any) -> bool:
     return bool(
         held != held
         if default != default
-        else held == default and (dtype.kind in "mM" or held.item() == default)
+        else held == default and (dtype.kind in "mM" or held.item() == np.array(default).item())
     )
 
 
