@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -54,7 +54,7 @@ class KeyColumn:
 
     def encode(self, data: Data) -> Codes:
         if isinstance(data, Values):
-            return np.concatenate([self.encode(stretch) for stretch in self._spelled(data)])
+            return self._encode_values(data)
         if isinstance(data, Cells):
             data = data.routes() if self._routes else data
             if data.is_ascii():
@@ -70,8 +70,7 @@ class KeyColumn:
         self.missing_word = self.missing_word or word
         return encode(self.labels, cells)
 
-    def _spelled(self, values: Values) -> Iterator[Cells | Coded]:
-        """The rows as text, in one or more stretches."""
+    def _encode_values(self, values: Values) -> Codes:
         present = values.present
         array = values.array if present is None else np.where(present, values.array, 0)
         if self.every:
@@ -79,18 +78,23 @@ class KeyColumn:
         if array.dtype == np.int64 and (self.every or values.kind == "number") and len(array):
             low, high = int(array.min()), int(array.max())
             if high - low >= len(array) // 4:
-                for start in range(0, len(array), _ROWS_SPELLED_AT_ONCE):
-                    rows = slice(start, start + _ROWS_SPELLED_AT_ONCE)
-                    cells = Cells.of_integers(array[rows])
-                    yield (
-                        cells if present is None else _with_gaps(cells, np.arange(len(cells)), present[rows])
-                    )
-                return
+                return self._encode_far_apart(array, present)
             cells, indexes = Cells.of_integers(np.arange(high - low + 1) + low), array - low
         else:
             found, indexes = np.unique(array, return_inverse=True)
             cells = Cells.of_texts([self._text(value, values) for value in found])
-        yield _with_gaps(cells, indexes, present)
+        return self.encode(_with_gaps(cells, indexes, present))
+
+    def _encode_far_apart(self, integers: NDArray[np.int64], present: Mask | None) -> Codes:
+        """Spells each row, since there are too many integers between the ends to spell those."""
+        codes = np.empty(len(integers), np.int32)
+        for start in range(0, len(integers), _ROWS_SPELLED_AT_ONCE):
+            rows = slice(start, start + _ROWS_SPELLED_AT_ONCE)
+            cells = Cells.of_integers(integers[rows])
+            codes[rows] = self.encode(
+                cells if present is None else _with_gaps(cells, np.arange(len(cells)), present[rows])
+            )
+        return codes
 
     def _text(self, value: Any, values: Values) -> str:
         if values.kind.endswith("time"):
