@@ -15,7 +15,9 @@ BIN := .venv/bin
 # An empty file here records each finished installation.
 DONE := .venv/done
 PIP := $(BIN)/python -m pip
-INSTALL := install -qq --no-compile
+# Every package is installed at the version in the lock, so a new release elsewhere can't break a clone.
+LOCK := requirements.lock
+INSTALL := install -qq --no-compile --constraint $(LOCK)
 PYTEST := -m pytest -q --numprocesses auto --dist worksteal
 NATIVE := $(shell find native -name '*.[ch]pp')
 # The folders are listed so that a deleted file also causes a build.
@@ -25,6 +27,8 @@ ARM := $(CURDIR)/build/aarch64
 WINDOWS := $(CURDIR)/build/windows
 # The extras that tests use, apart from the frameworks and the packages in the group `test`.
 EXTRAS := plot,serve,dask
+GROUPS := build test lint fuzz release bench frameworks lock
+UPGRADE ?= --upgrade
 
 # Tests count as the kernel's unless they are left out here, so that a new folder is never forgotten.
 NOT_KERNEL_TESTS := $(foreach folder,audit cases dask_collections metrics notation schedules,tests/$(folder)/%) \
@@ -38,7 +42,8 @@ FORK_FILTER := not test_a_forked_child
 # This test races on purpose.
 TSAN_FILTER := $(FORK_FILTER) and not test_a_racing_writer
 
-.PHONY: help install demo test test-frameworks lint format bench fuzz asan tsan clang aarch64 windows check-install clean
+.PHONY: help install demo test test-frameworks test-versions test-newest test-oldest lock lint format \
+  bench fuzz asan tsan clang aarch64 windows check-install clean
 # Two pips must not write to one environment at once. The compiler and pytest still use every core.
 .NOTPARALLEL:
 
@@ -57,6 +62,21 @@ test: install $(DONE)/extras $(DONE)/group-test ## Run the tests, except those t
 
 test-frameworks: install $(DONE)/extras $(DONE)/group-test $(DONE)/group-frameworks ## Test with PyTorch, JAX and Keras
 	$(BIN)/python $(PYTEST) -m frameworks $(ARGS)
+
+test-versions: test-newest test-oldest ## Test with the newest releases, and the oldest that pyproject.toml allows
+
+# The floors of the package and its extras are pinned. All else, test tools included, is the newest that suits them.
+PINS_oldest := --constraint build/floors.txt
+test-newest test-oldest: test-%: build/floors.txt
+	rm -rf build/$* && $(BIN)/python -m venv --without-pip build/$*
+	$(PIP) --python build/$* install -qq --no-compile $(PINS_$*) \
+	  --group test -C build-dir=build/versions --editable '.[$(EXTRAS)]'
+	build/$*/bin/python $(PYTEST) -m 'not frameworks' $(ARGS)
+
+lock: $(DONE)/group-lock ## Renew requirements.lock; UPGRADE= keeps the versions that still fit
+	$(BIN)/uv pip compile pyproject.toml --quiet --system-certs --universal --python-version 3.11 --all-extras \
+	  $(foreach group,$(GROUPS),--group $(group)) --no-annotate --custom-compile-command 'make lock' \
+	  --output-file $(LOCK) $(UPGRADE)
 
 lint: $(DONE)/extras $(DONE)/group-lint ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
@@ -108,15 +128,15 @@ $(DONE)/pip:
 	$(PIP) $(INSTALL) 'pip>=26.3'
 	@mkdir -p $(DONE) && touch $@
 
-$(DONE)/group-%: pyproject.toml | $(DONE)/pip
+$(DONE)/group-%: pyproject.toml $(LOCK) | $(DONE)/pip
 	$(PIP) $(INSTALL) --group $*
 	@touch $@
 
-$(DONE)/plain: pyproject.toml | $(DONE)/group-build
+$(DONE)/plain: pyproject.toml $(LOCK) | $(DONE)/group-build
 	$(PIP) $(INSTALL) --no-build-isolation --only-deps .
 	@touch $@
 
-$(DONE)/extras: pyproject.toml | $(DONE)/group-build
+$(DONE)/extras: pyproject.toml $(LOCK) | $(DONE)/group-build
 	$(PIP) $(INSTALL) --no-build-isolation --only-deps '.[$(EXTRAS)]'
 	@touch $@
 
@@ -124,6 +144,9 @@ $(DONE)/kernel: $(KERNEL_SOURCES) $(DONE)/group-build
 	@echo "Compiling the kernel, which takes a minute or two the first time."
 	$(PIP) $(BUILD_KERNEL) -C build-dir=build/release
 	@touch $@
+
+build/floors.txt: pyproject.toml | $(DONE)/pip
+	mkdir -p build && $(BIN)/python tools/floors.py >$@
 
 # Only the package's data is used, so pandas, which it asks for, is left out.
 build/demo/flights.csv: | $(DONE)/pip
@@ -151,7 +174,8 @@ build/asan/done build/tsan/done build/clang/done: build/%/done: $(KERNEL_SOURCES
 # `site-packages`, with the wheels that pip would pick there, and `kernel`, with exactile itself. Under any
 # other name, Hypothesis would take the packages for ours, and spend minutes reading their source. pip replaces
 # a shared folder such as `opentelemetry` whole, so the tests' packages, which fill more of it, go in last.
-CROSS_INSTALL = $(INSTALL) --upgrade --target $@ --only-binary :all:
+# The lock is left out, since pip would read its markers for this system, and Wine needs an older NumPy.
+CROSS_INSTALL = install -qq --no-compile --upgrade --target $@ --only-binary :all:
 CROSS_EXTRAS := --no-build-isolation --only-deps '.[$(EXTRAS)]'
 CROSS_CONFIGURE = $(BIN)/cmake -S . -B $(@D)/cmake -G Ninja -D CMAKE_MAKE_PROGRAM=$(abspath $(BIN))/ninja \
   -D CMAKE_BUILD_TYPE=Release -D CMAKE_CROSSCOMPILING_EMULATOR=env -D Python_EXECUTABLE=$(@D)/python \

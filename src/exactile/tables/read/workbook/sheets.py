@@ -93,14 +93,18 @@ def _choose_sheet(book: Any, name: str, reading: Reading) -> Any:
     if (typed := reading.options.sheet) is not None or not names:
         if (found := find_name(typed or "", names)) is None:
             raise InputError(f"{name} has no sheet {quoted(typed or '')}", f"its sheets are {listed(names)}")
-        return book.get_sheet_by_name(found)
-    sheets = (book.get_sheet_by_name(name) for name in names)
-    sheet = next(filter(_has_numbers, sheets), None) or book.get_sheet_by_name(names[0])
+        return _open_sheet(book, found)
+    sheets = (_open_sheet(book, name) for name in names)
+    sheet = next(filter(_has_numbers, sheets), None) or _open_sheet(book, names[0])
     if len(names) > 1:
         reading.notify(
             f"{name}: read sheet {quoted(sheet.name)} of {listed(names)}; {option('sheet')} chooses another"
         )
     return sheet
+
+
+def _open_sheet(book: Any, name: str) -> Any:
+    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _has_numbers(sheet: Any) -> bool:
