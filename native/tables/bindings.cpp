@@ -200,12 +200,11 @@ void bind_cells(nb::module_& module) {
           Released())
       .def(
           "durations",
-          [](const Cells& cells, char mark, std::vector<std::string> words, std::pair<uint32_t, int> bare,
+          [](const Cells& cells, char mark, std::vector<std::string> words, const UnitNames& units, Text bare,
              int power, const Out<int64_t>& values, const Out<uint8_t>& states) {
             require(values.size() == cells.items.size() && states.size() == values.size(), "lengths differ");
-            const Parsed parsed =
-                parse_durations(cells, {mark, true, {std::move(words)}}, {bare.first, bare.second}, power,
-                                values.data(), states.data());
+            const Parsed parsed = parse_durations(cells, {mark, true, {std::move(words)}}, units, bare, power,
+                                                  values.data(), states.data());
             return std::tuple(parsed.seen, parsed.whole);
           },
           Released())

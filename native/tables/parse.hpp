@@ -32,16 +32,13 @@ struct Notation {
 
 Parsed parse_numbers(const Cells& cells, const Notation& notation, int64_t* values, uint8_t* states);
 
-// `factor` times 10**power seconds.
-struct TimeUnit {
-  uint32_t factor;
-  int power;
-};
+// Each lower-case name, and its length as a factor and a power of ten of a second.
+using UnitNames = std::vector<std::pair<std::string, std::pair<uint32_t, int>>>;
 
 // 12.5ms, 1m30s, 0:01:30 or PT1.5S, as a number of 10**power seconds. A number alone is in the unit `bare`;
-// where that has a factor of 0, only 0 may stand alone.
-Parsed parse_durations(const Cells& cells, const Notation& notation, TimeUnit bare, int power,
-                       int64_t* values, uint8_t* states);
+// where that names none, only 0 may stand alone.
+Parsed parse_durations(const Cells& cells, const Notation& notation, const UnitNames& units, Text bare,
+                       int power, int64_t* values, uint8_t* states);
 
 // Parts each cell such as -$1,200 or 45 % into its number and the text beside that.
 std::pair<Cells, Cells> split_symbols(const Cells& cells);

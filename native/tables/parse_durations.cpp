@@ -1,5 +1,3 @@
-#include <optional>
-
 #include "runtime/system.hpp"
 #include "tables/bytes.hpp"
 #include "tables/decimals.hpp"
@@ -7,48 +5,30 @@
 namespace exactile::tables {
 namespace {
 
+// `factor` times 10**power seconds. A factor of 0 stands for no unit.
+struct TimeUnit {
+  uint32_t factor;
+  int power;
+};
+
+// The places of a clock, and the letters of ISO 8601.
 constexpr TimeUnit kSecond{1, 0}, kMinute{60, 0}, kHour{3600, 0}, kDay{86400, 0}, kWeek{604800, 0};
 
 bool is_letter(char c) { return lower(c) >= 'a' && lower(c) <= 'z'; }
 bool starts_with_micro(Text text) { return text.starts_with("\xC2\xB5") || text.starts_with("\xCE\xBC"); }
 
-std::optional<TimeUnit> unit_named(Text name) {
-  static constexpr std::pair<Text, TimeUnit> kUnits[] = {{"ms", {1, -3}},
-                                                         {"s", kSecond},
-                                                         {"\xC2\xB5s", {1, -6}},
-                                                         {"us", {1, -6}},
-                                                         {"ns", {1, -9}},
-                                                         {"m", kMinute},
-                                                         {"\xCE\xBCs", {1, -6}},
-                                                         {"h", kHour},
-                                                         {"d", kDay},
-                                                         {"w", kWeek},
-                                                         {"millisecond", {1, -3}},
-                                                         {"msec", {1, -3}},
-                                                         {"second", kSecond},
-                                                         {"sec", kSecond},
-                                                         {"microsecond", {1, -6}},
-                                                         {"usec", {1, -6}},
-                                                         {"minute", kMinute},
-                                                         {"min", kMinute},
-                                                         {"nanosecond", {1, -9}},
-                                                         {"nsec", {1, -9}},
-                                                         {"hour", kHour},
-                                                         {"hr", kHour},
-                                                         {"day", kDay},
-                                                         {"week", kWeek}};
+TimeUnit unit_named(Text name, const UnitNames& units) {
   if (name == "M") return {};  // months, or millions
-  if (name.size() > 2 && lower(name.back()) == 's' && is_letter(name[0])) name.remove_suffix(1);
-  for (const auto& [word, unit] : kUnits)
-    if (spells(name, word)) return unit;
+  for (const auto& [word, length] : units)
+    if (spells(name, word)) return {length.first, length.second};
   return {};
 }
 
 // A duration is summed exactly, as an integer times a power of ten, and rounded once.
 class DurationReader {
  public:
-  DurationReader(const Notation& notation, TimeUnit bare, int power)
-      : notation_(notation), bare_(bare), power_(power) {}
+  DurationReader(const Notation& notation, const UnitNames& units, Text bare, int power)
+      : notation_(notation), units_(units), bare_(unit_named(bare, units)), power_(power) {}
 
   Number read(Text cell) {
     rest_ = cell, sum_ = 0, exponent_ = 0, state_ = kPlain, last_unit_ = {UINT32_MAX, 0};
@@ -74,9 +54,9 @@ class DurationReader {
       if (first && rest_.empty()) return bare_.factor ? add(amount, bare_) : amount.digits == 0;
       size_t size = starts_with_micro(rest_) ? 2 : 0;
       while (size < rest_.size() && is_letter(rest_[size])) ++size;
-      const std::optional<TimeUnit> unit = unit_named(rest_.substr(0, size));
+      const TimeUnit unit = unit_named(rest_.substr(0, size), units_);
       rest_.remove_prefix(size);
-      if (!unit || !add(amount, *unit)) return false;
+      if (!add(amount, unit)) return false;
       if (rest_.starts_with(", ")) rest_.remove_prefix(1);
       rest_ = trim(rest_);
     }
@@ -230,6 +210,7 @@ class DurationReader {
   }
 
   const Notation& notation_;
+  const UnitNames& units_;
   const TimeUnit bare_;
   const int power_;
   Text rest_;
@@ -243,9 +224,9 @@ class DurationReader {
 
 }  // namespace
 
-Parsed parse_durations(const Cells& cells, const Notation& notation, TimeUnit bare, int power,
-                       int64_t* values, uint8_t* states) {
-  DurationReader reader(notation, bare, power);
+Parsed parse_durations(const Cells& cells, const Notation& notation, const UnitNames& units, Text bare,
+                       int power, int64_t* values, uint8_t* states) {
+  DurationReader reader(notation, units, bare, power);
   return store_numbers(cells, values, states, [&](Text cell) {
     return notation.missing(cell) ? Number{kMissing} : reader.read(cell);
   });

@@ -119,7 +119,7 @@ def test_a_window_has_the_bound_of_its_coarsest_bucket(metrics, clock, spread):
 @pytest.mark.parametrize("window", [0, -1, 86_401, math.nan, math.inf])
 def test_windows_out_of_range(metrics, window):
     for call in (metrics.summary, metrics.distribution("x").summary, metrics.counter("x").rate):
-        with pytest.raises(ValueError, match="24 h"):
+        with pytest.raises(ValueError, match=r"24 h|not a duration"):
             call(window)
 
 

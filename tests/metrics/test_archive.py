@@ -15,13 +15,13 @@ import pytest
 import reference
 from exactile._kernel import Counts
 from exactile.metrics import Tally
-from exactile.metrics.output.measures import Measures
 from exactile.metrics.output.rows import histories, summaries
 from exactile.metrics.server.ingest.intake import Intake
 from exactile.metrics.storage import reading
 from exactile.metrics.storage.archive import Archive
 from exactile.metrics.storage.reading import grouped
 from exactile.metrics.storage.tiers import DAY, Period
+from exactile.notation.measures import Measures
 
 SAMPLES = Path(__file__).with_name("samples")
 AWKWARD = "x'); DROP TABLE series; --\0"

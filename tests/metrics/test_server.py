@@ -149,8 +149,8 @@ def test_extreme_values_break_no_route(server):
 @pytest.mark.parametrize(
     ("path", "status", "words"),
     [
-        ("/api/summary?window=abc", 400, "not a window"),
-        ("/api/summary?window=-1", 400, "not a window"),
+        ("/api/summary?window=abc", 400, "not a duration"),
+        ("/api/summary?window=-1", 400, "not a duration"),
         ("/api/summary?window=36d", 400, "35d"),
         ("/api/summary?p=101", 400, "outside"),
         ("/api/summary?under=1,000", 400, "a thousand"),

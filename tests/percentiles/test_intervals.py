@@ -174,9 +174,9 @@ def test_dask(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"confidence": 95}, "for 95% pass 0.95"),
-        ({"confidence": 1}, "not between 0 and 1"),
-        ({"confidence": math.nan}, "not between 0 and 1"),
+        ({"confidence": 0.05}, "the usual one is 95"),
+        ({"confidence": 1}, "between 20% and 100%"),
+        ({"confidence": math.nan}, "between 20% and 100%"),
         ({"values": []}, "no values"),
         ({"by": [1, 2]}, "don't match"),
         ({"values": [1.0, math.nan], "nan_policy": "raise"}, "NaN"),

@@ -53,7 +53,7 @@ def test_where(rows, where, count):
         ({"where": "route>5"}, "line 2: '/a' in column 'route' is not a number"),
         ({"where": "stats=5"}, "no column 'stats' \\(did you mean 'status'"),
         ({"time": "at"}, "go together"),
-        ({"time": "at", "every": "1M"}, "not an interval"),
+        ({"time": "at", "every": "1M"}, "not a duration|not an interval"),
         ({"time": "route", "every": "1m"}, "line 2: '/a' .*--time-format"),
         ({"timezone": "Mars/Base"}, "unknown --timezone"),
         ({"p": 101}, "101"),

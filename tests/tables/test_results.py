@@ -249,7 +249,7 @@ def test_a_missing_tmpdir_is_named(save, monkeypatch, tmp_path):
         ({"digits": 1.5}, "--digits 1.5 is not a count"),
         ({"worst": 1, "top": 1}, "give only one"),
         ({"worst": 1, "column": ["ms", "t"]}, "one column to rank by"),
-        ({"confidence": 5}, "from 50 up to 100"),
+        ({"confidence": 5}, "between 20% and 100%"),
         ({"check": "p95_low<3"}, "add --confidence 95"),
         ({"check": "p95<3MB", "unit": "ms"}, "can't be converted to ms"),
         ({"check": "count>3ms", "unit": "ms"}, "a number of rows"),

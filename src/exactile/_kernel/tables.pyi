@@ -46,13 +46,14 @@ class Cells:
         self,
         mark: str,
         missing: Sequence[str],
-        bare: tuple[int, int],
+        units: Sequence[tuple[str, tuple[int, int]]],
+        bare: str,
         power: int,
         values: NDArray[np.int64],
         states: NDArray[np.uint8],
         /,
     ) -> tuple[int, bool]:
-        """As `numbers`, in 10**power seconds. A number alone is in `bare[0] * 10**bare[1]` seconds."""
+        """As `numbers`, in 10**power seconds. A number alone is in the unit that `bare` names."""
     def times(
         self, missing: Sequence[str], values: NDArray[np.int64], states: NDArray[np.uint8], /
     ) -> int: ...

@@ -17,7 +17,8 @@ from exactile.audit.subjects.subject import DEFAULT_TIMEOUT
 from exactile.cases import isolation
 from exactile.cases.sandbox import check_timeout
 from exactile.cli.cases import ISOLATION, format_option
-from exactile.cli.output import Cell, note, print_json, print_rows
+from exactile.cli.output import note, print_json, print_rows
+from exactile.notation.printing import Cell
 from exactile.notation.text import counted, printable
 
 _STATUS = {"correct": 0, "faulty": 1, "not-audited": 2}

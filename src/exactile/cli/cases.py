@@ -14,7 +14,8 @@ from exactile import cases
 from exactile.cases.programs import DEFAULT_TIMEOUT
 from exactile.cases.record import Record, Stage
 from exactile.cases.splitting import related
-from exactile.cli.output import Cell, note, print_json, print_rows
+from exactile.cli.output import note, print_json, print_rows
+from exactile.notation.printing import Cell
 from exactile.notation.text import printable
 
 ISOLATION = (

@@ -8,6 +8,7 @@ import click
 from exactile.cli import inputs, output, questions
 from exactile.cli.main import CHECK_FAILED
 from exactile.cli.progress import progress_bar
+from exactile.notation.printing import markdown_view
 from exactile.percentiles.inference.verdicts import VERDICTS
 from exactile.tables.comparing import DEFAULT_PERCENTILES, compare_files
 from exactile.tables.convert.column_types import NoDataError
@@ -90,14 +91,13 @@ def command(
         if style == "table":
             output.print_text(view_of(changes).text(output.terminal_width() or _PIPED_WIDTH))
         elif style == "markdown":
-            output.print_markdown(view_of(changes))
+            output.print_text("".join(markdown_view(view_of(changes))).rstrip())
         elif style == "json":
             output.print_json_list(changes.records())
         else:
             output.print_rows(changes.header, changes, style)
     unsaid = caveats(changes) if style in ("json", "csv") else []
-    for line in (*unsaid, *changes.notes, *changes.failures):
-        output.note(line)
+    output.note(*unsaid, *changes.notes, *changes.failures)
     return CHECK_FAILED if changes.failures else 0
 
 

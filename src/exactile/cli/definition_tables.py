@@ -1,16 +1,17 @@
 """What `definitions` and `explain` share: reading the column, and printing answers and tools."""
 
-import contextlib
-import io
+import sys
 import textwrap
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from exactile.cli.output import Rows, note, print_rows
+from exactile.cli.output import note
 from exactile.exact.numbers import Exact
 from exactile.exact.rounding import to_float
-from exactile.notation.numbers import number_text
+from exactile.notation.layout import Field, lines_of
+from exactile.notation.printing import Rows, fields_of
 from exactile.percentiles.explain.answers import Data
 from exactile.percentiles.methods import DEFINITIONS
 from exactile.tables.one_column import read_column
@@ -40,21 +41,19 @@ def tools(name: str) -> str:
     return ", ".join(DEFINITIONS[name].tools)
 
 
-def note_shares(quantiles: Sequence[Fraction]) -> None:
-    """Spreadsheets and databases take 0.95 for what is 95 here."""
-    if 0 < (most := 100 * max(quantiles)) < 1:
-        typed, meant = number_text(most), number_text(100 * most)
-        note(f"percentiles run from 0 to 100: for the quantile {typed}, write {meant}")
-
-
 def print_listing(header: Sequence[str], rows: Rows) -> None:
-    """A table whose last column is a list of names, which is wrapped."""
-    with contextlib.redirect_stdout(io.StringIO()) as table:
-        print_rows(header, rows)
-    titles, rule, *lines = table.getvalue().splitlines()
-    start = rule.rindex(" ") + 1
-    room = max(_WIDTH - start, _NARROWEST_LIST)
-    print(titles, rule[: start + room], sep="\n")
-    for line in lines:
-        names = textwrap.wrap(line[start:], room, break_on_hyphens=False)
-        print(line[:start] + ("\n" + " " * start).join(names))
+    """Print a table whose last column is a list of names, which is wrapped."""
+    *fields, names = fields_of(header, rows)
+    room = max(_WIDTH - sum(field.width + 2 for field in fields), _NARROWEST_LIST)
+    lists = [textwrap.wrap(cell, room, break_on_hyphens=False) for cell in names.cells]
+
+    def spaced(cells: Sequence[str]) -> list[str]:
+        pairs = zip(cells, lists, strict=True)
+        return [text for cell, lines in pairs for text in (cell, *("" for _ in lines[1:]))]
+
+    last = Field(
+        names.title.ljust(min(names.width, room)), [line for own in lists for line in own], left=True
+    )
+    print(
+        *lines_of([*(replace(own, cells=spaced(own.cells)) for own in fields), last], sys.maxsize), sep="\n"
+    )

@@ -5,19 +5,15 @@ from typing import Any
 
 import click
 
-from exactile.cli.definition_tables import (
-    named,
-    note_shares,
-    print_listing,
-    read_data,
-    rounded,
-    tools,
-)
+from exactile.cli.definition_tables import named, print_listing, read_data, rounded, tools
 from exactile.cli.inputs import input_options
-from exactile.cli.output import Cell, print_json, print_rows
+from exactile.cli.output import note, print_json, print_rows
+from exactile.cli.questions import FORMAT
 from exactile.exact.numbers import Exact
-from exactile.notation.percentiles import percentile_label, read_percentile
+from exactile.notation.percentiles import SUMMARY_PERCENTILES, quantile_hints
+from exactile.notation.printing import Cell
 from exactile.percentiles.methods import DEFINITIONS
+from exactile.tables.request.measures import read_measures
 
 
 @click.command()
@@ -26,19 +22,13 @@ from exactile.percentiles.methods import DEFINITIONS
     "-p",
     "--percentiles",
     multiple=True,
-    default=["50,95,99,99.9"],
+    default=[SUMMARY_PERCENTILES],
     show_default=True,
     metavar="P,...",
     help="From 0 to 100.",
 )
 @click.option("--exact", is_flag=True, help="Print fractions such as 191/2, unrounded.")
-@click.option(
-    "--format",
-    "style",
-    type=click.Choice(["table", "json", "csv", "markdown"]),
-    default="table",
-    help="How to print the result.",
-)
+@FORMAT
 def command(
     files: Sequence[str],
     column: str | None,
@@ -56,16 +46,17 @@ def command(
       exactile definitions latency.csv -c ms -p 95
       seq 10 10 100 | exactile definitions -p 25,50,90 --format markdown
     """
-    quantiles = list(dict.fromkeys(read_percentile(p) for listed in percentiles for p in listed.split(",")))
+    measures = read_measures(percentiles, None, None)
+    quantiles = measures.quantiles
     data = read_data(files, column, options)
-    note_shares(quantiles)
+    note(*quantile_hints(quantiles))
     data.fetch(definition.place(data.count, q) for definition in DEFINITIONS.values() for q in quantiles)
     groups: dict[tuple[Exact | None, ...], list[str]] = {}
     for name, definition in DEFINITIONS.items():
         groups.setdefault(tuple(data.value(definition, q) for q in quantiles), []).append(name)
     ordered = sorted(groups, key=lambda answers: [(answer is None, answer or 0) for answer in answers])
     cells = [[answer if exact else rounded(answer) for answer in answers] for answers in ordered]
-    labels = [percentile_label(q) for q in quantiles]
+    labels = [measure.label for measure in measures.percentiles]
     if style == "json":
         print_json(
             [

@@ -9,9 +9,9 @@ from exactile import __version__
 from exactile.cli import inputs, output, questions
 from exactile.cli.main import CHECK_FAILED, SUBCOMMANDS
 from exactile.cli.progress import progress_bar
+from exactile.notation.percentiles import SUMMARY_PERCENTILES
 from exactile.tables import describe
 from exactile.tables.convert.column_types import NoDataError
-from exactile.tables.describing import DEFAULT_PERCENTILES
 from exactile.tables.report.histograms import BARS
 
 _EXAMPLES = """\
@@ -33,7 +33,7 @@ _SECTIONS = {
 
 
 @click.command(cls=questions.SectionedCommand, sections=_SECTIONS, examples=_EXAMPLES, commands=SUBCOMMANDS)
-@inputs.with_options(inputs.FILES, *questions.computing(DEFAULT_PERCENTILES))
+@inputs.with_options(inputs.FILES, *questions.computing(SUMMARY_PERCENTILES))
 @click.option("--exact", is_flag=True, help="Give percentiles as fractions, not rounded.")
 @click.option(
     "--confidence", metavar="PERCENT", help="Add each percentile's confidence interval, such as 95."
@@ -90,6 +90,5 @@ def command(files: Sequence[str], style: str, **options: Any) -> int:
             output.print_text(result.to_text(width))
         else:
             output.print_rows(result.header, result, style)
-    for line in (*result.notes, *result.failures):
-        output.note(line)
+    output.note(*result.notes, *result.failures)
     return CHECK_FAILED if result.failures else 0

@@ -6,17 +6,11 @@ from typing import Any
 
 import click
 
-from exactile.cli.definition_tables import (
-    named,
-    note_shares,
-    print_listing,
-    read_data,
-    rounded,
-    tools,
-)
+from exactile.cli.definition_tables import named, print_listing, read_data, rounded, tools
 from exactile.cli.inputs import input_options
-from exactile.cli.output import Cell, print_json
-from exactile.notation.percentiles import percentile_label, read_percentile
+from exactile.cli.output import note, print_json
+from exactile.notation.percentiles import percentile_label, quantile_hints, read_percentile
+from exactile.notation.printing import Cell
 from exactile.percentiles.explain.answers import Inquiry, NextQuestion
 from exactile.percentiles.methods import DEFINITIONS
 
@@ -52,13 +46,14 @@ def command(files: Sequence[str], column: str | None, got: Sequence[str], style:
     answers = _by_tool(got)
     data = read_data(files, column, options)
     inquiries = [Inquiry(data, pairs) for pairs in answers]
-    note_shares([q for q, _ in inquiries[0].got])
+    note(*quantile_hints([q for q, _ in inquiries[0].got]))
     if style == "json":
         documents = [_document(inquiry) for inquiry in inquiries]
         print_json(documents if len(documents) > 1 else documents[0])
         return
     for index, (inquiry, pairs) in enumerate(zip(inquiries, answers, strict=True)):
-        print(end="\n" * bool(index))
+        if index:
+            print()
         _print_finding(inquiry, pairs)
 
 

@@ -8,7 +8,7 @@ import click
 
 from exactile._extras import require
 from exactile.cli.output import note
-from exactile.metrics.output.measures import read_limits
+from exactile.metrics.output.measures import read_edges
 from exactile.metrics.server.sockets import is_loopback
 from exactile.metrics.storage.disk import DISK_LIMIT, SMALLEST_DISK_LIMIT
 from exactile.metrics.storage.registry import MAX_SERIES, MEMORY_LIMIT
@@ -102,7 +102,7 @@ def command(
         statsd_host=statsd_host,
         memory_limit=read_size(memory, "--memory"),
         disk_limit=disk_limit,
-        histogram_limits=sorted({*read_limits(buckets, "--buckets").values()}),
+        histogram_limits=read_edges(buckets, "buckets"),
         **options,
     )
     service.Service(settings, _tell).run()

@@ -11,6 +11,7 @@ import numpy as np
 
 from exactile.columns.nested import flatten
 from exactile.frames.questions import Labels, Question, of_slices
+from exactile.notation.confidence import read_confidence
 from exactile.percentiles import engine
 from exactile.percentiles.inference import bounds
 from exactile.percentiles.rolling import Rolling, rolling
@@ -73,7 +74,7 @@ class Accessor(abc.ABC):
         options = self._named(arguments, options)
         request = self._request(options, engine.read_quantiles(p))
         parts = Labels("interval", ("value", "low", "high"), several=True, are_fields=True)
-        compute = partial(_interval, bounds.read_confidence(confidence))
+        compute = partial(_interval, read_confidence(confidence))
         return self._answer(Question(request, compute, labels=parts), **options)
 
     def iqr(self, *arguments: Any, **options: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias, cast
 from exactile.metrics.alerts.rules import read_rule
 from exactile.metrics.alerts.states import Alert
 from exactile.metrics.output.export import export
-from exactile.metrics.output.measures import Measures, read_measures
+from exactile.metrics.output.measures import read_measures
 from exactile.metrics.output.prometheus import Collector
 from exactile.metrics.output.rows import Row, histories, summaries
 from exactile.metrics.series import Counter, Distribution, Gauge, Series
@@ -15,7 +15,9 @@ from exactile.metrics.storage.labels import Labels, read_by, read_labels
 from exactile.metrics.storage.reading import Group, grouped
 from exactile.metrics.storage.recorder import Recorder
 from exactile.metrics.storage.registry import MAX_SERIES, MEMORY_LIMIT, Registry
-from exactile.metrics.storage.tiers import BASIC_TIERS, Period, read_seconds, read_tiers
+from exactile.metrics.storage.tiers import BASIC_TIERS, Period, read_tiers
+from exactile.notation.durations import read_seconds
+from exactile.notation.measures import Measures
 
 _CLASSES = {kind.kind: kind for kind in (Distribution, Counter, Gauge)}
 

@@ -9,10 +9,11 @@ from exactile.metrics.output.measures import read_measures
 from exactile.metrics.storage.reading import Reading, View, grouped
 from exactile.metrics.storage.recorder import Kind, Recorder, sample_weight, total_of
 from exactile.metrics.storage.registry import Registry
-from exactile.metrics.storage.tiers import Period, read_seconds
+from exactile.metrics.storage.tiers import Period
 from exactile.metrics.tally import Tally, figures, tally_of
 from exactile.metrics.tally.values import as_columns, as_float
 from exactile.metrics.timer import Timer
+from exactile.notation.durations import read_seconds
 from exactile.percentiles.methods import Method, find_definition
 
 

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable
 from typing import Any, Self, TypeVar, cast
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from exactile.notation.durations import NANOSECONDS_IN
 
-_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Timer:
@@ -18,8 +18,8 @@ class Timer:
     """
 
     def __init__(self, observe: Callable[[float], None], unit: str) -> None:
-        if unit not in _NANOSECONDS:
-            raise ValueError(f"unit={unit!r} is not one of {', '.join(_NANOSECONDS)}")
+        if unit not in NANOSECONDS_IN:
+            raise ValueError(f"unit={unit!r} is not one of {', '.join(NANOSECONDS_IN)}")
         self._observe = observe
         self._unit = unit
         self._started: int | None = None
@@ -33,7 +33,7 @@ class Timer:
     def __exit__(self, *exception: object) -> None:
         started, self._started = self._started, None
         if started is not None:
-            self._observe((time.perf_counter_ns() - started) / _NANOSECONDS[self._unit])
+            self._observe((time.perf_counter_ns() - started) / NANOSECONDS_IN[self._unit])
 
     async def __aenter__(self) -> Self:
         return self.__enter__()

@@ -1,5 +1,6 @@
 """Strict JSON, which has no NaN and no infinity."""
 
+import functools
 import json
 import math
 from fractions import Fraction
@@ -12,17 +13,27 @@ def to_json(document: Any, indent: int | None = None) -> str:
     >>> to_json({"sum": math.inf, "p50": Fraction(1, 3), "mean": math.nan})
     '{"sum": "inf", "p50": "1/3", "mean": null}'
     """
+    encode = _encoder(indent).encode
     try:
-        return json.dumps(document, indent=indent, allow_nan=False)
+        return encode(document)
     except (TypeError, ValueError):
-        return json.dumps(_spelled(document), indent=indent, allow_nan=False)
+        return encode(json_value(document))
 
 
-def _spelled(item: Any) -> Any:
+@functools.cache
+def _encoder(indent: int | None) -> json.JSONEncoder:
+    return json.JSONEncoder(indent=indent, allow_nan=False)
+
+
+def json_value(item: Any) -> Any:
+    """`item` with only what JSON can spell."""
+    kind = type(item)
+    if kind is int or kind is str:
+        return item
+    if isinstance(item, float):
+        return item if math.isfinite(item) else None if math.isnan(item) else str(item)
     if isinstance(item, dict):
-        return {key: _spelled(value) for key, value in item.items()}
+        return {key: json_value(value) for key, value in item.items()}
     if isinstance(item, list | tuple):
-        return [_spelled(value) for value in item]
-    if isinstance(item, float) and not math.isfinite(item):
-        return None if math.isnan(item) else str(item)
-    return str(item) if isinstance(item, Fraction) else item
+        return [json_value(value) for value in item]
+    return str(item) if kind is Fraction else item

@@ -148,14 +148,17 @@ def _shortened(text: str, width: int) -> str:
 
 
 def _block(fields: Sequence[Field], gap: int) -> list[str]:
-    columns = []
-    for field in fields:
-        width, pad = field.width, str.ljust if field.left else str.rjust
-        texts = [field.title, "-" * width, *field.cells]
-        columns.append(
-            [
-                pad(text, width + len(text) - used)
-                for text, used in zip(texts, text_widths(texts), strict=True)
-            ]
-        )
-    return [(" " * gap).join(cells).rstrip() for cells in zip(*columns, strict=True)]
+    widths = [field.width for field in fields]
+    columns = [[own.title, "-" * width, *own.cells] for own, width in zip(fields, widths, strict=True)]
+    return padded_lines(columns, widths, [field.left for field in fields], gap)
+
+
+def padded_lines(
+    columns: Sequence[Sequence[str]], widths: Sequence[int], left: Sequence[bool], gap: int = 2
+) -> list[str]:
+    """The columns side by side, each padded to its width."""
+    padded = []
+    for texts, width, is_left in zip(columns, widths, left, strict=True):
+        pad, used = str.ljust if is_left else str.rjust, text_widths(texts)
+        padded.append([pad(text, width + len(text) - own) for text, own in zip(texts, used, strict=True)])
+    return [(" " * gap).join(cells).rstrip() for cells in zip(*padded, strict=True)]

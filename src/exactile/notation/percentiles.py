@@ -1,11 +1,21 @@
 """The names of percentiles: p95, p(95), P99.9, p999, 95% and median."""
 
 import re
+from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any
 
-from exactile.exact.numbers import parse
+from exactile.exact.numbers import parse, share
 from exactile.notation.numbers import number_text
 from exactile.notation.text import quoted
+
+# The percentiles of every summary, by their keys in it.
+SUMMARY_QUANTILES = {
+    "p50": Fraction(1, 2),
+    "p95": Fraction(19, 20),
+    "p99": Fraction(99, 100),
+    "p999": Fraction(999, 1000),
+}
 
 _NAME = re.compile(r"p[ _]?(?:\((-?[\d./]{1,40})\)|(-?[\d./]{1,40})%?)", re.ASCII)
 
@@ -26,19 +36,42 @@ def find_percentile(name: str) -> Fraction | None:
     return Fraction(parse(digits)) / 100
 
 
-def read_percentile(text: str) -> Fraction:
+def read_percentile(given: Any) -> Fraction:
     """The quantile that a percentile's name or number stands for.
 
     >>> read_percentile("99.9"), read_percentile("95%"), read_percentile("p50")
     (Fraction(999, 1000), Fraction(19, 20), Fraction(1, 2))
     """
-    quantile = find_percentile(text)
-    number = parse(text.strip().lstrip("pP").removesuffix("%")) / 100 if quantile is None else quantile
-    if not isinstance(number, Fraction) or not 0 <= number <= 1:
-        raise ValueError(f"the percentile {quoted(text)} is outside [0, 100]; the median is 50")
-    return number
+    if not isinstance(given, str):
+        quantile = share(given, 100)
+    elif (named := find_percentile(given)) is None:
+        quantile = share(given.strip().lstrip("pP").removesuffix("%"), 100)
+    else:
+        quantile = named
+    if not isinstance(quantile, Fraction) or not 0 <= quantile <= 1:
+        raise ValueError(f"the percentile {quoted(str(given))} is outside [0, 100]; the median is 50")
+    if quantile.denominator > 10**400:
+        raise ValueError(f"the percentile {quoted(str(given))} has more than 400 digits")
+    return quantile
 
 
 def percentile_label(quantile: Fraction) -> str:
     """The percentile as a number, such as 99.9 or 100/3. Its name is this after a p."""
     return number_text(quantile * 100)
+
+
+SUMMARY_PERCENTILES = ",".join(map(percentile_label, SUMMARY_QUANTILES.values()))
+
+
+def quantile_hints(quantiles: Sequence[Fraction]) -> list[str]:
+    """A remark where these were likely typed from 0 to 1, as spreadsheets and databases take them.
+
+    >>> quantile_hints([read_percentile(0.95)])
+    ['percentiles run from 0 to 100: for the quantile 0.95, write 95']
+    """
+    typed = [100 * quantile for quantile in quantiles]
+    suspect = max((p for p in typed if p < 1), default=Fraction(0))
+    if suspect < Fraction(1, 4) or max(typed) > 1:
+        return []
+    meant = percentile_label(suspect)
+    return [f"percentiles run from 0 to 100: for the quantile {number_text(suspect)}, write {meant}"]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+NO_VALUE = "-"  # in a table
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -42,6 +43,10 @@ def counted(count: int, noun: str) -> str:
 def printable(text: str) -> str:
     """`text` with its control characters spelled out, so that it can't steer a terminal."""
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def label_text(text: str | None) -> str:
+    return NO_VALUE if text is None else printable(text)
 
 
 def spreadsheet_text(text: str) -> str:

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from exactile.exact.numbers import parse
-from exactile.notation.durations import SECONDS_IN, find_duration
+from exactile.notation.durations import SECONDS_IN, TIME_UNITS, find_duration
 
 
 class Scale(NamedTuple):
@@ -30,6 +30,7 @@ _SECONDS = {name: SECONDS_IN[name] for name in ("ns", "us", "ms", "s", "min", "h
 _BYTES = {name: Fraction(1000**power) for power, name in enumerate(("B", "kB", "MB", "GB", "TB"))}
 _BINARY_BYTES = {name: Fraction(1024**power) for power, name in enumerate(("KiB", "MiB", "GiB", "TiB"), 1)}
 _FAMILIES = (SECONDS_IN, _BYTES | _BINARY_BYTES | {"KB": _BYTES["kB"]})
+_USUAL_NAMES = {"byte": "B", "bytes": "B", "percent": "%"}
 # 90 s reads better than 1.5 min, and 36 h better than 1.5 d.
 _USED_FROM = {"min": 10, "h": 3, "d": 3}
 _AMOUNT = re.compile(r"([+-]?)([^\w\s.+-]?)([+-]?[\d./]{1,400}(?:[eE][+-]?\d{1,4})?)\s*([^\d\s.,]*)")
@@ -37,6 +38,17 @@ _AMOUNT = re.compile(r"([+-]?)([^\w\s.+-]?)([+-]?[\d./]{1,400}(?:[eE][+-]?\d{1,4
 
 def is_currency(unit: str) -> bool:
     return len(unit) == 1 and unicodedata.category(unit) == "Sc"
+
+
+def usual_unit_name(unit: str) -> str:
+    """The one spelling of a unit that has several.
+
+    >>> usual_unit_name("seconds"), usual_unit_name("kg")
+    ('s', 'kg')
+    """
+    if unit != "M" and (seconds := SECONDS_IN.get(unit.lower())):
+        return TIME_UNITS[seconds]
+    return _USUAL_NAMES.get(unit.lower(), unit)
 
 
 def conversion(unit: str | None, into: str | None) -> Fraction | None:
@@ -65,7 +77,7 @@ def read_amount(text: str) -> Amount | None:
         number = parse(match[1] + match[3])
     except ValueError:
         return None
-    return Amount(Fraction(number), match[2] or match[4] or None)
+    return Amount(Fraction(number), match[2] or usual_unit_name(match[4]) or None)
 
 
 def scale_for(unit: str | None, size: float | Fraction) -> Scale:

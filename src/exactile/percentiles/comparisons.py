@@ -17,9 +17,9 @@ from exactile.columns.times import numpy_times
 from exactile.columns.units import UnitBox, split_unit
 from exactile.columns.values import read_comparable, read_values
 from exactile.exact.numbers import Exact, datum, typed
+from exactile.notation.confidence import read_confidence
 from exactile.notation.units import Amount, read_amount
 from exactile.percentiles import engine
-from exactile.percentiles.inference.bounds import read_confidence
 from exactile.percentiles.inference.judging import SIDES, Question, Run, judge, shared_confidence
 from exactile.percentiles.inference.results import Basis, Comparison, Interval
 from exactile.percentiles.inference.verdicts import Threshold
@@ -34,7 +34,7 @@ def compare(
     after: Any,
     p: Any = 95,
     *,
-    confidence: float = 0.95,
+    confidence: float | str = 0.95,
     threshold: Any = "5%",
     method: Method = "linear",
     nan_policy: engine.NanPolicy | None = None,

@@ -12,6 +12,7 @@ from exactile.columns.frames import is_dask
 from exactile.columns.nested import flatten
 from exactile.columns.ordinals import Array, to_ordinals
 from exactile.columns.values import read_values
+from exactile.notation.confidence import read_confidence
 from exactile.notation.percentiles import percentile_label
 from exactile.percentiles import engine
 from exactile.percentiles.axes import Shape, read_axes, slices_along
@@ -62,7 +63,7 @@ def percentile_interval(
         return interval
     if by is not None and axis not in (None, 0):
         raise ValueError(f"axis={axis!r} can't go with by=, which groups the rows of one column")
-    (numbers, p_shape), level = flatten(p), bounds.read_confidence(confidence)
+    (numbers, p_shape), level = flatten(p), read_confidence(confidence)
     options = (numbers, 100, method, nan_policy, exact, default)
     if is_dask(values):
         from exactile.percentiles.dask.collections import omits_nan
@@ -96,7 +97,7 @@ def interval_of_counted(
     default: Any,
 ) -> Interval:
     """For a holder of `count` floats that finds those at ascending ranks by itself."""
-    (numbers, p_shape), level = flatten(p), bounds.read_confidence(confidence)
+    (numbers, p_shape), level = flatten(p), read_confidence(confidence)
     request, counts = engine.read_request(numbers, 100, method, None, exact, default, True), integers([count])
     ranks, places = np.unique(
         ranks_within(bounds.wanted_ranks(request, level), counts)[0], return_inverse=True

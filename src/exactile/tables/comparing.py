@@ -6,7 +6,9 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from exactile.notation.measures import COUNT, Measures, read_limit
 from exactile.notation.options import option
+from exactile.notation.percentiles import quantile_hints
 from exactile.notation.text import counted
 from exactile.percentiles.inference.judging import judge, shared_confidence
 from exactile.percentiles.methods import Definition, Method, find_definition
@@ -19,7 +21,7 @@ from exactile.tables.read.sources import name_of
 from exactile.tables.report.changes import Change, Changes, Rules, failures_of, largest_first, run_of
 from exactile.tables.request.arguments import several
 from exactile.tables.request.errors import InputError
-from exactile.tables.request.measures import COUNT, Measures, read_limit, require_counts
+from exactile.tables.request.measures import read_measures, require_counts
 from exactile.tables.request.names import folded
 from exactile.tables.request.reading_options import ReadingOptions
 from exactile.tables.request.selection import Selection, read_selection
@@ -57,7 +59,11 @@ def compare_files(
     """Each item of `before` and `after` is a run. With `split`, the runs of `before` hold both sides."""
     keys = [name for name in several(by) if split is None or folded(name) != folded(split)]
     selection = read_selection(column, [*keys, *several(split)], where, weights, time, every, routes)
-    definition, measures, budget = find_definition(method), Measures(p, None, confidence), read_budget(memory)
+    definition, measures, budget = (
+        find_definition(method),
+        read_measures(p, None, confidence),
+        read_budget(memory),
+    )
     least = read_limit(threshold, option("threshold", threshold))
     if least.number < 0:
         raise InputError(
@@ -70,7 +76,7 @@ def compare_files(
 
         canvas.check_path(plot)
 
-    notes = list(measures.notes)
+    notes = quantile_hints(measures.quantiles)
     with contextlib.closing(SpillFile(budget // 2)) as spill_file:
         reader = _RunReader(selection, ReadingOptions(**input_options), spill_file, budget, progress, notes)
         if split is None:

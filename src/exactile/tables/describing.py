@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from exactile.notation.options import option
+from exactile.notation.percentiles import SUMMARY_PERCENTILES, quantile_hints
 from exactile.percentiles.methods import Method, find_definition
 from exactile.tables.aggregate.loading import Progress, counter, load
 from exactile.tables.aggregate.spill_file import SpillFile, read_budget
@@ -29,12 +30,10 @@ from exactile.tables.report.whole_rows import WholeRows
 from exactile.tables.request import times
 from exactile.tables.request.arguments import several
 from exactile.tables.request.errors import InputError
-from exactile.tables.request.measures import Measures, read_check, require_counts
+from exactile.tables.request.measures import read_check, read_measures, require_counts
 from exactile.tables.request.reading_options import ReadingOptions
 from exactile.tables.request.selection import read_selection
 from exactile.tables.scan.scan import Scan
-
-DEFAULT_PERCENTILES = "50,95,99,99.9"
 
 
 def describe(
@@ -42,7 +41,7 @@ def describe(
     column: str | Sequence[str] | None = None,
     *,
     by: str | Sequence[str] | None = None,
-    p: Any = DEFAULT_PERCENTILES,
+    p: Any = SUMMARY_PERCENTILES,
     method: Method = "linear",
     exact: bool = False,
     confidence: float | str | None = None,
@@ -87,7 +86,7 @@ def describe(
     )
     zone = times.find_zone(options.timezone)
     selection = read_selection(column, by, where, weights, time, every, routes)
-    measures = Measures(p, under, confidence)
+    measures = read_measures(p, under, confidence)
     checks = [read_check(text, measures) for text in several(check)]
     require_counts(top=top, top_series=top_series, min_count=min_count, worst=worst, digits=digits)
     order = read_order(measures, sort, ascending, needed=bool(top or top_series))
@@ -98,7 +97,7 @@ def describe(
 
         canvas.check_path(plot)
 
-    notes = list(measures.notes)
+    notes = quantile_hints(measures.quantiles)
     worst_rows = WorstRows(worst, ascending) if worst else None
     scan = Scan(sources, dataclasses.replace(selection, whole_rows=bool(worst)), options, notes.append)
     scan.reading.advance = counter(progress, "Reading", scan.total_bytes)

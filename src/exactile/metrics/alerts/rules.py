@@ -7,10 +7,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
-from exactile.metrics.output.measures import read_limits
+from exactile.metrics.output.measures import float_limit
 from exactile.metrics.storage.labels import read_by
-from exactile.metrics.storage.tiers import Tiers, check_window, read_seconds
-from exactile.notation.percentiles import find_percentile
+from exactile.metrics.storage.tiers import Tiers, check_window
+from exactile.notation.durations import read_seconds
+from exactile.notation.measures import find_measure
 
 LONGEST_RULE = 2000
 
@@ -117,12 +118,13 @@ def _read_label_names(text: str | None) -> tuple[str, ...] | None:
 
 
 def _read_figure(word: str) -> tuple[str | Fraction, float | None]:
-    if word in _FIGURES:
-        return word, None
-    if word.startswith("under") and (limits := read_limits(word.removeprefix("under").strip("()"), "under")):
-        return "under", next(iter(limits.values()))
-    if (quantile := find_percentile(word)) is not None and 0 <= quantile <= 1:
-        return quantile, None
+    measure = find_measure(word)
+    if (name := measure.name if measure else word) in _FIGURES:
+        return name, None
+    if measure and measure.kind == "under":
+        return "under", float_limit(measure.label)
+    if measure and measure.kind == "percentile":
+        return measure.q, None
     raise ValueError(
         f"{word!r} is not a percentile from p0 to p100, a share such as under300, "
         f"nor one of {', '.join(_FIGURES)}"

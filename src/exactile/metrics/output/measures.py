@@ -1,50 +1,34 @@
-"""The figures that a reader may ask for besides the usual ones."""
+"""Percentiles, shares and counts of a pool, for a reader who asks for more than the usual figures."""
 
+import functools
 import math
-import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
-from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any
 
 from exactile._kernel import Pool
-from exactile.exact.numbers import parse, typed
 from exactile.exact.rounding import to_float
 from exactile.metrics.tally import figures
 from exactile.notation.comparisons import holds
-from exactile.notation.numbers import number_text
-from exactile.notation.percentiles import percentile_label, read_percentile
+from exactile.notation.measures import Measures, listed_items, listed_limits, read_limit
 from exactile.notation.text import quoted
-from exactile.percentiles.engine.request import read_quantiles
 
 MAX_MEASURES = 100
 
 
-class Measures(NamedTuple):
-    """Quantiles and limits by their labels, and the ascending edges of bins to count values in."""
-
-    quantiles: Mapping[str, Fraction] = MappingProxyType({})
-    limits: Mapping[str, float] = MappingProxyType({})
-    edges: Sequence[float] = ()
-
-    @property
-    def names(self) -> list[str]:
-        """As columns, such as p90 and under300."""
-        return [*(f"p{label}" for label in self.quantiles), *(f"under{label}" for label in self.limits)]
-
-    def of(self, pool: Pool) -> dict[str, Any]:
-        found: dict[str, Any] = {}
-        if self.quantiles:
-            found["percentiles"] = dict(
-                zip(self.quantiles, percentiles(pool, [*self.quantiles.values()]), strict=True)
-            )
-        if self.limits:
-            found["under"] = {label: share_under(pool, limit) for label, limit in self.limits.items()}
-        if self.edges:
-            up_to = [*pool.count_up_to([*self.edges]), pool.count]
-            found["counts"] = [high - low for low, high in zip([0, *up_to], up_to, strict=False)]
-        return found
+def measured(pool: Pool, measures: Measures) -> dict[str, Any]:
+    """The figures that were asked for, as JSON has them."""
+    found: dict[str, Any] = {}
+    if measures.percentiles:
+        labels = (measure.label for measure in measures.percentiles)
+        found["percentiles"] = dict(zip(labels, percentiles(pool, measures.quantiles), strict=True))
+    if measures.shares:
+        found["under"] = {own.label: share_under(pool, float_limit(own.label)) for own in measures.shares}
+    if measures.edges:
+        up_to = [*pool.count_up_to([*measures.edges]), pool.count]
+        found["counts"] = [high - low for low, high in zip([0, *up_to], up_to, strict=False)]
+    return found
 
 
 def percentiles(pool: Pool, quantiles: Sequence[Fraction]) -> list[float | None]:
@@ -58,46 +42,25 @@ def share_under(pool: Pool, limit: float) -> float | None:
 
 
 def read_measures(p: Any = None, under: Any = None, edges: Any = None) -> Measures:
-    """Each is a number, a list, or text with commas."""
-    quantiles = [
-        read_percentile(item) if isinstance(item, str) else read_quantiles([item])[0]
-        for item in _items(p, "p")
-    ]
-    return Measures(
-        {percentile_label(quantile): quantile for quantile in quantiles},
-        read_limits(under, "under"),
-        sorted(set(read_limits(edges, "edges").values())),
-    )
+    """As `Measures`, for series: these have no unit, and anyone who reaches the server may ask."""
+    lists = listed_items(p), listed_limits(under, "under"), listed_limits(edges, "edges")
+    if (longest := max(map(len, lists))) > MAX_MEASURES:
+        raise ValueError(f"each of p, under and edges takes at most {MAX_MEASURES} numbers, not {longest:,}")
+    measures = Measures(lists[0], lists[1], edges=read_edges(lists[2], "edges"))
+    for share in measures.shares:
+        float_limit(share.label)  # Refuses a unit at once, and not on the first row.
+    return measures
 
 
-def read_limits(given: Any, name: str) -> dict[str, float]:
-    """For each limit, its label and the largest float at or under it. A float counts as its shortest decimal.
-
-    >>> read_limits("300, 0.1", "under")
-    {'300': 300.0, '0.1': 0.1}
-    """
-    if isinstance(given, str) and re.search(r"\d,0\d", given):
-        raise ValueError(f"{name} {quoted(given)}: commas separate limits, so write a thousand as 1000")
-    limits = {}
-    for item in _items(given, name):
-        try:
-            limit = parse(item) if isinstance(item, str) else typed(item)
-        except ValueError:
-            limit = math.nan
-        if not isinstance(limit, Fraction) or abs(limit) > sys.float_info.max or limit.denominator > 10**400:
-            raise ValueError(
-                f"{name} {quoted(str(item))} is not a plain number; write one in the metric's own unit"
-            )
-        near = to_float(limit)
-        limits[number_text(limit)] = near if holds(near, "<=", limit) else math.nextafter(near, -math.inf)
-    return limits
+def read_edges(given: Any, keyword: str) -> list[float]:
+    return sorted({float_limit(str(item), keyword) for item in listed_limits(given, keyword)})
 
 
-def _items(given: Any, name: str) -> list[Any]:
-    if isinstance(given, str):
-        items = given.replace(",", " ").split()
-    else:
-        items = list(given) if isinstance(given, Iterable) else [] if given is None else [given]
-    if len(items) > MAX_MEASURES:
-        raise ValueError(f"{name} takes at most {MAX_MEASURES} numbers, not {len(items):,}")
-    return items
+@functools.lru_cache(maxsize=1024)
+def float_limit(text: str, asked: str = "under") -> float:
+    """The largest float at or under a limit. A float counts as its shortest decimal."""
+    limit, unit = read_limit(text, asked)
+    if unit or abs(limit) > sys.float_info.max:
+        raise ValueError(f"{asked} {quoted(text)} is not a plain number; write one in the metric's own unit")
+    near = to_float(limit)
+    return near if holds(near, "<=", limit) else math.nextafter(near, -math.inf)

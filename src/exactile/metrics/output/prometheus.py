@@ -13,6 +13,7 @@ from exactile.metrics.storage.recorder import KINDS, Recorder, total_of
 from exactile.metrics.storage.registry import Registry
 from exactile.metrics.storage.tiers import Period, check_window
 from exactile.metrics.tally import figures
+from exactile.notation.percentiles import SUMMARY_QUANTILES
 
 # The sample names that a family of each kind keeps for itself.
 _SUFFIXES = {
@@ -81,7 +82,7 @@ class Collector:
 
     def _summary(self, name: str, original: str, members: _Members) -> list[Family]:
         samples: list[Sample] = []
-        negative, quantiles = False, [*figures.SUMMARY_QUANTILES.values()]
+        negative, quantiles = False, [*SUMMARY_QUANTILES.values()]
         groups = grouped([series for series, _ in members], None)
         reading = Reading(self._registry, groups, Period(self._window))
         for group, (series, labels) in zip(groups, members, strict=True):

@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 from exactile.metrics.output.histogram import histogram
-from exactile.metrics.output.measures import Measures
+from exactile.metrics.output.measures import measured
 from exactile.metrics.storage.reading import Group, Reading, View
 from exactile.metrics.storage.recorder import Kind, total_of
 from exactile.metrics.storage.registry import Registry
 from exactile.metrics.storage.tiers import Period
 from exactile.metrics.tally import figures
+from exactile.notation.measures import Measures
 
 Row: TypeAlias = dict[str, Any]
 
@@ -41,7 +42,7 @@ def distributions(
         view = reading.view(group)
         pool = view.pool
         extent = {"start": view.start, "end": view.end, "relative_error": figures.relative_error(pool)}
-        rows.append(identity(group) | extent | measures.of(pool) | histogram(pool))
+        rows.append(identity(group) | extent | measured(pool, measures) | histogram(pool))
     return rows
 
 
@@ -57,7 +58,7 @@ def overview(group: Group, view: View, measures: Measures = USUAL) -> Row:
 def figures_of(kind: Kind, view: View, measures: Measures = USUAL) -> Row:
     pool, seconds = view.pool, view.seconds
     if kind == "distribution":
-        row = figures.summary(pool, figures.LINEAR, None) | measures.of(pool)
+        row = figures.summary(pool, figures.LINEAR, None) | measured(pool, measures)
         row["rate"] = seconds and pool.count / seconds
     elif kind == "counter":
         row = {"increase": seconds and figures.total(pool), "rate": seconds and figures.total(pool, seconds)}

@@ -6,11 +6,10 @@ present lies part of the way through the newest.
 
 import itertools
 import math
-import numbers
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from exactile.notation.durations import duration_text, read_duration
+from exactile.notation.durations import duration_text, read_window
 from exactile.notation.options import option
 from exactile.notation.text import quoted
 
@@ -88,27 +87,13 @@ def read_tiers(text: str) -> list[Tier]:
 def _read_tier(text: str) -> Tier:
     if text.count(":") != 1:
         raise ValueError("write each tier as WIDTH:SPAN, as in 1s:15m,1m:24h,1h:35d")
-    width, span = (read_duration(part, "the time", bare="s") for part in text.split(":"))
+    width, span = (read_window(part, "the time", bare="s") for part in text.split(":"))
     if width < 1 or width % 1 or span % width or not 1 <= span / width <= MAX_BUCKETS or span > 36_500 * DAY:
         raise ValueError(
             f"in {quoted(text)} the width must be whole seconds, "
             f"and the span from 1 to {MAX_BUCKETS:,} widths"
         )
     return Tier(int(width), int(span))
-
-
-def read_seconds(given: float | str, what: str) -> float:
-    """A number of seconds, or a duration such as "5m". Case doesn't matter, so "5M" is minutes too."""
-    if isinstance(given, str):
-        try:
-            return float(read_duration(given.lower(), what, bare="s"))
-        except ValueError:
-            raise ValueError(
-                f"{quoted(given)} is not a {what}; write one such as 60s, 5m, 1h or 7d"
-            ) from None
-    if not isinstance(given, numbers.Real):
-        raise TypeError(f"{what}={given!r} is not a number of seconds")
-    return given
 
 
 def check_window(window: float, tiers: Tiers) -> None:

@@ -9,14 +9,9 @@ from exactile._kernel import Counts, Pool
 from exactile.exact.interpolation import interpolate
 from exactile.exact.numbers import Exact
 from exactile.exact.rounding import to_float
+from exactile.notation.percentiles import SUMMARY_QUANTILES
 from exactile.percentiles.methods import Definition, find_definition
 
-SUMMARY_QUANTILES = {
-    "p50": Fraction(1, 2),
-    "p95": Fraction(19, 20),
-    "p99": Fraction(99, 100),
-    "p999": Fraction(999, 1000),
-}
 LINEAR = find_definition("linear")
 SUM_UNIT = 2**1074
 

@@ -4,18 +4,15 @@ import functools
 import math
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from exactile.columns.column import Box
 from exactile.columns.ordinals import Array
-from exactile.exact.numbers import share
 from exactile.percentiles import engine
 from exactile.percentiles.inference.binomial import limit_ranks
 
-# A float64 can't tell the chance of a miss from 0 much past this.
-_HIGHEST_CONFIDENCE = 1 - Fraction(1, 10**12)
 _WHOLE_IN_FLOAT64 = 2**53
 
 
@@ -27,16 +24,6 @@ class Bounds(NamedTuple):
     high: Array
     coverage: Array
     counts: Array  # one for each slice
-
-
-def read_confidence(confidence: Any) -> Fraction:
-    level = share(confidence, 1)
-    if isinstance(level, Fraction) and 0 < level <= _HIGHEST_CONFIDENCE:
-        return level
-    percent = float(level) if 1 < level < 100 else 95
-    raise ValueError(
-        f"confidence={confidence} is not between 0 and 1; for {percent:g}% pass {percent / 100:g}"
-    )
 
 
 def of_slices(request: engine.Request, confidence: Fraction, slices: engine.Slices) -> Bounds:

@@ -1,8 +1,6 @@
 """The times of rows, and spans of time, on one scale."""
 
-import datetime as dt
 import math
-import reprlib
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -13,7 +11,7 @@ from exactile.columns.column import Column, Ladder
 from exactile.columns.numbers import exact_items
 from exactile.columns.ordinals import Array
 from exactile.columns.values import read_values
-from exactile.notation.durations import read_duration
+from exactile.notation import durations
 
 
 @dataclass(frozen=True)
@@ -50,7 +48,7 @@ def read_times(source: Any, rows: int) -> Times:
     if values.dtype.kind in "mM":
         calendar = values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] in ("Y", "M")
         ticks = np.require(values, "M8[D]" if calendar else values.dtype.newbyteorder("="), ("C", "A"))
-        return Times(ticks, _seconds_in_tick(ticks.dtype), False, column)
+        return Times(ticks, durations.seconds_in_tick(ticks.dtype), False, column)
     if values.dtype.kind == "u" and values.itemsize == 8:
         values = values ^ np.uint64(2**63)  # as int64, these keep their order and their distances
     return Times(
@@ -65,40 +63,15 @@ def missing_time(row: int, shown: str) -> ValueError:
 def seconds_in(window: Any) -> Fraction | None:
     """The length of a duration, or None for anything else."""
     if isinstance(window, str):
-        return read_duration(window, "the window")
-    if hasattr(window, "to_timedelta64"):  # pandas' Timedelta, which is finer than Python's
-        window = window.to_timedelta64()
-    if isinstance(window, dt.timedelta):
-        return Fraction(window // dt.timedelta(microseconds=1), 10**6)
-    if isinstance(window, np.timedelta64) and not np.isnat(window):
-        return int(window.astype(np.int64)) * _seconds_in_tick(window.dtype)
-    if hasattr(window, "freqstr"):  # one of pandas' offsets
-        try:
-            return Fraction(window.nanos, 10**9)
-        except ValueError:
-            raise _no_fixed_length(reprlib.repr(window)) from None
-    return None
-
-
-def _no_fixed_length(shown: str) -> ValueError:
-    return ValueError(f"{shown} has no fixed length; use weeks, days or a finer unit, as in '30d'")
-
-
-def _seconds_in_tick(dtype: np.dtype[Any]) -> Fraction:
-    unit, count = np.datetime_data(dtype)
-    fine = ("s", "ms", "us", "ns", "ps", "fs", "as")
-    if unit in fine:
-        return Fraction(count, 1000 ** fine.index(unit))
-    if unit in ("Y", "M", "generic"):
-        raise _no_fixed_length(f"the unit of {dtype}")
-    return Fraction(count * int(np.timedelta64(1, unit) // np.timedelta64(1, "s")))  # type: ignore[call-overload]
+        return durations.read_window(window)
+    return durations.seconds_in(window)
 
 
 def _from_ladder(column: Column, ladder: Ladder) -> Times:
     """Python's times, decimals and fractions, as whole ticks."""
     if (nans := np.isnat(column.values)).any():
         raise missing_time(int(nans.argmax()), "NaN")
-    unit = _seconds_in_tick(ladder.time_type) if ladder.time_type is not None else Fraction(1)
+    unit = durations.seconds_in_tick(ladder.time_type) if ladder.time_type is not None else Fraction(1)
     if ladder.step:
         return Times(
             np.require(column.values, None, ("C", "A")), unit * ladder.step, not column.holds_times, column

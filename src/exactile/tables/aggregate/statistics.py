@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from exactile.notation.measures import COUNT, MAX, MEAN, MIN, MISSING, Measure, Measures
 from exactile.notation.options import option
 from exactile.percentiles.methods import Definition
 from exactile.tables.aggregate import limits
@@ -17,7 +18,6 @@ from exactile.tables.aggregate.percentiles import Selector
 from exactile.tables.aggregate.totals import Totals, totals
 from exactile.tables.convert.column_types import ColumnType
 from exactile.tables.request.errors import InputError
-from exactile.tables.request.measures import COUNT, MAX, MEAN, MIN, MISSING, Measure, Measures
 
 # An array for each measure, by group. Where the count is 0 the others hold nothing of meaning.
 Statistics: TypeAlias = dict[Measure, NDArray[Any]]

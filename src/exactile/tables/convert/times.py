@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactile._kernel import Cells, Labels
+from exactile.notation.durations import NANOSECONDS_IN
 from exactile.notation.options import option
 from exactile.notation.text import quoted
 from exactile.tables.convert.converted import Converted, cell_at, present_in
@@ -19,7 +20,6 @@ from exactile.tables.request.reading_options import ReadingOptions
 from exactile.tables.request.times import (
     _EPOCH,
     DAY,
-    EPOCH_UNITS,
     LATEST,
     Times,
     _nanoseconds,
@@ -75,14 +75,14 @@ def _converted_to_utc(name: str, converted: Converted, options: ReadingOptions) 
 
 
 def _has_layout(options: ReadingOptions) -> bool:
-    return options.time_format is not None and options.time_format not in EPOCH_UNITS
+    return options.time_format is not None and options.time_format not in NANOSECONDS_IN
 
 
 def _in_utc(values: ColumnValues, options: ReadingOptions) -> ColumnValues:
     """Numbers since the epoch, or times on the clock of the chosen zone, as times in UTC."""
     array = values.array if values.present is None else np.where(values.present, values.array, 0)
     if values.kind == "number":
-        array = _from_epoch(array, EPOCH_UNITS.get(options.time_format or ""))
+        array = _from_epoch(array, NANOSECONDS_IN.get(options.time_format or ""))
     elif values.kind == "local time":
         array = from_wall_clock(array, find_zone(options.timezone))
     return ColumnValues(array, values.present, "time", zone=values.zone)
@@ -91,7 +91,7 @@ def _in_utc(values: ColumnValues, options: ReadingOptions) -> ColumnValues:
 def _from_epoch(numbers: NDArray[np.number], unit: int | None) -> Times:
     size = np.abs(numbers.astype(np.float64))
     # 10**11 is the year 5138 in seconds and 1973 in milliseconds, so the size tells the unit.
-    units = unit or np.array([*EPOCH_UNITS.values()])[np.searchsorted([1e11, 1e14, 1e17], size, "right")]
+    units = unit or np.array([*NANOSECONDS_IN.values()])[np.searchsorted([1e11, 1e14, 1e17], size, "right")]
     if (beyond := ~(size * units < LATEST)).any():
         raise InputError(
             f"{numbers[beyond][0]} is not an epoch time from 1678 to 2261",

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from exactile._kernel import Cells
+from exactile.notation.durations import DECIMAL_UNITS, SECONDS_IN
 from exactile.notation.options import option
 from exactile.notation.text import quoted
 from exactile.tables.convert.converted import Converted, cell_at
 from exactile.tables.convert.numbers import as_numbers, from_text
 from exactile.tables.read.batches import Batch, ColumnData, ColumnValues, Reading, cells_of, coded
-from exactile.tables.read.cells import DECIMAL_UNITS, State, parse_durations, parse_numbers, unit_of_symbol
+from exactile.tables.read.cells import State, parse_durations, parse_numbers, unit_of_symbol
 from exactile.tables.request.errors import InputError
-from exactile.tables.request.reading_options import TIME_UNITS
 
 # Those who use these write a decimal point, so $1,200 is twelve hundred.
 _POINT_CURRENCIES = ("$", "US$", "\N{POUND SIGN}", "\N{YEN SIGN}", "\N{INDIAN RUPEE SIGN}", "USD", "GBP")
@@ -58,7 +58,7 @@ def has_units(data: ColumnData, numbers: Converted) -> bool:
 
 def _as_durations(batch: Batch, name: str, cells: Cells, reading: Reading, into: str) -> Converted:
     options, bare = reading.options, reading.unit_of(name, batch.source)
-    bare = bare if bare in TIME_UNITS.values() else None
+    bare = bare if bare in SECONDS_IN else None
     result = from_text(
         batch,
         name,

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from exactile._kernel import Cells
 from exactile.columns.arrow_table import as_arrow_table, unit_of
+from exactile.notation.durations import NANOSECONDS_IN
 from exactile.notation.text import quoted
 from exactile.tables.read.batches import (
     Batch,
@@ -209,7 +210,7 @@ def _numbers(column: Any, kind: Any) -> NDArray[Any]:
 
 def _temporal(name: str, column: Any, present: Mask | None, is_utc: bool) -> ColumnValues:
     kind = column.type
-    unit = times.DAY if pa.types.is_date32(kind) else times.EPOCH_UNITS[getattr(kind, "unit", "ms")]
+    unit = times.DAY if pa.types.is_date32(kind) else NANOSECONDS_IN[getattr(kind, "unit", "ms")]
     array = _numbers(column, kind).astype(np.int64)
     array = array if present is None else np.where(present, array, 0)
     if abs(farthest := max(int(array.max()), int(array.min()), key=abs)) * unit >= times.LATEST:

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from exactile._kernel import Cells
+from exactile.notation.durations import DECIMAL_UNITS
 from exactile.notation.options import option
 from exactile.notation.text import counted, listed, quoted
 from exactile.tables.read.batches import Batch, CodedCells, ColumnData, Reading, Source, Tasks
-from exactile.tables.read.cells import DECIMAL_UNITS
 from exactile.tables.read.decimal_marks import DecimalMarks
 from exactile.tables.read.json import records
 from exactile.tables.read.text import Text

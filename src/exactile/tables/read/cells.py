@@ -1,6 +1,7 @@
 """The kernel's parsers of numbers, durations and times, and what they found in each cell."""
 
 import enum
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -10,10 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactile._kernel import Cells
-from exactile.notation.durations import SECONDS_IN
+from exactile.notation.durations import DECIMAL_UNITS, SECONDS_IN, TIME_UNITS
 
-# Each is this power of ten of a second.
-DECIMAL_UNITS = {"ns": -9, "us": -6, "ms": -3, "s": 0}
+# For the kernel, each name's seconds as a factor and a power of ten. Short names are the common ones.
+_UNITS = {
+    name: (math.ceil(seconds), DECIMAL_UNITS.get(TIME_UNITS[seconds], 0))
+    for name, seconds in sorted(SECONDS_IN.items(), key=lambda unit: (len(unit[0]), abs(unit[1] - 1)))
+}
 
 _COUNTRY = re.compile("[A-Z]{0,3}")
 _OTHER_SYMBOLS = ("%", "\N{PER MILLE SIGN}", "kr", "z\N{LATIN SMALL LETTER L WITH STROKE}")
@@ -75,8 +79,9 @@ def parse_durations(
 ) -> Parsed:
     """As numbers in the unit `into`, one of DECIMAL_UNITS. `bare` is the unit of a number that has none."""
     values, states = np.empty(len(cells), np.int64), np.empty(len(cells), np.uint8)
-    unit = (1, DECIMAL_UNITS[bare]) if bare in DECIMAL_UNITS else (int(SECONDS_IN.get(bare or "", 0)), 0)
-    seen, whole = cells.durations(mark, missing, unit, DECIMAL_UNITS[into], values, states)
+    seen, whole = cells.durations(
+        mark, missing, [*_UNITS.items()], bare or "", DECIMAL_UNITS[into], values, states
+    )
     return Parsed(values if whole else values.view(np.float64), states, seen, mark)
 
 

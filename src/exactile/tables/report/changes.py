@@ -7,6 +7,8 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from exactile.exact.numbers import Exact, datum, typed
+from exactile.notation.json_text import json_value
+from exactile.notation.measures import Measure
 from exactile.notation.options import option
 from exactile.notation.readable import signed_percent, to_digits
 from exactile.notation.text import counted
@@ -19,9 +21,7 @@ from exactile.tables.aggregate import limits
 from exactile.tables.aggregate.group_keys import Label, labels_of
 from exactile.tables.aggregate.pairing import Pair, RunColumn
 from exactile.tables.convert.column_types import ColumnType
-from exactile.tables.report.cells import json_value
 from exactile.tables.request import times
-from exactile.tables.request.measures import Measure
 
 _FAILURES_NAMED = 10
 

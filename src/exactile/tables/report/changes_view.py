@@ -8,12 +8,11 @@ from exactile.notation.layout import Field, View
 from exactile.notation.numbers import number_text
 from exactile.notation.percentiles import percentile_label
 from exactile.notation.readable import Figure, aligned, figure, signed_percent
-from exactile.notation.text import counted, printable
+from exactile.notation.text import NO_VALUE, counted, label_text, printable
 from exactile.notation.units import scale_for
 from exactile.percentiles.inference.judging import SIDES
 from exactile.percentiles.inference.results import ONE_RUN_CAVEAT
 from exactile.tables.aggregate.pairing import Pair
-from exactile.tables.report.cells import NO_VALUE, label_text
 from exactile.tables.report.changes import Change, Changes, Rules
 
 _MOST_NAMED = 6

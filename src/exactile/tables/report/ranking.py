@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from exactile.notation.measures import Measure, Measures
 from exactile.notation.options import option
 from exactile.notation.text import counted
 from exactile.tables.aggregate.group_keys import GroupKeys
 from exactile.tables.report.results import ColumnResults
-from exactile.tables.request.measures import Measure, Measures
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from exactile.notation.measures import COUNT, Measure
 from exactile.tables.aggregate.statistics import Statistics
 from exactile.tables.convert.column_types import ColumnType
 from exactile.tables.request import times
-from exactile.tables.request.measures import COUNT, Measure
 
 
 @dataclass(frozen=True)

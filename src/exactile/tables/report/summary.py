@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from exactile.notation.json_text import json_value
+from exactile.notation.measures import PLAIN, Measure, Measures
 from exactile.notation.readable import to_digits
 from exactile.tables.aggregate.group_keys import GroupKeys
-from exactile.tables.report.cells import json_value
 from exactile.tables.report.histograms import Histograms
 from exactile.tables.report.results import ColumnResults, Rows
-from exactile.tables.request.measures import PLAIN, Measure, Measures
 
 _ROWS_AT_ONCE = 10_000
 _SECTIONS = {"percentile": "percentiles", "low": "intervals", "high": "intervals", "under": "under"}

@@ -10,17 +10,16 @@ import numpy as np
 
 from exactile.notation.durations import duration_text
 from exactile.notation.layout import Field, View, fits, with_shorter_labels
+from exactile.notation.measures import MAX, MEAN, MIN, MISSING, Measure
 from exactile.notation.percentiles import percentile_label
 from exactile.notation.readable import USUAL_DIGITS, Figure, aligned, figure, percentage
-from exactile.notation.text import printable
+from exactile.notation.text import NO_VALUE, label_text, printable
 from exactile.notation.units import Scale, scale_for
 from exactile.tables.aggregate.group_keys import Key, Places
-from exactile.tables.report.cells import NO_VALUE, label_text
 from exactile.tables.report.histograms import BINS
 from exactile.tables.report.results import ColumnResults, Rows, reported
 from exactile.tables.report.summary import Summary
 from exactile.tables.request import times
-from exactile.tables.request.measures import MAX, MEAN, MIN, MISSING, Measure
 
 # Past this many of a shared unit, each value gets its own.
 _LARGEST_IN_ONE_UNIT = 100_000

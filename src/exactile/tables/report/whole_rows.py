@@ -5,13 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from exactile.notation.json_text import json_value
 from exactile.notation.layout import Field, View, fits
 from exactile.notation.readable import aligned, figure, to_digits
-from exactile.notation.text import counted, printable
+from exactile.notation.text import counted, label_text, printable
 from exactile.tables.aggregate.group_keys import labels_of
 from exactile.tables.aggregate.worst_rows import WholeRow
 from exactile.tables.convert.column_types import ColumnType
-from exactile.tables.report.cells import json_value, label_text
 from exactile.tables.report.results import reported
 
 

@@ -6,18 +6,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from exactile.exact.numbers import Exact
-from exactile.notation.durations import SECONDS_IN
 from exactile.notation.numbers import plain_number
 from exactile.notation.options import option
+from exactile.notation.units import usual_unit_name
 from exactile.tables.request.arguments import several
 from exactile.tables.request.errors import InputError
 
 FORMATS = ("csv", "tsv", "jsonl", "logfmt", "parquet", "feather", "xlsx")
-TIME_UNITS = {SECONDS_IN[name]: name for name in ("ns", "us", "ms", "s", "min", "h", "d", "w")}
 
 _MISSING_WORDS = ("na", "n/a", "#n/a", "null", "nan")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\n"}
-_UNIT_NAMES = {"byte": "B", "bytes": "B", "percent": "%", "msec": "ms", "usec": "us", "nsec": "ns"}
 
 
 @dataclass(frozen=True)
@@ -116,13 +114,3 @@ class ReadingOptions:
         return [
             number for word in several(self.missing) if (number := plain_number(word.strip())) is not None
         ]
-
-
-def usual_unit_name(unit: str) -> str:
-    """
-    >>> usual_unit_name("seconds"), usual_unit_name("kg")
-    ('s', 'kg')
-    """
-    if unit != "M" and (seconds := SECONDS_IN.get(unit.lower())):
-        return TIME_UNITS[seconds]
-    return _UNIT_NAMES.get(unit.lower(), unit)

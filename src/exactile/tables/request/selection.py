@@ -1,6 +1,5 @@
 """Which rows, columns and groups are wanted."""
 
-import datetime as dt
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,7 +59,6 @@ def read_selection(
             f"as in {option('time', 'timestamp')} {option('every', '1m')}"
         )
     conditions = [read_condition(text, "where") for text in several(where)]
-    every = f"{every.total_seconds():f}s" if isinstance(every, dt.timedelta) else every
     weights, time = (None if name is None else str(name) for name in (weights, time))
     interval = None if every is None else times.read_interval(every)
     columns, keys = (list(dict.fromkeys(several(names))) for names in (column, by))

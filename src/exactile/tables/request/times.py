@@ -4,13 +4,12 @@ import datetime as dt
 import functools
 import re
 from collections.abc import Callable
-from fractions import Fraction
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactile.notation.durations import find_duration
+from exactile.notation.durations import read_window
 from exactile.notation.options import option
 from exactile.tables.request.errors import InputError
 
@@ -19,26 +18,22 @@ Times: TypeAlias = NDArray[np.int64]
 SECOND = 10**9
 HOUR = 3600 * SECOND
 DAY = 24 * HOUR
-EPOCH_UNITS = {"s": SECOND, "ms": 10**6, "us": 10**3, "ns": 1}
 LATEST = 9_214_646_400 * SECOND  # the start of 2262
 
 _EPOCH = dt.datetime(1970, 1, 1)
 _FIRST_MONDAY = 4 * DAY
 
 
-def read_interval(text: str) -> int:
-    """The nanoseconds in an interval such as 30s or 1.5h.
+def read_interval(given: Any) -> int:
+    """The nanoseconds in an interval such as 30s, or in a timedelta.
 
     >>> read_interval("1m")
     60000000000
     """
-    size = (find_duration(text) or Fraction(0)) * SECOND
-    if size.denominator == 1 and 0 < size <= 366 * DAY:
-        return int(size)
-    raise InputError(
-        f"{option('every', text)} is not an interval up to 366d",
-        "write one such as 500ms, 30s, 5m, 1h, 1d or 1w",
-    )
+    size = read_window(given, option("every")) * SECOND
+    if size.denominator != 1 or not 0 < size <= 366 * DAY:
+        raise InputError(f"{option('every', given)} is not an interval up to 366d", "write one such as 5m")
+    return int(size)
 
 
 @functools.cache

@@ -32,7 +32,7 @@ from exactile.tables.request import times
 from exactile.tables.request.conditions import Condition
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.names import find_difference, find_name
-from exactile.tables.request.reading_options import ReadingOptions, usual_unit_name
+from exactile.tables.request.reading_options import ReadingOptions
 from exactile.tables.scan.keys import value_text
 
 
@@ -70,7 +70,7 @@ def _as_compared(
     if number is None and (moment := _read_time(condition.value, reading.options)) is not None:
         return as_times(batch, name, data, reading), Fraction(moment)
     amount = read_amount(condition.value) if number is None else None
-    typed = usual_unit_name(amount.unit or "") if amount else ""
+    typed = (amount.unit or "") if amount else ""
     known = ("s", "B", reading.unit_of(name, batch.source))
     has_unit = bool(typed) and bool(unit_of_symbol(typed) or any(conversion(typed, own) for own in known))
     # To = and !=, a cell such as 5m is a label.
@@ -81,7 +81,7 @@ def _as_compared(
     values = converted.values
     if amount is not None:
         unit = "s" if values.kind == "duration" else values.unit
-        number = amount._replace(unit=typed).in_unit(unit)
+        number = amount.in_unit(unit)
         if number is None and values.count:
             raise InputError(
                 f"{option('where', condition.text)} is in {amount.unit}, and column {quoted(name)} "

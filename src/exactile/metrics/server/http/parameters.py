@@ -4,12 +4,14 @@ import reprlib
 
 from starlette.requests import Request
 
-from exactile.metrics.output.measures import Measures, read_measures
+from exactile.metrics.output.measures import read_measures
 from exactile.metrics.storage.labels import read_by
 from exactile.metrics.storage.reading import Group, grouped
 from exactile.metrics.storage.recorder import KINDS
 from exactile.metrics.storage.registry import Registry
-from exactile.metrics.storage.tiers import Period, read_seconds
+from exactile.metrics.storage.tiers import Period
+from exactile.notation.durations import read_seconds
+from exactile.notation.measures import Measures
 
 # Those that choose the series, the period and the figures.
 CHOICES = ("name", "label", "kind", "id", "by", "window", "start", "end", "p", "under")

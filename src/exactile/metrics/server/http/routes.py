@@ -19,8 +19,7 @@ from starlette.staticfiles import StaticFiles
 from exactile._extras import require
 from exactile.metrics.alerts.states import STATES
 from exactile.metrics.output import rows
-from exactile.metrics.output.export import COLUMNS, export, flat
-from exactile.metrics.output.measures import Measures
+from exactile.metrics.output.export import COLUMNS, export, flat, names_of
 from exactile.metrics.output.prometheus import Collector
 from exactile.metrics.server.http.guard import refusal
 from exactile.metrics.server.http.otlp import otlp_routes
@@ -31,6 +30,7 @@ from exactile.metrics.server.watch import Watch
 from exactile.metrics.storage.reading import Group
 from exactile.metrics.storage.registry import Registry
 from exactile.notation.json_text import to_json
+from exactile.notation.measures import Measures
 from exactile.notation.text import listed, quoted
 
 STATIC = Path(__file__).with_name("static")
@@ -180,8 +180,8 @@ def _described(metric: Group) -> rows.Row:
 
 def _sorted(found: list[rows.Row], order: str, measures: Measures) -> list[rows.Row]:
     """By the figure that `order` names, the largest first if a minus precedes it. No data comes last."""
-    name, descending = order.removeprefix("-"), order.startswith("-")
-    known = ["labels", *COLUMNS[COLUMNS.index("count") :], "total", "series", *measures.names]
+    name, descending = order.removeprefix("-").replace("avg", "mean"), order.startswith("-")
+    known = ["labels", *COLUMNS[COLUMNS.index("count") :], "total", "series", *names_of(measures)]
     if order and name not in known:
         raise ValueError(f"sort={quoted(order)} is not one of {listed(known, 40)}")
     if name in ("", "labels"):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from exactile.notation.measures import COUNT, MEAN, Measure, Measures
 from exactile.notation.options import option
 from exactile.notation.text import counted
 from exactile.percentiles.methods import Definition
@@ -19,7 +20,7 @@ from exactile.tables.report.plots.groups import group_label, plotted_group
 from exactile.tables.report.plots.timeline import draw_timeline, shade_outages
 from exactile.tables.report.ranking import Order, in_series
 from exactile.tables.report.results import ColumnResults
-from exactile.tables.request.measures import COUNT, MEAN, Check, Measure, Measures
+from exactile.tables.request.measures import Check
 from exactile.tables.request.names import find_name
 
 _MOST_COLUMNS = 6

@@ -8,13 +8,13 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
+from exactile.notation.measures import Measures
 from exactile.percentiles.methods import Definition
 from exactile.tables.aggregate.group_keys import Key
 from exactile.tables.aggregate.grouped_values import GroupedValues, Piece
 from exactile.tables.aggregate.percentiles import Selector
 from exactile.tables.report.plots.canvas import ValueAxis, shortened
 from exactile.tables.report.results import ColumnResults
-from exactile.tables.request.measures import Measures
 
 _MOST_NINES = 7
 

@@ -8,12 +8,12 @@ import numpy as np
 
 from exactile._extras import require
 from exactile.notation.durations import duration_text
+from exactile.notation.measures import Measure
 from exactile.tables.aggregate.group_keys import Key
 from exactile.tables.report.gaps import following
 from exactile.tables.report.plots.canvas import COLORS, ValueAxis, set_scale, shortened
 from exactile.tables.report.results import ColumnResults
 from exactile.tables.request import times
-from exactile.tables.request.measures import Measure
 
 _MOST_DOTS = 120
 _MOST_SHADES = 200
