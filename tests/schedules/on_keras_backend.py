@@ -1,6 +1,7 @@
 """Run by test_keras.py, once for each backend, in an empty folder."""
 
 import json
+import pickle
 import sys
 from pathlib import Path
 
@@ -60,9 +61,19 @@ def check_the_released_model_resumes():
     assert keras.ops.convert_to_numpy(rebuilt(np.arange(7, 7 + len(rates)))).tolist() == rates
 
 
+def check_the_second_release_resumes():
+    samples = RELEASED.with_name("version_2")
+    stored = json.loads((samples / "resumed-rates.json").read_text())
+    for name, rates in (("curved", stored["keras"]), ("accumulating", stored["keras, accumulating"])):
+        assert train(keras.saving.load_model(samples / f"{name}.keras"), len(rates)) == rates
+    schedule = pickle.loads((samples / "keras-schedule.pickle").read_bytes())
+    assert [float(schedule(step)) for step in range(7, 33)] == stored["keras"]
+
+
 if __name__ == "__main__":
     assert keras.backend.backend() == sys.argv[1]
     check_accuracy()
     check_training_and_resuming(total=9)
     check_training_and_resuming(total=10**12)
     check_the_released_model_resumes()
+    check_the_second_release_resumes()
