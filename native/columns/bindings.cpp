@@ -10,6 +10,7 @@
 #include "columns/objects.hpp"
 #include "columns/wide_integers.hpp"
 #include "runtime/array.hpp"
+#include "runtime/bindings.hpp"
 #include "runtime/system.hpp"
 
 namespace nb = nanobind;
@@ -60,7 +61,7 @@ nb::bytes code_integer_array(const Array& key_array, const Array& absent_array, 
   };
   std::vector<int64_t> distinct;
   {
-    const nb::gil_scoped_release release;
+    const Unlocked guard;
     distinct = code_integers(read, workers_for_keys(codes.size()), codes);
   }
   return nb::bytes(distinct.data(), distinct.size() * sizeof(int64_t));
@@ -77,7 +78,7 @@ nb::bytes code_text_array(const Array& keys, const Array& absent_array, const Ar
   };
   std::string joined;
   {
-    const nb::gil_scoped_release release;
+    const Unlocked guard;
     const TextOrder order = keys.kind() == 'U' ? TextOrder::kUtf32 : TextOrder::kBytes;
     for (const std::string_view text : code_texts(read, order, workers_for_keys(codes.size()), codes))
       joined += text;
@@ -96,7 +97,7 @@ nb::list code_arrow_texts(nb::handle source, const Array& code_array) {
   };
   std::vector<std::string_view> distinct;
   {
-    const nb::gil_scoped_release release;
+    const Unlocked guard;
     distinct = code_texts(read, TextOrder::kBytes, workers_for_keys(codes.size()), codes);
   }
   return as_strings(distinct);
@@ -117,7 +118,7 @@ std::optional<int> narrow_arrow_integers(nb::handle source, const Array& rung_ar
   const ArrowColumn column = open_wide_column(source);
   const auto rungs = one_for_each<int64_t>(column.size(), rung_array);
   const auto absent = one_for_each<bool>(column.size(), absent_array);
-  const nb::gil_scoped_release release;
+  const Unlocked guard;
   return narrow_integers(column, rungs, absent);
 }
 
@@ -127,7 +128,7 @@ nb::bytes wide_neighbours(nb::handle source, size_t count, size_t rank) {
   require(rank < count, "the rank is past the last");
   std::array<i128, 2> found;
   {
-    const nb::gil_scoped_release release;
+    const Unlocked guard;
     found = neighbours_at(column, count, rank);
   }
   return nb::bytes(found.data(), sizeof found);

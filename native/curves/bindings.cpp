@@ -9,6 +9,7 @@
 
 #include "curves/periodic.hpp"
 #include "curves/polyline.hpp"
+#include "runtime/bindings.hpp"
 
 namespace nb = nanobind;
 
@@ -113,7 +114,7 @@ std::vector<size_t> evaluate_into(const Polyline& line, std::span<const Point> p
   if (!out.floats() || out.items<double>().size() != points.size()) {
     throw nb::type_error("each point needs a contiguous float64 for its value");
   }
-  std::optional<nb::gil_scoped_release> unlocked;
+  std::optional<Unlocked> unlocked;
   if (points.size() > Block::kSize) unlocked.emplace();
   return line.evaluate(points, out.items<double>().data());
 }

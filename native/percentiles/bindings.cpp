@@ -13,6 +13,7 @@
 #include "percentiles/solve.hpp"
 #include "percentiles/tuning.hpp"
 #include "runtime/array.hpp"
+#include "runtime/bindings.hpp"
 #include "runtime/threads.hpp"
 
 namespace nb = nanobind;
@@ -20,12 +21,6 @@ using namespace nb::literals;
 
 namespace exactile {
 namespace {
-
-template <class Body>
-auto unlocked(Body&& body) {
-  const nb::gil_scoped_release release;
-  return body();
-}
 
 template <class T>
 nb::object to_numpy(Buffer<T>&& buffer) {
@@ -218,7 +213,6 @@ void make_definition(Definition* definition, const PositionRow& below_median, co
 }  // namespace
 
 void bind_percentiles(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> release;
   nb::class_<Definition>(module, "Definition").def("__init__", make_definition);
   nb::class_<HeldSlices>(module, "Slices")
       .def(nb::init<const Array&, const Array&, const Array&, std::optional<int>, bool, const Array&,
@@ -246,27 +240,27 @@ void bind_percentiles(nb::module_& module) {
           sort_on_threads(ordinals.items<T>().data(), ordinals.size(), thread_limit());
         });
       },
-      release);
-  module.def("ordinal_range", [](const Array& values) { return ordinal_range(Values(values)); }, release);
-  module.def("read_ordinals", read_ordinals, release);
+      kUnlocked);
+  module.def("ordinal_range", [](const Array& values) { return ordinal_range(Values(values)); }, kUnlocked);
+  module.def("read_ordinals", read_ordinals, kUnlocked);
   module.def(
       "write_values", [](const Array& ordinals, const Array& values) { write_values(ordinals, values); },
-      release);
+      kUnlocked);
   module.def(
       "count_at_or_under",
       [](const Array& sorted, const Array& limits, const Array& counts) {
         count_at_or_under(sorted.items<const int64_t>(), limits.items<const int64_t>(),
                           counts.items<int64_t>());
       },
-      release);
+      kUnlocked);
   nb::class_<HeldGroups>(module, "Groups")
       .def(nb::init<const Array&, const Array&, int64_t, const Array&>(), "codes"_a, "absent"_a.none(),
            "first_code"_a, "occurs"_a)
-      .def("regroup", regroup, release)
-      .def("neighbours", neighbours_in_groups, release);
+      .def("regroup", regroup, kUnlocked)
+      .def("neighbours", neighbours_in_groups, kUnlocked);
 
   module.def("sample_size", sample_size);
-  module.def("read_sample", read_sample, release);
+  module.def("read_sample", read_sample, kUnlocked);
   module.def("bracket_in_sample",
              [](size_t size, double share) { return bracket_in_sample(size, share, tuning.deviations); });
   module.def("sieve", sieve_array, "values"_a, "weights"_a.none(), "exponent"_a.none(), "cuts"_a, "roles"_a,

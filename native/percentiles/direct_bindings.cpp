@@ -5,6 +5,7 @@
 #include "percentiles/arrow.hpp"
 #include "percentiles/solve.hpp"
 #include "runtime/array.hpp"
+#include "runtime/bindings.hpp"
 
 namespace nb = nanobind;
 using namespace nb::literals;
@@ -294,7 +295,7 @@ class Call {
   bool fill(const Data& data, const ItemType& source, size_t size, const Table& table) const {
     const Wanted wanted(*definition, quantiles_.all());
     Answers answers(wanted, omit_nan, source, false, table);
-    std::optional<nb::gil_scoped_release> unlocked;
+    std::optional<Unlocked> unlocked;
     if (size >= kWorthReleasingLock) unlocked.emplace();
     solve(data, wanted, answers);
     const bool lacking =

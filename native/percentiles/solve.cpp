@@ -30,6 +30,7 @@ class Solver {
   }
 
   void solve(size_t row, const Slice& slice) {
+    Watch::spend(slice.values.size);
     if (slice.values.size >= tuning.sieve_from && wanted_.width() <= kMostShares && by_brackets(row, slice))
       return;
     if (slice.weights) return by_weighed_copy(row, slice);

@@ -7,6 +7,7 @@
 #include "rolling/groups.hpp"
 #include "rolling/job.hpp"
 #include "runtime/array.hpp"
+#include "runtime/bindings.hpp"
 
 namespace nb = nanobind;
 
@@ -57,11 +58,6 @@ Window window_of(const Array& times, size_t rows, Span back, Span ahead, bool en
   return window;
 }
 
-bool has_signal() {
-  const nb::gil_scoped_acquire acquire;
-  return PyErr_CheckSignals() != 0;  // which leaves the exception set
-}
-
 using WindowRow = std::tuple<Span, Span, bool, size_t>;
 using QuestionRow = std::tuple<int, Definition, std::vector<std::pair<uint64_t, uint64_t>>, int>;
 
@@ -104,16 +100,8 @@ nb::tuple roll_arrays(const Array& values, const Array& absent, const Array& off
   job.nan = nan;
   job.states = states ? states.items<uint8_t>().data() : nullptr;
   job.undefined_is_error = undefined_is_error;
-  job.interrupted = has_signal;
 
-  Outcome outcome;
-  try {
-    const nb::gil_scoped_release release;
-    outcome = roll(job);
-  } catch (...) {
-    if (!PyErr_Occurred()) throw;
-  }
-  if (PyErr_Occurred()) throw nb::python_error();
+  const Outcome outcome = unlocked([&] { return roll(job); });
   return nb::make_tuple(nb::bytes(outcome.deferred.data(), outcome.deferred.size() * sizeof(Deferred)),
                         outcome.undefined);
 }
@@ -135,7 +123,6 @@ void require_rows(const Grouping& grouping, const Array& from, const Array& to) 
 
 void bind_rolling(nb::module_& module) {
   using namespace nb::literals;
-  const nb::call_guard<nb::gil_scoped_release> release;
   module.def("roll", roll_arrays, "values"_a, "absent"_a.none(), "offsets"_a, "times"_a.none(), "window"_a,
              "question"_a, "results"_a.none(), "filler"_a, "nan"_a, "states"_a.none(), "nan_spoils"_a,
              "undefined_is_error"_a);
@@ -145,9 +132,9 @@ void bind_rolling(nb::module_& module) {
         const bool has_nat = format_of(times).is_time();
         return first_bad_time(window_over(times), segments_of(offsets, times.size()), has_nat);
       },
-      release);
+      kUnlocked);
   nb::class_<Grouping>(module, "Grouping")
-      .def("__init__", make_grouping, nb::keep_alive<1, 2>(), release)
+      .def("__init__", make_grouping, nb::keep_alive<1, 2>(), kUnlocked)
       .def("offsets",
            [](const Grouping& self) { return nb::bytes(self.offsets().data(), self.offsets().size_bytes()); })
       .def(
@@ -156,14 +143,14 @@ void bind_rolling(nb::module_& module) {
             require_rows(self, items, grouped);
             self.gather(items.bytes(), items.stride(0), items.item_size(), grouped.writable_bytes());
           },
-          release)
+          kUnlocked)
       .def(
           "scatter",
           [](const Grouping& self, const Array& grouped, const Array& items) {
             require_rows(self, grouped, items);
             self.scatter(grouped.writable_bytes(), items.item_size(), items.writable_bytes());
           },
-          release);
+          kUnlocked);
 }
 
 }  // namespace exactile

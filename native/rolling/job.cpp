@@ -2,8 +2,6 @@
 #include "rolling/job.hpp"
 
 #include <cfenv>
-#include <condition_variable>
-#include <mutex>
 
 #include "rolling/stretches.hpp"
 #include "rolling/tiles.hpp"
@@ -47,13 +45,9 @@ std::vector<Placing> placings_for(const Job& job) {
 template <class Key>
 class Worker {
  public:
-  Worker(const Job& job, Outcome& outcome, Watch& watch)
-      : job_(job),
-        watch_(watch),
-        answers_(job, outcome),
-        placings_(placings_for(job)),
-        tiles_(job, answers_, placings_, watch) {
-    if constexpr (std::is_floating_point_v<Key>) stretches_.emplace(job, answers_, placings_, watch);
+  Worker(const Job& job, Outcome& outcome)
+      : job_(job), answers_(job, outcome), placings_(placings_for(job)), tiles_(job, answers_, placings_) {
+    if constexpr (std::is_floating_point_v<Key>) stretches_.emplace(job, answers_, placings_);
   }
 
   // `begin` and `end` count rows through all the series.
@@ -66,7 +60,7 @@ class Worker {
         const Bounds bounds = bounds_of(job_, segment);
         const Rows part = {rows.begin, std::min(rows.end, bounds.segment().end)};
         job_.window.timed() ? tiles_.answer(series, bounds, part) : answer_counted(series, bounds, part);
-        watch_.spend(part.size());
+        Watch::spend(part.size());
         rows.begin = part.end;
       }
     }
@@ -96,7 +90,6 @@ class Worker {
   }
 
   const Job& job_;
-  Watch& watch_;
   Panel panel_;
   Answers<Key> answers_;
   std::vector<Placing> placings_;
@@ -124,34 +117,10 @@ Outcome roll_with(const Job& job) {
   const size_t share = share_size(job, workers);
   Chunks chunks(job.size(), share);
   std::vector<Outcome> outcomes(workers);
-  std::atomic<bool> stopped = false;
-  std::mutex lock;
-  std::condition_variable one_finished;
-  size_t busy = 0;
-
   run_workers(workers, [&](size_t number) {
     const StandardArithmetic arithmetic;
-    Watch watch(stopped, number == 0 ? &job.interrupted : nullptr);
-    const auto count_busy = [&](int change) {
-      const std::lock_guard guard(lock);
-      busy += size_t(change);
-      one_finished.notify_all();
-    };
-    try {
-      count_busy(1);
-      Worker<Key> worker(job, outcomes[number], watch);
-      for (size_t begin, end; chunks.take(begin, end);) worker.answer(begin, end);
-      count_busy(-1);
-      // Only the caller can see an interruption, so it keeps looking until the others are done.
-      for (bool done = number != 0; !done; watch.check()) {
-        std::unique_lock guard(lock);
-        done = one_finished.wait_for(guard, Watch::kInterval, [&] { return busy == 0; });
-      }
-    } catch (const Stopped&) {
-    } catch (...) {
-      stopped = true;
-      throw;
-    }
+    Worker<Key> worker(job, outcomes[number]);
+    for (size_t begin, end; chunks.take(begin, end);) worker.answer(begin, end);
   });
   Outcome& outcome = outcomes[0];
   for (size_t number = 1; number < workers; ++number) {

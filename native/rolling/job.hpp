@@ -3,7 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <vector>
 
@@ -76,8 +75,6 @@ struct Job {
   uint64_t nan = 0;     // those of one that a NaN has spoiled
   bool undefined_is_error = false;
   uint8_t* states = nullptr;  // if given: zeros, like the results, in which kLacking and kSpoiled are marked
-
-  std::function<bool()> interrupted;  // asked now and then on the calling thread; true abandons the job
 
   size_t rows() const { return values.extent(values.dimensions() - 1); }
   size_t size() const { return values.size(); }

@@ -31,13 +31,12 @@ void insertion_sort(Key* keys, uint64_t* order, size_t size) {
 
 // Sorts `order` by rough_key(index), of kDigits * digit_bits bits, which it puts in the high halves.
 template <int kDigits, class RoughKey>
-void radix_sort(uint64_t* order, uint64_t* spare, size_t size, int digit_bits, RoughKey rough_key,
-                Watch& watch) {
+void radix_sort(uint64_t* order, uint64_t* spare, size_t size, int digit_bits, RoughKey rough_key) {
   uint32_t starts[kDigits][1 << kLongestDigit];
   const uint32_t mask = (1u << digit_bits) - 1;
   for (auto& counts : starts) std::fill_n(counts, mask + 1, 0);
   uint64_t *from = kDigits % 2 ? spare : order, *to = kDigits % 2 ? order : spare;
-  watch.for_each(size, [&, from](size_t at) {
+  Watch::for_each(size, [&, from](size_t at) {
     const uint32_t key = rough_key(at);
     from[at] = uint64_t(key) << 32 | uint32_t(order[at]);
     for (int digit = 0; digit < kDigits; ++digit) ++starts[digit][key >> digit * digit_bits & mask];
@@ -50,7 +49,7 @@ void radix_sort(uint64_t* order, uint64_t* spare, size_t size, int digit_bits, R
   for (int digit = 0; digit < kDigits; ++digit, std::swap(from, to)) {
     uint32_t* const next = starts[digit];
     const int shift = 32 + digit * digit_bits;
-    watch.for_each(size, [=](size_t at) { to[next[from[at] >> shift & mask]++] = from[at]; });
+    Watch::for_each(size, [=](size_t at) { to[next[from[at] >> shift & mask]++] = from[at]; });
   }
 }
 
@@ -69,7 +68,7 @@ Band<Key> range_of(const Key* keys, size_t size) {
 }  // namespace
 
 template <class Key>
-void Ranking<Key>::sieve(const Series& series, const Tile& tile, Band<Key> band, Watch& watch) {
+void Ranking<Key>::sieve(const Series& series, const Tile& tile, Band<Key> band) {
   const Rows span = tile.span();
   const bool keeps_all = band.first == kLowest<Key> && band.last == kHighest<Key>;
   for (MarkedRows* rows : {&left_out, &spoilers, &below, &kept}) rows->reset(span.size());
@@ -92,7 +91,7 @@ void Ranking<Key>::sieve(const Series& series, const Tile& tile, Band<Key> band,
       if (inside == ~uint64_t(0)) next = std::copy_n(keys + 64 * word, 64, next), inside = 0;
       for (; inside; inside &= inside - 1) *next++ = keys[64 * word + size_t(std::countr_zero(inside))];
     }
-    watch.spend(count);
+    Watch::spend(count);
   }
   for (MarkedRows* rows : {&left_out, &spoilers, &below, &kept}) rows->finish();
   keeps_every_value = kept.total() + left_out.total() + spoilers.total() == span.size();
@@ -103,7 +102,7 @@ void Ranking<Key>::sieve(const Series& series, const Tile& tile, Band<Key> band,
 // those among equal rough keys. Each such run is sorted likewise. The first key is linear in the value,
 // which suits most data. Later ones are the ordinal's leading bits, so the depth is bounded.
 template <class Key>
-void Ranking<Key>::sort_range(size_t begin, size_t size, bool by_value, Watch& watch) {
+void Ranking<Key>::sort_range(size_t begin, size_t size, bool by_value) {
   Key* const keys = sorted_.data() + begin;
   uint64_t *const order = order_.data() + begin, *const spare = spare_.data() + begin;
   if (size < kFewest) return insertion_sort(keys, order, size);
@@ -115,8 +114,8 @@ void Ranking<Key>::sort_range(size_t begin, size_t size, bool by_value, Watch& w
   const int digit_bits = std::min((wanted_bits + digits - 1) / digits, kLongestDigit);
   const int bits = std::min(digits * digit_bits, 32);
   const auto sort_by = [&](auto rough_key) {
-    if (digits == 2) return radix_sort<2>(order, spare, size, digit_bits, rough_key, watch);
-    radix_sort<3>(order, spare, size, digit_bits, rough_key, watch);
+    if (digits == 2) return radix_sort<2>(order, spare, size, digit_bits, rough_key);
+    radix_sort<3>(order, spare, size, digit_bits, rough_key);
   };
   const double scale = double((uint64_t(1) << bits) - 1) / (double(range.last) - double(range.first));
   if (by_value && std::isnormal(scale)) {
@@ -128,36 +127,36 @@ void Ranking<Key>::sort_range(size_t begin, size_t size, bool by_value, Watch& w
   }
 
   const Key* const arrived = arrived_.data();
-  watch.for_each(size, [=](size_t at) { keys[at] = arrived[uint32_t(order[at])]; });
+  Watch::for_each(size, [=](size_t at) { keys[at] = arrived[uint32_t(order[at])]; });
   for (size_t at = 1; at < size; ++at) {
     if (!(keys[at] < keys[at - 1])) continue;
     const uint64_t rough = order[at] >> 32;
     size_t first = at - 1;
     while (first > 0 && order[first - 1] >> 32 == rough) --first;
     while (at + 1 < size && order[at + 1] >> 32 == rough) ++at;
-    sort_range(begin + first, at + 1 - first, false, watch);
-    watch.spend(at - first);
+    sort_range(begin + first, at + 1 - first, false);
+    Watch::spend(at - first);
     // The run's own rough keys could be mistaken for those of the next run.
     order[at] = rough << 32 | uint32_t(order[at]);
   }
 }
 
 template <class Key>
-void Ranking<Key>::sort(Watch& watch) {
+void Ranking<Key>::sort() {
   const size_t size = kept.total();
   uint32_t* const places = places_.room(size + 1);
   places[size] = 0;
   const Key* const arrived = arrived_.room(size + 1);
   if (std::is_sorted(arrived, arrived + size)) {
     std::swap(arrived_, sorted_);
-    watch.for_each(size, [=](size_t at) { places[at] = uint32_t(at); });
+    Watch::for_each(size, [=](size_t at) { places[at] = uint32_t(at); });
   } else {
     Key* const sorted = sorted_.room(size + 1);
     uint64_t* const order = order_.room(size);
     spare_.room(size);
-    watch.for_each(size, [=](size_t at) { sorted[at] = arrived[at], order[at] = at; });
-    sort_range(0, size, std::is_floating_point_v<Key>, watch);
-    watch.for_each(size, [=](size_t at) { places[uint32_t(order[at])] = uint32_t(at); });
+    Watch::for_each(size, [=](size_t at) { sorted[at] = arrived[at], order[at] = at; });
+    sort_range(0, size, std::is_floating_point_v<Key>);
+    Watch::for_each(size, [=](size_t at) { places[uint32_t(order[at])] = uint32_t(at); });
   }
   sorted_.data()[size] = 0;
 }

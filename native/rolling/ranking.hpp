@@ -6,8 +6,8 @@
 
 #include "rolling/loops.hpp"
 #include "rolling/series.hpp"
-#include "rolling/watch.hpp"
 #include "runtime/buffer.hpp"
+#include "runtime/watch.hpp"
 
 namespace exactile::rolling {
 
@@ -51,8 +51,8 @@ template <class Key>
 class Ranking {
  public:
   // Reads the tile, and keeps the values in the band.
-  void sieve(const Series& series, const Tile& tile, Band<Key> band, Watch& watch);
-  void sort(Watch& watch);
+  void sieve(const Series& series, const Tile& tile, Band<Key> band);
+  void sort();
 
   const Key* sorted() const { return sorted_.data(); }       // with one to spare
   const uint32_t* places() const { return places_.data(); }  // in order of arrival; likewise
@@ -61,7 +61,7 @@ class Ranking {
   bool keeps_every_value, keeps_every_row;
 
  private:
-  void sort_range(size_t begin, size_t size, bool by_value, Watch& watch);
+  void sort_range(size_t begin, size_t size, bool by_value);
 
   Buffer<Key> arrived_, sorted_;
   Buffer<uint32_t> places_;

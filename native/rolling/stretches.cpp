@@ -13,11 +13,10 @@ constexpr size_t kFewestTiles = 6, kFewestRows = 2048;
 
 }  // namespace
 
-Stretches::Stretches(const Job& job, Answers<double>& answers, std::span<Placing> placings, Watch& watch)
+Stretches::Stretches(const Job& job, Answers<double>& answers, std::span<Placing> placings)
     : job_(job),
       answers_(answers),
       placings_(placings),
-      watch_(watch),
       loops_(active_loops()),
       width_(size_t(job.window.before + job.window.after + 1)) {}
 
@@ -150,7 +149,7 @@ void Stretches::answer_stretch(const Series& series, Rows rows) {
     }
     if (!uneven && !constant) loops_.network(stretch, picks, count);
     put(first, {picks, count}, series.origin() + rows.begin, rows.size(), has_gaps);
-    watch_.spend(windows * count);
+    Watch::spend(windows * count);
   }
 }
 

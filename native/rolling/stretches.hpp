@@ -8,7 +8,7 @@ namespace exactile::rolling {
 
 class Stretches {
  public:
-  Stretches(const Job& job, Answers<double>& answers, std::span<Placing> placings, Watch& watch);
+  Stretches(const Job& job, Answers<double>& answers, std::span<Placing> placings);
 
   // `rows` are those whose windows no end of their segment cuts.
   bool suits(Rows rows) const;
@@ -24,7 +24,6 @@ class Stretches {
   const Job& job_;
   Answers<double>& answers_;
   const std::span<Placing> placings_;
-  Watch& watch_;
   const Loops& loops_;
   const size_t width_;
 

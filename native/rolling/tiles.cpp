@@ -16,11 +16,10 @@ constexpr int64_t kStepsPerRow = 16;                      // past this, the coun
 }  // namespace
 
 template <class Key>
-Tiles<Key>::Tiles(const Job& job, Answers<Key>& answers, std::span<Placing> placings, Watch& watch)
+Tiles<Key>::Tiles(const Job& job, Answers<Key>& answers, std::span<Placing> placings)
     : job_(job),
       answers_(answers),
       placings_(placings),
-      watch_(watch),
       rankings_(kMostBrackets),
       followers_(std::max<size_t>(job.quantiles.size(), 1)) {}
 
@@ -61,9 +60,9 @@ bool Tiles<Key>::rank_brackets(const Series& series, const Bounds& bounds, const
   const std::vector<Band<Key>> bands =
       guess_bands<Key>(series, bounds, tile.rows, job_.quantiles, deviations);
   for (size_t at = 0; at < count; ++at) {
-    rankings_[at].sieve(series, tile, bands[at], watch_);
+    rankings_[at].sieve(series, tile, bands[at]);
     if (at == 0 && rankings_[0].kept.total() * count > tile.span().size()) return false;
-    rankings_[at].sort(watch_);
+    rankings_[at].sort();
     followers_[at].start(rankings_[at], tile.rows.size(), false);
   }
   return true;
@@ -71,8 +70,8 @@ bool Tiles<Key>::rank_brackets(const Series& series, const Bounds& bounds, const
 
 template <class Key>
 void Tiles<Key>::rank_whole(const Series& series, const Tile& tile, bool counted) {
-  rankings_[0].sieve(series, tile, {}, watch_);
-  rankings_[0].sort(watch_);
+  rankings_[0].sieve(series, tile, {});
+  rankings_[0].sort();
   for (Follower& follower : followers_) follower.start(rankings_[0], tile.rows.size(), counted);
 }
 
@@ -103,7 +102,7 @@ Block Tiles<Key>::count_windows(const Series& series, const Bounds& bounds, cons
       counts_[row] = (gaps.last[row] != gaps.first[row]) & (counts_[row] >= 0) ? kHoldsNan : counts_[row];
     }
   }
-  watch_.spend(size * followers_.size());
+  Watch::spend(size * followers_.size());
   return {series.origin() + rows.begin, size, counts_, true};
 }
 
@@ -162,7 +161,7 @@ size_t Tiles<Key>::answer_ranks(const Series& series, const Bounds& bounds, cons
   // For each place, the first with the same value, and the first with a greater one.
   uint32_t *const firsts = ties_.room(2 * size + 2), *const ends = firsts + size + 1;
   firsts[size] = ends[size] = 0;
-  watch_.for_each(size, [=](size_t at) {
+  Watch::for_each(size, [=](size_t at) {
     const size_t back = size - 1 - at;
     firsts[at] = at && sorted[at] == sorted[at - 1] ? firsts[at - 1] : uint32_t(at);
     ends[back] = at && sorted[back] == sorted[back + 1] ? ends[back + 1] : uint32_t(back + 1);

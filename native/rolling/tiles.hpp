@@ -10,7 +10,7 @@ namespace exactile::rolling {
 template <class Key>
 class Tiles {
  public:
-  Tiles(const Job& job, Answers<Key>& answers, std::span<Placing> placings, Watch& watch);
+  Tiles(const Job& job, Answers<Key>& answers, std::span<Placing> placings);
 
   void answer(const Series& series, const Bounds& bounds, Rows rows);
 
@@ -53,7 +53,6 @@ class Tiles {
   const Job& job_;
   Answers<Key>& answers_;
   std::span<Placing> placings_;
-  Watch& watch_;
   std::vector<Ranking<Key>> rankings_;
   std::vector<Follower> followers_;
   Counted windows_;  // with every row marked

@@ -7,6 +7,8 @@
 #include <cstddef>
 #include <functional>
 
+#include "runtime/watch.hpp"
+
 namespace exactile {
 
 size_t thread_limit();
@@ -18,7 +20,8 @@ inline size_t threads_for(size_t work, size_t per_thread) {
 }
 
 // Calls body(worker) once for each worker in [0, workers), at the same time where the system grants
-// threads and in turn where it does not. The first exception is rethrown once all have ended.
+// threads and in turn where it does not. An exception stops the others at their next check, and is
+// rethrown once all have ended.
 void run_workers(size_t workers, const std::function<void(size_t)>& body);
 
 // Hands out [0, size) in chunks to whichever worker is free, so one that starts late delays nobody.
@@ -27,6 +30,7 @@ class Chunks {
   Chunks(size_t size, size_t chunk) : size_(size), chunk_(std::max<size_t>(chunk, 1)) {}
 
   bool take(size_t& begin, size_t& end) {
+    Watch::check();
     begin = next_.fetch_add(chunk_, std::memory_order_relaxed);
     end = std::min(size_, begin + chunk_);
     return begin < size_;

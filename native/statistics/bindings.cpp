@@ -2,6 +2,7 @@
 #include <nanobind/nanobind.h>
 
 #include "runtime/array.hpp"
+#include "runtime/bindings.hpp"
 #include "statistics/statistics.hpp"
 
 namespace nb = nanobind;
@@ -27,10 +28,9 @@ void over_slices(const Array& values, const Array& absent, const Array& weights,
 }  // namespace
 
 void bind_statistics(nb::module_& module) {
-  const auto unlocked = nb::call_guard<nb::gil_scoped_release>();
   const auto define_over_slices = [&](const char* name, auto function, auto... more) {
     module.def(name, function, "values"_a, "absent"_a.none(), "weights"_a.none(), "offsets"_a.none(), more...,
-               unlocked);
+               kUnlocked);
   };
   define_over_slices("trimmed_means", over_slices<trimmed_means>, "trims"_a, "results"_a);
   define_over_slices("median_distances", over_slices<median_distances>, "middles"_a, "results"_a);
@@ -48,26 +48,26 @@ void bind_statistics(nb::module_& module) {
          const Array& results) {
         combine(ItemType(like), table(ordinals), table(coefficients), divisor, results.items<int64_t>());
       },
-      unlocked);
+      kUnlocked);
   module.def(
       "hold_between",
       [](const Array& values, const Array& codes, int64_t first, const Array& limits, const Array& results) {
         hold_between(values, row_groups(codes, first, limits.size() / 2), limits, results);
       },
-      "values"_a, "codes"_a.none(), "first"_a, "limits"_a, "results"_a, unlocked);
+      "values"_a, "codes"_a.none(), "first"_a, "limits"_a, "results"_a, kUnlocked);
   module.def(
       "find_bins",
       [](const Array& values, const Array& codes, int64_t first, const Array& edges, const Array& bins) {
         find_bins(Values(values), row_groups(codes, first, edges.extent(0)), table(edges),
                   bins.items<int64_t>());
       },
-      "values"_a, "codes"_a.none(), "first"_a, "edges"_a, "bins"_a, unlocked);
+      "values"_a, "codes"_a.none(), "first"_a, "edges"_a, "bins"_a, kUnlocked);
   module.def(
       "find_first_rows",
       [](const Array& codes, int64_t first, size_t wanted, const Array& rows) {
         find_first_rows(row_groups(codes, first, rows.size()), wanted, rows.items<int64_t>());
       },
-      unlocked);
+      kUnlocked);
 }
 
 }  // namespace exactile

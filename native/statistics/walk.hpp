@@ -19,6 +19,7 @@ void for_slices(const Slices& slices, Body&& body) {
     Scratch scratch;
     for (size_t begin, end; chunks.take(begin, end);) {
       for (size_t index = begin; index < end; ++index) {
+        Watch::spend(slices.size(index));
         body(scratch, index, std::min(threads / workers, threads_for(slices.size(index), kItemsPerThread)));
       }
     }
@@ -49,6 +50,7 @@ void for_values(const Slice& slice, Body&& body) {
   uint64_t counts[kBlock];
   for (size_t begin = 0; begin < slice.values.size; begin += kBlock) {
     const size_t size = std::min(kBlock, slice.values.size - begin);
+    Watch::spend(size);
     slice.values.read_wide(begin, size, ordinals);
     if (slice.weights) slice.weights->read_units(begin, size, counts);
     for (size_t at = 0; at < size; ++at) {

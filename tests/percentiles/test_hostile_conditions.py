@@ -3,9 +3,11 @@
 import ctypes
 import os
 import platform
+import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -122,3 +124,22 @@ print(ex.median(values[:3] * 0))
 def test_running_out_of_memory_is_a_memory_error():
     finished = subprocess.run([sys.executable, "-c", OUT_OF_MEMORY], capture_output=True, text=True)
     assert finished.stdout.split() == ["MemoryError", "MemoryError", "0.0"], finished.stderr
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="this system has no timer of processor time")
+@pytest.mark.parametrize("statistic", [ex.median, ex.mad])
+def test_ctrl_c_stops_a_long_call(statistic, threads):
+    series = np.random.default_rng(0).random(1_000_000)
+    start = time.process_time()
+    statistic(np.broadcast_to(series, (10, len(series))), axis=1)
+    whole = 10_000 * (time.process_time() - start)
+    before = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    start = time.process_time()
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.03)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            statistic(np.broadcast_to(series, (100_000, len(series))), axis=1)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+    assert time.process_time() - start < whole / 100
