@@ -1,0 +1,44 @@
+"""What release 0.2.0 stored, beside what it answered. The samples were made by it, and never change."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from exactile.metrics import Tally
+from exactile.metrics.server.service import Service, Settings
+
+SAMPLES = Path(__file__).with_name("samples")
+RELEASED = json.loads((SAMPLES / "release-0.2.0.json").read_text("utf-8"))
+
+
+@pytest.fixture
+def db(tmp_path):
+    return shutil.copy(SAMPLES / "release-0.2.0.db", tmp_path / "metrics.db")
+
+
+def assert_holds(rows, expected):
+    assert [{key: row[key] for key in old} for row, old in zip(rows, expected, strict=True)] == expected
+
+
+@pytest.mark.parametrize("sample", json.loads((SAMPLES / "release-0.2.0-tallies.json").read_text()))
+def test_tally_bytes(sample):
+    assert Tally.from_bytes(bytes.fromhex(sample["hex"])) == Tally(sample["values"], sample["weights"])
+
+
+def test_the_database_gives_the_answers_that_the_release_gave(clocked, db):
+    for _ in range(2):
+        server = clocked(db=db, rules=RELEASED["rules"])
+        for query, rows in RELEASED["answers"].items():
+            assert_holds(server.json(f"/api/{query}"), rows)
+        assert_holds(server.json("/api/alerts"), RELEASED["alerts"])
+        server.stop()
+
+
+def test_messages_that_were_waiting_still_are(clock, db):
+    # The service is not run, so nothing is posted.
+    service = Service(Settings(db=db, rules=RELEASED["rules"], webhooks=[RELEASED["webhook"]]), print, clock)
+    (webhook,) = service._webhooks
+    assert [json.loads(text)["status"] for text in webhook.waiting] == ["firing", "resolved", "firing"]
+    service.close()
