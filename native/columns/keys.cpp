@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <chrono>
 #include <utility>
 
-#include "columns/key_table.hpp"
+#include "runtime/key_table.hpp"
 #include "runtime/threads.hpp"
 
 namespace exactile::columns {
@@ -87,13 +86,10 @@ template <class Key>
 std::vector<Key> code_keys(const KeyReader<Key>& read, TextOrder order, size_t workers,
                            std::span<int32_t> codes) {
   constexpr size_t kBlock = KeyTable<Key>::kBlock;
-  // The seed changes, so that no fixed set of keys collides. It can't change the codes.
-  const uint64_t seed =
-      mix(uint64_t(std::chrono::steady_clock::now().time_since_epoch().count()) | 1, kGoldenRatio);
   const auto start = [&](size_t worker) {
     return worker == workers ? codes.size() : codes.size() / workers * worker;
   };
-  std::vector<KeyTable<Key>> tables(workers, KeyTable<Key>(seed));
+  std::vector<KeyTable<Key>> tables(workers);
   run_workers(workers, [&](size_t worker) {
     KeyTable<Key> table = std::move(tables[worker]);  // away from the other workers' cache lines
     Key block[kBlock] = {};
@@ -110,7 +106,7 @@ std::vector<Key> code_keys(const KeyReader<Key>& read, TextOrder order, size_t w
   std::vector<std::vector<int32_t>> merged_numbers(workers);
   for (size_t worker = 1; worker < workers; ++worker) {
     const std::vector<Key> own = std::move(tables[worker].keys);
-    tables[worker] = KeyTable<Key>(seed);
+    tables[worker] = KeyTable<Key>();
     merged_numbers[worker].resize(own.size());
     const bool missing[kBlock] = {};
     for (size_t at = 0; at < own.size(); at += kBlock)

@@ -8,8 +8,8 @@
 #include <numeric>
 #include <stdexcept>
 
-#include "columns/key_table.hpp"
 #include "columns/keys.hpp"
+#include "runtime/key_table.hpp"
 #include "runtime/system.hpp"
 #include "runtime/threads.hpp"
 

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "exact/powers.hpp"
 #include "runtime/system.hpp"
 #include "tables/parse.hpp"
-#include "tables/powers.hpp"
 
 namespace exactile::tables {
 

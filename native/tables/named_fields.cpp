@@ -31,16 +31,16 @@ size_t NamedFields::column(Text name, size_t place) {
   if (const size_t usual = usual_[place]; usual != kNoColumn && names[usual].size() == name.size() &&
                                           has_prefix(name.data(), name.data() + name.size(), names[usual]))
     return usual;
-  auto found = columns_.find(name);
-  if (found == columns_.end()) {
+  int32_t found = columns_.find(name);
+  if (found < 0) {
     if (names.size() == max_columns_ || name.size() > kMaxName) return kNoColumn;
-    found = columns_.emplace(storage_->keep(name), names.size()).first;
+    found = columns_.add(storage_->keep(name));
     names.emplace_back(name);
     split_.columns.push_back({storage_, {}});
     split_.has_arrays.push_back(false);
     wanted_.push_back(!unwanted_.contains(name));
   }
-  return usual_[place] = found->second;
+  return usual_[place] = found;
 }
 
 bool NamedFields::unescape(Text& cell) {

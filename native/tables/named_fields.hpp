@@ -1,9 +1,9 @@
 // What JSON and logfmt share: records that name their own fields, and strings with escapes.
 #pragma once
 
-#include <unordered_map>
 #include <unordered_set>
 
+#include "runtime/key_table.hpp"
 #include "tables/split.hpp"
 
 namespace exactile::tables {
@@ -41,7 +41,7 @@ class NamedFields {
   const std::shared_ptr<Storage> storage_;
   const size_t max_columns_;
   const std::unordered_set<Text> unwanted_;
-  std::unordered_map<Text, size_t> columns_;
+  KeyTable<Text> columns_;
   std::vector<uint8_t> wanted_;
   std::vector<size_t> usual_;  // the last column at each place
 };

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "exact/decimal.hpp"
+#include "exact/powers.hpp"
 #include "runtime/threads.hpp"
-#include "tables/powers.hpp"
 
 namespace exactile::tables {
 namespace {
@@ -32,34 +32,10 @@ inline Scaled binary(double value) {
   return {bits >> 63 ? -size : size, std::max(biased, 1) - 1075};
 }
 
-Scaled shortest_by_printing(double value) {
-  const Decimal decimal = shortest_decimal(value);
-  return {decimal.digits, decimal.exponent};
-}
-
-// Scale by the power of ten that makes the gap between floats 1 to 10 wide. The decimals that round to
-// this float then include at most one multiple of ten, which is the shortest; failing that, the nearest
-// whole number is. For everyday magnitudes all of this is exact in 128 bits.
 inline Scaled shortest(double value) {
-  const Scaled exact = binary(std::fabs(value));
-  const auto size = static_cast<uint64_t>(exact.digits);
-  if (size == 0) return {0, 0};
-  if (exact.exponent > -2 || exact.exponent < -84) return shortest_by_printing(value);
-  const int places = (-exact.exponent * 1233 >> 12) + 1;  // 1233/4096 is log10(2), closely enough here
-  const int shift = -exact.exponent - places;             // from 1 to 58
-  const uint64_t gap = kFives[places], one = uint64_t{1} << shift;
-  const u128 scaled = static_cast<u128>(size) * gap;
-  const auto whole = static_cast<uint64_t>(scaled >> shift);
-  const uint64_t rest = static_cast<uint64_t>(scaled) & (one - 1);
-  const uint64_t last = whole % 10, above_ten = last * one + rest;
-  // The gap below a power of two is half as wide.
-  if (size == kHiddenBit && above_ten) return shortest_by_printing(value);
-  // The gap is odd, so no multiple of ten lies exactly half of it away.
-  uint64_t digits = whole + (2 * rest + (whole & 1) > one);
-  // Masks, not branches: for full-precision data these two tests are coin flips.
-  const uint64_t down = above_ten <= gap / 2, up = 10 * one - above_ten <= gap / 2;
-  digits += (whole - last + 10 * up - digits) & (0 - (down | up));
-  return {value < 0 ? -static_cast<int64_t>(digits) : static_cast<int64_t>(digits), -places};
+  if (!std::isfinite(value)) return {0, 0};
+  const Decimal decimal = padded_decimal(value);
+  return {decimal.digits, decimal.exponent};
 }
 
 // Most text has few digits. Scaled by a power of ten to whole numbers under 10**15 that give their floats

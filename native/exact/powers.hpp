@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-namespace exactile::tables {
+namespace exactile {
 
 inline constexpr double kTens[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
                                    1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19};
@@ -15,4 +15,4 @@ inline constexpr auto kFives = [] {
   return powers;
 }();
 
-}  // namespace exactile::tables
+}  // namespace exactile

@@ -1,6 +1,7 @@
 // A hash table that numbers keys in the order in which they first appear.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <cstring>
 #include <stdexcept>
@@ -9,7 +10,7 @@
 
 #include "runtime/system.hpp"
 
-namespace exactile::columns {
+namespace exactile {
 
 inline uint64_t mix(uint64_t a, uint64_t b) {
   const u128 product = static_cast<u128>(a) * b;
@@ -81,16 +82,51 @@ struct [[gnu::packed, gnu::aligned(4)]] Packed<std::string_view> {
   }
 };
 
-// Open addressing, at most half full.
+// Open addressing, at most half full. Texts stay where they were shown, so they must outlive the table.
 template <class Key>
 class KeyTable {
  public:
-  static constexpr size_t kBlock = 256;
+  static constexpr size_t kBlock = 256;  // the most keys that one call takes
+  static constexpr int32_t kAbsent = -1;
 
-  explicit KeyTable(uint64_t seed) : seed_(seed) {}
-
-  // Numbers up to `kBlock` keys. A missing one gets -1.
+  // Numbers a block of keys, and adds those that are new. A missing one gets kAbsent.
   void number(const Key* block, const bool* missing, size_t count, int32_t* numbers) {
+    for_block(block, count, [&](size_t at, const Packed<Key>& packed, uint64_t hash) {
+      if (missing[at]) return void(numbers[at] = kAbsent);
+      const size_t place = place_of(packed, hash);
+      numbers[at] = slots_[place].number >= 0 ? slots_[place].number : add_at(place, block[at], packed);
+    });
+  }
+
+  // Numbers a block of keys, and adds none. A new one gets kAbsent.
+  void find(const Key* block, size_t count, int32_t* numbers) const {
+    for_block(block, count, [&](size_t at, const Packed<Key>& packed, uint64_t hash) {
+      numbers[at] = slots_[place_of(packed, hash)].number;
+    });
+  }
+
+  int32_t find(const Key& key) const {
+    const Packed<Key> packed = Packed<Key>::of(key, seed_);
+    return slots_[place_of(packed, packed.hash(seed_))].number;
+  }
+
+  // Numbers a key that the table lacks.
+  int32_t add(const Key& key) {
+    const Packed<Key> packed = Packed<Key>::of(key, seed_);
+    return add_at(place_of(packed, packed.hash(seed_)), key, packed);
+  }
+
+  std::vector<Key> keys;  // by number
+
+ private:
+  struct Slot {
+    Packed<Key> key;
+    int32_t number = kAbsent;
+  };
+
+  // Hashes the whole block before it visits any key, which hides the cache misses of a large table.
+  template <class Visit>
+  void for_block(const Key* block, size_t count, Visit&& visit) const {
     Packed<Key> packed[kBlock];
     uint64_t hashes[kBlock];
     for (size_t at = 0; at < count; ++at) {
@@ -101,26 +137,17 @@ class KeyTable {
     // A key that is not held in its slot is compared with a text elsewhere in memory.
     for (size_t at = 0; at < count; ++at)
       if (!packed[at].is_held()) slots_[hashes[at] & mask_].key.prefetch();
-    for (size_t at = 0; at < count; ++at) {
-      if (missing[at]) {
-        numbers[at] = -1;
-        continue;
-      }
-      size_t place = hashes[at] & mask_;
-      while (slots_[place].number >= 0 && !(slots_[place].key == packed[at])) place = (place + 1) & mask_;
-      numbers[at] = slots_[place].number >= 0 ? slots_[place].number : add(block[at], packed[at], place);
-    }
+    for (size_t at = 0; at < count; ++at) visit(at, packed[at], hashes[at]);
   }
 
-  std::vector<Key> keys;  // by number
+  // The slot that has the key, or else the free one where it belongs.
+  size_t place_of(const Packed<Key>& packed, uint64_t hash) const {
+    size_t place = hash & mask_;
+    while (slots_[place].number >= 0 && !(slots_[place].key == packed)) place = (place + 1) & mask_;
+    return place;
+  }
 
- private:
-  struct Slot {
-    Packed<Key> key;
-    int32_t number = -1;
-  };
-
-  int32_t add(const Key& key, const Packed<Key>& packed, size_t place) {
+  int32_t add_at(size_t place, const Key& key, const Packed<Key>& packed) {
     if (keys.size() == INT32_MAX) throw std::overflow_error("there are more than 2**31 - 1 groups");
     const int32_t number = int32_t(keys.size());
     slots_[place] = {packed, number};
@@ -145,7 +172,9 @@ class KeyTable {
   static constexpr size_t kCachedSlots = 1 << 16, kQuicklyGrownSlots = 1 << 18;
   std::vector<Slot> slots_ = std::vector<Slot>(1 << 8);
   size_t mask_ = slots_.size() - 1;
-  uint64_t seed_;
+  // The seed changes, so that no fixed set of keys collides. It can't change the numbers.
+  uint64_t seed_ =
+      mix(uint64_t(std::chrono::steady_clock::now().time_since_epoch().count()) | 1, kGoldenRatio);
 };
 
-}  // namespace exactile::columns
+}  // namespace exactile
