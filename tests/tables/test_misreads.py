@@ -12,39 +12,32 @@ from exactile import describe
 from exactile.notation.options import as_flags
 
 
-@pytest.mark.parametrize("separator", ";\t|")
-@pytest.mark.parametrize(
-    ("name", "labels"),
-    [
-        ("from", "192.168.100.101 172.116.200.201"),
-        ("from", "10.0.0.1 192.168.100.101"),
-        ("version", "1.100.200 2.100.300"),
-    ],
-)
-def test_addresses_and_versions_do_not_set_the_decimal_mark(values, separator, name, labels):
-    first, second = labels.split()
-    assert values(f"{name},s\n{first},1.250\n{second},2.500\n".replace(",", separator), "s") == [1.25, 2.5]
-
-
+@pytest.mark.parametrize("name", ["a", "version", "firmware", "monat"])
 @pytest.mark.parametrize(
     "text",
     [
-        "a;s\n1.100.200;1.250\n2.100.300;2.500\n",
-        "a\ts\n1.100.200\t1.250\n2.100.300\t2.500\n",
-        "a;s\n03.03.2025;1.250\n04.03.2025;2.500\n",
-        "a;s\n03.2025;1.250\n11.2025;2.500\n",
-        'version,s\n1.10,"1,250"\n2.5,"2,500"\n',
-        "a;s\n10.0.0.1;1.250\n10.0.0.2;950\n",
+        "{};s\n10.0.0.1;1.250\n10.0.0.2;2.500\n",
+        "{};s\n1,5;1.250\n2,5;2.500\n",
+        "{};s\n1.5;1.250\n2.5;2.500\n",
+        "{}\ts\n1,5\t1.250\n2,5\t2.500\n",
+        "{}\ts\n1.100.200\t1.250\n2.100.300\t2.500\n",
+        '{},s\n1.10,"1,250"\n2.5,"2,500"\n',
     ],
 )
-def test_dotted_labels_leave_a_number_ambiguous(values, text):
-    with pytest.raises(ValueError, match="ambiguous"):
-        values(text, "s")
+def test_other_columns_do_not_set_the_decimal_mark(values, text, name):
+    with pytest.raises(ValueError, match=r"ambiguous.*decimal"):
+        values(text.format(name), "s")
 
 
-def test_true_thousands_still_set_the_mark(values):
-    text = "a;s\n1.100.200.100;1.250\n2.300;2.500\n950;3.000\n"
-    assert (values(text, "a"), values(text, "s")) == ([950, 2300, 1100200100], [1250, 2500, 3000])
+@pytest.mark.parametrize("separator", ",\t|")
+def test_a_point_is_a_decimal_mark_where_nothing_speaks_against_it(values, separator):
+    text = "from,s\n192.168.100.101,1.250\n172.116.200.201,2.500\n"
+    assert values(text.replace(",", separator), "s") == [1.25, 2.5]
+
+
+def test_a_column_sets_its_own_mark(values):
+    assert values("k;v\na;1.100.200.100\na;2.300\na;950\n") == [950, 2300, 1100200100]
+    assert values("k;v\na;2,5\nb;1.250\n", "v", where="k=b") == [1250]
 
 
 @pytest.mark.parametrize("lines", [3, 300])

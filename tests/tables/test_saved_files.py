@@ -131,7 +131,7 @@ def test_refusals(rows, text, message):
         ("1,234\n", {"decimal": ","}, 1.234),
         ("1,234\n", {"decimal": "."}, 1234),
         ("1,234\n", {"separator": ",", "column": "2"}, 234),
-        ("a;b\n1.234;2,5\n", {"column": "a"}, 1234),
+        ("a;b\n1.234;2,5\n", {"column": "a", "decimal": ","}, 1234),
         ("a  b\n 1   2\n", {"separator": "space", "column": "b"}, 2),
         ("a  b\n 1   2.5\n30 4 \n", {"column": "b"}, 4),
         ("200 512\n404 123\n", {"separator": "space", "column": "2"}, 512),
@@ -154,7 +154,6 @@ def test_the_flag_settles_it(rows, text, options, largest):
 @pytest.mark.parametrize(
     ("text", "options", "note"),
     [
-        ("tags\tms\n1,2\t1.234\n3,4\t2.345\n", {}, "in column 'ms' a number such as 1.234 is read as 1234"),
         ("1,10\n2,20\n", {}, "'1,10' is read as one number"),
         ("1 2 3 4\n", {}, "each number is a column"),
         ("t,v\n202503031200,1\n", {"time": "t", "every": "1h"}, "since 1970"),

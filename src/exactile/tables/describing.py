@@ -156,4 +156,4 @@ def _refuse_clashes(choice: RowChoice, time: str | None, sort: str | None, worst
 
 def _title_of(sources: Sequence[Any]) -> str:
     names = [os.path.basename(name_of(source)) for source in sources if is_path(source) and source != "-"]
-    return "".join(names[:1]) + f" and {len(names) - 1} more" * (len(names) > 1)
+    return f"{names[0]} and {len(names) - 1} more" if len(names) > 1 else "".join(names)

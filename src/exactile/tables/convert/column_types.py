@@ -10,7 +10,7 @@ from exactile.notation.options import option
 from exactile.notation.text import listed, quoted
 from exactile.tables.convert.converted import Converted
 from exactile.tables.convert.numbers import large_integer, mixed_column
-from exactile.tables.read.batches import ColumnValues, Kind, Source
+from exactile.tables.read.batches import ColumnValues, Source, ValueKind
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.names import find_name, folded
 
@@ -22,7 +22,7 @@ class NoDataError(ValueError):
 @dataclass
 class ColumnType:
     name: str
-    kind: Kind = "number"
+    kind: ValueKind = "number"
     unit: str | None = None  # of the results: "s" for durations, else such as "ms", "B", "%" or "$"
     dtypes: set[np.dtype[Any]] = field(default_factory=set)
     readings: set[bool] = field(default_factory=set)  # `typed`, for each batch of floats

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from exactile.notation.text import quoted
 from exactile.tables.convert.converted import Converted
 from exactile.tables.convert.numbers import large_integer, mixed_column
-from exactile.tables.read.batches import Batch, ColumnValues, Kind
+from exactile.tables.read.batches import Batch, ColumnValues, ValueKind
 from exactile.tables.request.errors import InputError
 
 # Below this, no two decimals with the same number of places share a float64.
@@ -34,7 +34,7 @@ def difference(batch: Batch, name: str, left: Converted, right: Converted, unit:
         return result
     units = {side.unit for side in sides if side.unit or any(own.unit_in_cells for own in sides)}
     if sides[0].kind != sides[1].kind or len(units) > 1:
-        first, second = (f"{side.kind}s" + f" in {side.unit}" * bool(side.unit) for side in sides)
+        first, second = (f"{side.kind}s in {side.unit}" if side.unit else f"{side.kind}s" for side in sides)
         raise InputError(f"{batch.source.name}: {quoted(name)} would take {second} from {first}")
     arrays = [side.array if present is None else np.where(present, side.array, 0) for side in sides]
     floats = [side for side in sides if side.array.dtype.kind == "f"]
@@ -53,7 +53,7 @@ def difference(batch: Batch, name: str, left: Converted, right: Converted, unit:
         present = ~undefined if present is None else present & ~undefined
     if sides[0].unit_in_cells and units == {"s"} and (array < -_HALF_A_DAY).any():
         result.assumption = f"{quoted(name)} is under -12h in some rows; to span midnight, times need dates"
-    kind: Kind = "number" if sides[0].kind == "number" else "duration"
+    kind: ValueKind = "number" if sides[0].kind == "number" else "duration"
     result.values = replace(
         sides[0],
         array=array,

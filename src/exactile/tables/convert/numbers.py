@@ -8,7 +8,6 @@ import numpy as np
 from exactile._kernel import Cells
 from exactile.notation.comparisons import compare
 from exactile.notation.options import option
-from exactile.notation.text import quoted
 from exactile.tables.convert.converted import Converted, cell_at, present_in
 from exactile.tables.read.batches import Batch, ColumnData, ColumnValues, Reading, cells_of
 from exactile.tables.read.cells import Parsed, State, parse_durations, parse_numbers
@@ -29,10 +28,8 @@ def as_numbers(batch: Batch, name: str, data: ColumnData, reading: Reading) -> C
     if result.values.kind == "number":
         values = replace(result.values, unit=reading.unit_of(name, batch.source))
         # A number that stands for no value does so however it is spelled or stored.
-        for number in (
-            *reading.options.missing_numbers,
-            *[-1] * (name in batch.source.unfinished_as_minus_one),
-        ):
+        sentinels = [-1] if name in batch.source.minus_one_is_missing else []
+        for number in (*reading.options.missing_numbers, *sentinels):
             other = compare(values.array, "!=", number)
             values.present = other if values.present is None else other & values.present
         result.values = values
@@ -72,16 +69,6 @@ def from_text(
         )
     elif parsed.has(State.LARGE_INTEGER) and parsed.array.dtype.kind == "f":
         result.refusal, result.has_large_integers = mixed_column(cell(State.LARGE_INTEGER)), True
-    elif parsed.has_thousands_points and not mark and marks.separator != ";":
-        result.assumption = (
-            f"{batch.source.name} has decimal commas, so in column {quoted(name)} a number such as 1.234 is "
-            f"read as 1234; {option('decimal')} sets the mark"
-        )
-    elif not mark and marks.is_unvouched(parsed):
-        result.assumption = (
-            f"{batch.source.name}: in column {quoted(name)} a number such as 1.234 is read as a decimal; "
-            f"if the point parts thousands, pass {option('decimal', ',')}"
-        )
     return result
 
 
@@ -112,9 +99,8 @@ def _remedy(batch: Batch, cells: Cells, parsed: Parsed) -> str:
     cell = cells.take(np.array([row]))
     if not batch.source.marks.numbers(())(cell, other).has(State.BAD):
         return f"if {other!r} is the decimal mark, pass {option('decimal', other)}"
-    if not parse_durations(cell, parsed.mark, (), "s").has(State.BAD) and parse_numbers(
-        cell, parsed.mark, ()
-    ).has(State.BAD):
+    is_duration = not parse_durations(cell, parsed.mark, (), "s").has(State.BAD)
+    if is_duration and parse_numbers(cell, parsed.mark, ()).has(State.BAD):
         if parse_durations(cell, parsed.mark, ()).has(State.BAD):
             return (
                 f"if it is minutes and seconds pass {option('unit', 's')}, "
@@ -124,4 +110,6 @@ def _remedy(batch: Batch, cells: Cells, parsed: Parsed) -> str:
     if _DATE.match(cell[0]):
         return f"if it is a time, give its layout, as in {option('time_format', '%d/%m/%Y %H:%M')}"
     remedy = f"count it as missing with {option('missing', 'TEXT')}"
-    return remedy + f", or if that is the header, pass {option('header_line')}" * _follows_a_gap(batch, row)
+    if _follows_a_gap(batch, row):
+        remedy += f", or if that is the header, pass {option('header_line')}"
+    return remedy

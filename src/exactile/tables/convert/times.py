@@ -7,13 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from exactile._kernel import Cells, Labels
+from exactile._kernel import Cells
 from exactile.notation.durations import NANOSECONDS_IN
 from exactile.notation.options import option
 from exactile.notation.text import quoted
 from exactile.tables.convert.converted import Converted, cell_at, present_in
 from exactile.tables.convert.numbers import as_numbers
-from exactile.tables.read.batches import Batch, ColumnData, ColumnValues, Reading, cells_of
+from exactile.tables.read.batches import Batch, ColumnData, ColumnValues, Reading, cells_of, coded
 from exactile.tables.read.cells import Parsed, State, parse_times
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.reading_options import ReadingOptions
@@ -117,7 +117,7 @@ def _parse_by_format(cells: Cells, layout: str, missing: Sequence[str]) -> Parse
         state = State.PLAIN if moment.tzinfo else State.NO_ZONE
         return (_nanoseconds(since), state) if 1678 <= moment.year <= 2261 else (0, State.BAD)
 
-    labels, codes = Labels(), np.empty(len(cells), np.int32)
-    labels.encode(cells.blanked(missing)[0], codes)
-    values, states = np.array([read(text) for text in labels.cells().texts()], np.int64).reshape(-1, 2).T
+    distinct = coded(cells.blanked(missing)[0])
+    codes = distinct.indexes
+    values, states = np.array([read(text) for text in distinct.cells.texts()], np.int64).reshape(-1, 2).T
     return Parsed(values[codes], states.astype(np.uint8)[codes], sum({1 << int(state) for state in states}))

@@ -97,7 +97,7 @@ def _with_symbols(batch: Batch, name: str, cells: Cells, reading: Reading) -> Co
     if not mark and unit in _POINT_CURRENCIES and batch.source.marks.separator != ";":
         mark = "." if numbers(digits, ".").count(State.BAD) <= numbers(digits, ",").count(State.BAD) else None
     is_share = unit in ("%", "\N{PER MILLE SIGN}")
-    result = from_text(batch, name, digits, reading, mark, numbers if is_share else None)
+    result = from_text(batch, name, digits, reading, mark)
     values = result.values = replace(result.values, unit=unit, unit_in_cells=is_share)
     if other := next((own for own in units if own and own != unit), None):
         row = int((found.indexes == units.index(other)).argmax())

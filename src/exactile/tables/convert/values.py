@@ -9,14 +9,14 @@ from exactile.tables.request.names import find_difference, find_name
 
 
 def values_named(
-    batch: Batch, typed: str, reading: Reading, earlier: ColumnValues | None = None
+    batch: Batch, given: str, reading: Reading, earlier: ColumnValues | None = None
 ) -> Converted:
     """`earlier` is what the name stood for in the first batch."""
-    name = find_name(typed, batch.names)
-    if name is None and (sides := find_difference(typed, batch.names)):
+    name = find_name(given, batch.names)
+    if name is None and (sides := find_difference(given, batch.names)):
         left, right = (values_named(batch, side, reading) for side in sides)
-        return difference(batch, typed, left, right, reading.unit_of(typed, batch.source))
-    name, data = name or typed, batch.column(typed)
+        return difference(batch, given, left, right, reading.unit_of(given, batch.source))
+    name, data = name or given, batch.column(given)
     if isinstance(data, ColumnValues) and data.kind == "local time":
         return as_times(batch, name, data, reading)
     amounts = as_amounts(batch, name, data, reading, earlier)

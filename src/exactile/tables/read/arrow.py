@@ -24,11 +24,11 @@ from exactile.tables.read.batches import (
     CodedCells,
     ColumnData,
     ColumnValues,
-    Kind,
     Mask,
     Reading,
     Source,
     Tasks,
+    ValueKind,
     cells_of,
 )
 from exactile.tables.read.cells import parse_numbers
@@ -158,9 +158,9 @@ def _convert(name: str, column: Any, is_utc: bool = False) -> ColumnData:
         labels = _convert(name, column.dictionary)
         if isinstance(labels, ColumnValues):
             return _convert(name, column.dictionary_decode())
-        return _coded(cells_of(labels), _numbers(column.indices, kind.index_type), present)
+        return CodedCells.with_gaps(cells_of(labels), _numbers(column.indices, kind.index_type), present)
     if types.is_boolean(kind):
-        return _coded(Cells.of_texts(["false", "true"]), _bits(column, 1), present)
+        return CodedCells.with_gaps(Cells.of_texts(["false", "true"]), _bits(column, 1), present)
     if types.is_integer(kind):
         array = _numbers(column, kind)
         return ColumnValues(
@@ -191,11 +191,6 @@ def _convert(name: str, column: Any, is_utc: bool = False) -> ColumnData:
     return Cells.of_spans(text, bounds[:-1], ends, True)
 
 
-def _coded(cells: Cells, indexes: NDArray[Any], present: Mask | None) -> CodedCells:
-    indexes = indexes.astype(np.int64)
-    return CodedCells(cells, indexes if present is None else np.where(present, indexes, len(cells)))
-
-
 def _bits(column: Any, buffer: int) -> Mask:
     skipped, start = divmod(column.offset, 8)
     packed = np.frombuffer(column.buffers()[buffer], np.uint8)[skipped:]
@@ -219,7 +214,9 @@ def _temporal(name: str, column: Any, present: Mask | None, is_utc: bool) -> Col
         day = np.datetime64(farthest * unit // times.DAY, "D")
         raise InputError(f"column {quoted(name)} has a time on {day}, which is outside 1678 to 2261")
     zone = getattr(kind, "tz", None)
-    meaning: Kind = "duration" if pa.types.is_duration(kind) else "time" if zone or is_utc else "local time"
+    meaning: ValueKind = (
+        "duration" if pa.types.is_duration(kind) else "time" if zone or is_utc else "local time"
+    )
     return ColumnValues(array * unit, present, meaning, zone=zone)
 
 

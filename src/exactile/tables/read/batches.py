@@ -18,7 +18,7 @@ from exactile.tables.request.selection import Selection
 
 Mask: TypeAlias = NDArray[np.bool_]
 RowIndexes: TypeAlias = NDArray[np.intp]
-Kind: TypeAlias = Literal["number", "time", "local time", "duration"]
+ValueKind: TypeAlias = Literal["number", "time", "local time", "duration"]
 
 
 @dataclass
@@ -27,7 +27,7 @@ class ColumnValues:
 
     array: NDArray[Any]
     present: Mask | None = None  # None where all are
-    kind: Kind = "number"
+    kind: ValueKind = "number"
     typed: bool = False  # floats stand for their shortest decimals
     unit: str | None = None  # of numbers
     unit_in_cells: bool = False  # as in 12ms or 45%, so that a bare number would mean something else
@@ -52,6 +52,11 @@ class CodedCells:
     cells: Cells
     indexes: NDArray[Any]
 
+    @staticmethod
+    def with_gaps(cells: Cells, indexes: NDArray[Any], present: Mask | None) -> "CodedCells":
+        indexes = indexes.astype(np.int64, copy=False)
+        return CodedCells(cells, indexes if present is None else np.where(present, indexes, len(cells)))
+
     def take(self, rows: RowIndexes) -> "CodedCells":
         return CodedCells(self.cells, self.indexes[rows])
 
@@ -59,11 +64,16 @@ class CodedCells:
 ColumnData: TypeAlias = Cells | CodedCells | ColumnValues
 
 
+def encode(labels: Labels, cells: Cells) -> NDArray[np.int32]:
+    codes = np.empty(len(cells), np.int32)
+    labels.encode(cells, codes)
+    return codes
+
+
 def coded(data: Cells | CodedCells) -> CodedCells:
     if isinstance(data, CodedCells):
         return data
-    labels, codes = Labels(), np.empty(len(data), np.int32)
-    labels.encode(data, codes)
+    codes = encode(labels := Labels(), data)
     return CodedCells(labels.cells(), codes)
 
 
@@ -82,7 +92,7 @@ class Source:
     text_columns: Collection[str] = ()  # columns that the format itself says are not numbers
     empty_columns: Mapping[str, Any] = field(default_factory=dict)  # an Arrow column of each one's type
     units: dict[str, str] = field(default_factory=dict)  # of the columns that the format knows
-    unfinished_as_minus_one: Collection[str] = ()  # timers that are -1 for a step that never ended
+    minus_one_is_missing: Collection[str] = ()  # timers that are -1 for a step that never ended
     utc_columns: Collection[str] = ()  # times that are in UTC though they don't say so
     dash_is_missing: bool = False
     column_notes: dict[str, str] = field(default_factory=dict)  # given if that column is described
@@ -109,9 +119,9 @@ class Batch:
         line = self.first_line + int(row if self.offsets is None else self.offsets[row])
         return f"{self.source.name}, {self.source.row_word} {line}"
 
-    def column(self, typed: str) -> ColumnData:
+    def column(self, given: str) -> ColumnData:
         """The column that the user means. Where records name their own fields, a batch may lack it."""
-        name = find_name(typed, self.names)
+        name = find_name(given, self.names)
         return Cells.of_texts([]).take(np.arange(self.size)) if name is None else self.columns[name]
 
     def keep(self, mask: Mask) -> None:
@@ -149,7 +159,7 @@ class Reading:
     has_begun: bool = False
 
     def suggest(self, column: str, by: str | None = None) -> None:
-        """The first file's own choice of column and groups, which counts where the user made none."""
+        """Let the first file choose the column and the groups, where the user chose none."""
         if not self.has_begun:
             own = self.selection
             self.selection = replace(own, columns=own.columns or [column], by=own.by or several(by))
@@ -157,11 +167,11 @@ class Reading:
     def lacking(self, names: Collection[str]) -> list[str]:
         """The names that the user typed and that these columns don't answer to."""
         return [
-            typed
-            for typed in self.selection.named
-            if find_name(typed, names) is None
-            and find_name(typed, self.from_path) is None
-            and (typed in self.selection.not_values or find_difference(typed, names) is None)
+            given
+            for given in self.selection.named
+            if find_name(given, names) is None
+            and find_name(given, self.from_path) is None
+            and (given in self.selection.not_values or find_difference(given, names) is None)
         ]
 
     def require(self, names: Collection[str], source: Source) -> None:
@@ -174,7 +184,7 @@ class Reading:
     def wanted(self, names: Sequence[str], source: Source) -> list[bool]:
         if self.selection.whole_rows:
             return [True] * len(names)
-        named = {find_name(typed, names) for typed in self.selection.names_to_read}
+        named = {find_name(given, names) for given in self.selection.names_to_read}
         return [name in named or self._is_found_by_itself(name, source) for name in names]
 
     def is_described(self, name: str, source: Source) -> bool:
@@ -185,17 +195,18 @@ class Reading:
 
     def unit_of(self, name: str, source: Source) -> str | None:
         """The unit of a column's bare numbers. One given for all columns yields to a known field's own."""
-        given, known = self.options.units, source.units.get(name)
-        if not given:
+        units, known = self.options.units, source.units.get(name)
+        if not units:
             return known
-        if (own := find_name(name, given)) is not None:
-            return given[own]
-        return given.get("", known) if known is None or self._is_named_column(name) else known
+        if (own := find_name(name, units)) is not None:
+            return units[own]
+        return units.get("", known) if known is None or self._is_named_column(name) else known
 
     def _is_named_column(self, name: str) -> bool:
-        typed = self.selection.columns
-        sides = (side for column in typed for pair in cuts(column) for side in pair)
-        return folded(name) in map(folded, (*typed, *sides))
+        given = self.selection.columns
+        sides = (side for column in given for pair in cuts(column) for side in pair)
+        return folded(name) in map(folded, (*given, *sides))
 
     def _is_found_by_itself(self, name: str, source: Source) -> bool:
+        """Whether a column is read in case it is numeric, as all are where the user names none."""
         return not self.selection.columns and name not in self.ignored and name not in source.text_columns

@@ -42,7 +42,8 @@ def data_files(place: str, paths: Iterable[str], notify: Callable[[str], object]
     shown = sorted(path for path in _limited(place, paths) if not any(map(_is_hidden, PurePath(path).parts)))
     others = dict.fromkeys(path for path in shown if _NOT_DATA.fullmatch(PurePath(path).name))
     if len(others) == len(shown):
-        raise FileNotFoundError(f"{place} holds no data files" + f", only {listed(others, 5)}" * bool(others))
+        documents = f", only {listed(others, 5)}" if others else ""
+        raise FileNotFoundError(f"{place} holds no data files{documents}")
     if others:
         notify(f"{place}: left out as not data: {listed(others, 5)}")
     return [path for path in shown if path not in others]
@@ -95,7 +96,10 @@ def _walk(folder: str, within: str, seen: set[str]) -> Iterator[str]:
         if real not in seen:
             seen.add(real)
             path = os.path.join(within, entry.name)
-            yield from _walk(folder, path, seen) if entry.is_dir() else [path] * entry.is_file()
+            if entry.is_dir():
+                yield from _walk(folder, path, seen)
+            elif entry.is_file():
+                yield path
 
 
 def _files_matching(pattern: str, notify: Callable[[str], object]) -> list[str]:

@@ -41,11 +41,11 @@ class FieldReader:
 
 def wanted_fields(names: Sequence[str], source: Source, reading: Reading) -> set[str]:
     """With those that a path may go through. A name's fate doesn't depend on which others a batch has."""
-    typed = [folded(name) for name in reading.selection.names_to_read]
+    given = [folded(name) for name in reading.selection.names_to_read]
     return {
         name
         for name, is_wanted in zip(names, reading.wanted(names, source), strict=True)
-        if is_wanted or any(f"{path}.".startswith(f"{folded(name)}.") for path in typed)
+        if is_wanted or any(f"{path}.".startswith(f"{folded(name)}.") for path in given)
     }
 
 

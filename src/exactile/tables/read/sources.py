@@ -61,7 +61,9 @@ def _read_format(file: streams.File, kind: str | None, reading: Reading) -> Task
     else:
         text = Text(file.name, file.blocks(options, reading.batch_bytes), options.skip_lines, options.comment)
         if text.is_whole and not text.head.strip():
-            reading.notify(f"{file.name} is empty" + " below the skipped lines" * bool(options.skip_lines))
+            reading.notify(
+                f"{file.name} is empty" + (" below the skipped lines" if options.skip_lines else "")
+            )
         else:
             yield from read_text(text, kind, reading)
 
@@ -102,7 +104,7 @@ def _read_zip(file: streams.File, reading: Reading, is_member: bool) -> Tasks:
 def _with_path_columns(path: str, tasks: Tasks, reading: Reading) -> Tasks:
     """A column that the path spells is added where it is asked for, and the file has none of that name."""
     reading.from_path = columns = path_columns(path)
-    names = {find_name(typed, columns) for typed in reading.selection.named}
+    names = {find_name(given, columns) for given in reading.selection.named}
     asked = {name: columns[name] for name in columns if name in names}
     for task in tasks:
         yield functools.partial(_add_columns, task, asked) if asked else task

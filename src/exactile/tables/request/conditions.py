@@ -50,7 +50,7 @@ def read_condition(text: str, keyword: str) -> Condition:
     if not match or match[1] == "!" or ("~" in match[2] and not filters):
         raise InputError(
             f"{option(keyword, text[:200])} is not a condition",
-            f"write a name, one of = != < <= > >={' ~ !~' * filters} and a value, all in quotes, "
+            f"write a name, one of = != < <= > >={' ~ !~' if filters else ''} and a value, all in quotes, "
             f"such as '{'status>=500' if filters else 'p95<300'}'",
         )
     value = match[3].strip()

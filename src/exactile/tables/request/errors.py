@@ -10,4 +10,5 @@ class InputError(ValueError):
         self.aside = ""  # another way out, which is mentioned last
 
     def __str__(self) -> str:
-        return self.cause + f"; {self.remedy}" * bool(self.remedy) + f" ({self.aside})" * bool(self.aside)
+        text = f"{self.cause}; {self.remedy}" if self.remedy else self.cause
+        return f"{text} ({self.aside})" if self.aside else text

@@ -20,43 +20,43 @@ def folded(name: str) -> str:
     return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", name).strip().lstrip("$")).casefold()
 
 
-def find_name(typed: str, names: Collection[str]) -> str | None:
-    """The one of `names` that `typed` means, if any."""
-    if typed in names:
-        return typed
-    found = [name for name in names if folded(name) == folded(typed)]
+def find_name(given: str, names: Collection[str]) -> str | None:
+    """The one of `names` that `given` means, if any."""
+    if given in names:
+        return given
+    found = [name for name in names if folded(name) == folded(given)]
     if len(found) > 1:
-        raise InputError(f"{quoted(typed)} could be any of the columns {listed(found)}", "type one exactly")
+        raise InputError(f"{quoted(given)} could be any of the columns {listed(found)}", "type one exactly")
     return found[0] if found else None
 
 
-def cuts(typed: str) -> list[tuple[str, str]]:
-    """Each way to read `typed` as one name less another.
+def cuts(given: str) -> list[tuple[str, str]]:
+    """Each way to read `given` as one name less another.
 
     >>> cuts("end - start")
     [('end', 'start')]
     """
-    dashes = [match.start() for match in re.finditer("(?<=.)-(?=.)", typed[:1000])]
-    return [(typed[:at].strip(), typed[at + 1 :].strip()) for at in dashes]
+    dashes = [match.start() for match in re.finditer("(?<=.)-(?=.)", given[:1000])]
+    return [(given[:at].strip(), given[at + 1 :].strip()) for at in dashes]
 
 
-def find_difference(typed: str, names: Collection[str]) -> tuple[str, str] | None:
-    """The two of `names` whose difference `typed` means, if any."""
-    pairs = [(find_name(left, names), find_name(right, names)) for left, right in cuts(typed)]
+def find_difference(given: str, names: Collection[str]) -> tuple[str, str] | None:
+    """The two of `names` whose difference `given` means, if any."""
+    pairs = [(find_name(left, names), find_name(right, names)) for left, right in cuts(given)]
     found = [(left, right) for left, right in pairs if left is not None and right is not None]
     if len(found) > 1:
         raise InputError(
-            f"{quoted(typed)} could be " + " or ".join(f"{quoted(a)} less {quoted(b)}" for a, b in found[:2])
+            f"{quoted(given)} could be " + " or ".join(f"{quoted(a)} less {quoted(b)}" for a, b in found[:2])
         )
     return found[0] if found else None
 
 
-def no_such_column(typed: str, names: Collection[str], source: str) -> InputError:
-    near = [name for name in names if folded(typed) in folded(name)]
-    hint = did_you_mean(near[:3] or closest(typed, names))
-    if "," in typed and all(find_name(part, names) for part in typed.split(",")):
+def no_such_column(given: str, names: Collection[str], source: str) -> InputError:
+    near = [name for name in names if folded(given) in folded(name)]
+    hint = did_you_mean(near[:3] or closest(given, names))
+    if "," in given and all(find_name(part, names) for part in given.split(",")):
         hint = " (for several columns, repeat the option)"
-    return InputError(f"{source} has no column {quoted(typed)}{hint}", f"its columns are {listed(names, 50)}")
+    return InputError(f"{source} has no column {quoted(given)}{hint}", f"its columns are {listed(names, 50)}")
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -47,7 +47,7 @@ class Selection:
     @cached_property
     def names_to_read(self) -> list[str]:
         """The names, and whatever may be one side of a difference."""
-        return [*self.named, *(side for typed in self.amounts for sides in cuts(typed) for side in sides)]
+        return [*self.named, *(side for given in self.amounts for sides in cuts(given) for side in sides)]
 
 
 def read_selection(

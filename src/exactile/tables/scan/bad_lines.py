@@ -50,7 +50,7 @@ class SkippedLines:
             if step.fault and step.is_most:
                 raise InputError(
                     f"{option('skip_bad_lines', True)} would leave out {step.bad:,} of "
-                    f"{counted(step.of, 'line')}{f' of {source}' * bool(source)}; "
+                    f"{counted(step.of, 'line')}{f' of {source}' if source else ''}; "
                     f"the first is {step.fault.cause}",
                     step.fault.remedy,
                 )

@@ -65,8 +65,8 @@ class BatchScanner:
         )
         self._filter(batch, scanned)
 
-        def column(typed: str) -> tuple[Batch, str, ColumnData, Reading]:
-            return batch, find_name(typed, batch.names) or typed, batch.column(typed), reading
+        def column(given: str) -> tuple[Batch, str, ColumnData, Reading]:
+            return batch, find_name(given, batch.names) or given, batch.column(given), reading
 
         moments = [] if selection.time is None else [as_times(*column(selection.time))]
         weights = [] if selection.weights is None else [as_numbers(*column(selection.weights))]
@@ -90,10 +90,10 @@ class BatchScanner:
             scanned.codes = self.grouper.encode([*(own.values for own in moments), *keys])
         return scanned
 
-    def _key(self, batch: Batch, typed: str) -> ColumnData:
-        if not self.reading.selection.routes or find_name(typed, batch.from_path):
-            return batch.column(typed)
-        return with_routes(batch.column(typed), self.reading.options)
+    def _key(self, batch: Batch, given: str) -> ColumnData:
+        if not self.reading.selection.routes or find_name(given, batch.from_path):
+            return batch.column(given)
+        return with_routes(batch.column(given), self.reading.options)
 
     def _filter(self, batch: Batch, scanned: ScannedBatch) -> None:
         # Tests of text go first, so that they can shield the others from rows of another kind.

@@ -70,9 +70,11 @@ def _as_compared(
     if number is None and (moment := _read_time(condition.value, reading.options)) is not None:
         return as_times(batch, name, data, reading), Fraction(moment)
     amount = read_amount(condition.value) if number is None else None
-    typed = (amount.unit or "") if amount else ""
+    spelled = (amount.unit or "") if amount else ""
     known = ("s", "B", reading.unit_of(name, batch.source))
-    has_unit = bool(typed) and bool(unit_of_symbol(typed) or any(conversion(typed, own) for own in known))
+    has_unit = bool(spelled) and bool(
+        unit_of_symbol(spelled) or any(conversion(spelled, own) for own in known)
+    )
     # To = and !=, a cell such as 5m is a label.
     is_label = condition.is_equality and is_text and not (has_unit and reading.unit_of(name, batch.source))
     if holds_times or (number is None and (is_label or not has_unit)):
@@ -116,8 +118,8 @@ def _equal_text(batch: Batch, data: ColumnData, condition: Condition, reading: R
     is_missing = not value or value.lower() in reading.options.missing_words
     is_missing |= value == "-" and batch.source.dash_is_missing
     # In a workbook, a column may be of numbers only by chance.
-    is_typed = isinstance(data, ColumnValues) and not batch.source.marks.has_own_numbers
-    if not condition.is_equality or (is_typed and not is_missing):
+    is_binary = isinstance(data, ColumnValues) and not batch.source.marks.has_own_numbers
+    if not condition.is_equality or (is_binary and not is_missing):
         is_time = isinstance(data, ColumnValues) and data.kind.endswith("time")
         needed = "a time such as 2025-01-31T12:00" if is_time else "a number or a time"
         raise InputError(f"{option('where', condition.text)} needs {needed}, which {quoted(value)} is not")
@@ -153,7 +155,7 @@ def _as_text(data: ColumnData) -> CodedCells:
         return coded(data)
     found, indexes = np.unique(data.array, return_inverse=True)
     cells = Cells.of_texts([value_text(value, data) for value in found])
-    return CodedCells(cells, indexes if data.present is None else np.where(data.present, indexes, len(found)))
+    return CodedCells.with_gaps(cells, indexes, data.present)
 
 
 def _plain(text: str) -> str:

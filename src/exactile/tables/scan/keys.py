@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from exactile._kernel import Cells, Labels
 from exactile.notation.options import option
 from exactile.notation.text import listed, quoted
-from exactile.tables.read.batches import CodedCells, ColumnData, ColumnValues, Mask, coded
+from exactile.tables.read.batches import CodedCells, ColumnData, ColumnValues, Mask, coded, encode
 from exactile.tables.read.cells import State, parse_numbers
 from exactile.tables.request import times
 from exactile.tables.request.limits import MAX_GROUPS
@@ -22,16 +22,6 @@ Codes: TypeAlias = NDArray[np.int32]
 
 # A number takes some 60 bytes as text, and a Parquet row group has a million of them.
 _ROWS_SPELLED_AT_ONCE = 1 << 15
-
-
-def encode(labels: Labels, cells: Cells) -> Codes:
-    codes = np.empty(len(cells), np.int32)
-    labels.encode(cells, codes)
-    return codes
-
-
-def _with_gaps(cells: Cells, indexes: NDArray[Any], present: Mask | None) -> CodedCells:
-    return CodedCells(cells, indexes if present is None else np.where(present, indexes, len(cells)))
 
 
 class KeyColumn:
@@ -100,7 +90,7 @@ class KeyColumn:
         else:
             found, indexes = np.unique(array, return_inverse=True)
             cells = Cells.of_texts([value_text(value, values) for value in found])
-        return self.encode(_with_gaps(cells, indexes, present))
+        return self.encode(CodedCells.with_gaps(cells, indexes, present))
 
     def _encode_far_apart(self, integers: NDArray[np.int64], present: Mask | None) -> Codes:
         """Spells each row, since there are too many integers between the ends to spell those."""
@@ -109,7 +99,9 @@ class KeyColumn:
             rows = slice(start, start + _ROWS_SPELLED_AT_ONCE)
             cells = Cells.of_integers(integers[rows])
             codes[rows] = self.encode(
-                cells if present is None else _with_gaps(cells, np.arange(len(cells)), present[rows])
+                cells
+                if present is None
+                else CodedCells.with_gaps(cells, np.arange(len(cells)), present[rows])
             )
         return codes
 
@@ -117,7 +109,7 @@ class KeyColumn:
 def value_text(value: Any, values: ColumnValues) -> str:
     """One of `values` as a cell would spell it."""
     if values.kind.endswith("time"):
-        return times.iso_text(int(value), dt.UTC).removesuffix("Z" * (values.kind != "time"))
+        return times.iso_text(int(value), dt.UTC).removesuffix("" if values.kind == "time" else "Z")
     return str(value / times.SECOND if values.kind == "duration" else value + 0).removesuffix(".0")
 
 

@@ -148,7 +148,9 @@ class Scan:
         first = next((seen.first_other_message for seen in self._seen.values() if seen.other_messages), "")
         if count and not any(seen.records for seen in self._seen.values()):
             raise InputError(f"no line is a record in the format that was given; the first is {first}")
-        return [f"passed over {counted(count, 'line')} of other messages; the first is {first}"] * bool(count)
+        return (
+            [f"passed over {counted(count, 'line')} of other messages; the first is {first}"] if count else []
+        )
 
     def _notes_on_mixtures(self, names: Collection[str]) -> list[str]:
         return [
@@ -157,7 +159,7 @@ class Scan:
             for own in self.columns.found.values()
             if (kind := _MIXED_COLUMNS.get(own.name))
             and kind in names
-            and not any(find_name(typed, [kind]) for typed in self.selection.named)
+            and not any(find_name(given, [kind]) for given in self.selection.named)
         ]
 
     def _notes_on_conditions(self) -> list[str]:
@@ -173,8 +175,6 @@ class Scan:
 
 
 def _at_most_some(notes: Collection[str], most: int = 20) -> list[str]:
-    """A folder may have a note for each of its thousand files."""
-    return [
-        *itertools.islice(notes, most),
-        *[f"and {counted(len(notes) - most, 'more note')}"] * (len(notes) > most),
-    ]
+    """The first notes and a count of the rest, since each of a folder's thousand files may have one."""
+    rest = [f"and {counted(len(notes) - most, 'more note')}"] if len(notes) > most else []
+    return [*itertools.islice(notes, most), *rest]

@@ -16,33 +16,27 @@ _MOST_DETAILS = 10  # lines such as "Rows,4" that may stand right above a header
 
 
 def find_header(name: str, first_line: int, rows: Sequence[Row], named: Sequence[str]) -> Row | None:
-    """`rows` include the blank ones. `named` are the columns that the user asked for."""
+    """The row that names the columns, if any. `rows` include the blank ones; `named` were asked for."""
     filled = [row for row in rows if row.filled]
     if header := _row_naming(named, filled):
         return header
-    table = _Table(filled)
-    rest = [row for row in rows[_end_of_details(rows, table) :] if row.filled]
-
-    def starts_the_data(index: int, row: Row) -> bool:
-        is_detail = row.filled < min(table.width, 3) and not any(map(table.is_heading, rest[:index]))
-        below = rest[index + 1 : index + _MOST_DETAILS]
-        return table.is_data(row) and not (is_detail and any(map(table.is_heading, below)))
-
-    count = next((i for i, row in enumerate(rest) if starts_the_data(i, row)), len(rest))
-    candidates = [row for row in rest[:count] if TEXT in row.looks]
-    if not candidates:
-        return _header_among_data(name, first_line, rest, table)
-    # Below nothing but titles, the next row may be a header with some numbers for names.
-    only_titles = count < len(rest) and rest[count].filled > max(row.filled for row in candidates) + 1
-    if only_titles and (table.has_text_for_a_value(rest[count]) or _names_years(rest[count:])):
-        candidates.append(rest[count])
-    candidates = [row for row in candidates if not row.cells[0].startswith("#")] or candidates[-1:]
-    enough = min(table.width, max(row.filled for row in candidates))
-    return next(row for row in candidates if row.filled >= enough or _is_indexed(row))
+    body = _Body(filled)
+    rest = [row for row in rows[_end_of_details(rows, body) :] if row.filled]
+    start = _start_of_data(rest, body)
+    above, data = [row for row in rest[:start] if TEXT in row.looks], rest[start:]
+    if not above:
+        return _header_among_data(name, first_line, rest, body)
+    # Titles are much narrower than the table. The row below them may be a header with numbers for names.
+    are_titles = bool(data) and data[0].filled > max(row.filled for row in above) + 1
+    if are_titles and (body.has_text_for_a_value(data[0]) or _names_years(data)):
+        above.append(data[0])
+    candidates = [row for row in above if not row.cells[0].startswith("#")] or above[-1:]
+    widest = min(body.width, max(row.filled for row in candidates))
+    return next(row for row in candidates if row.filled >= widest or _is_indexed(row))
 
 
-class _Table:
-    """What the rows are like, judged away from the top."""
+class _Body:
+    """The usual width of a table's rows, and which columns hold values, judged away from its top."""
 
     def __init__(self, rows: Sequence[Row]):
         self.width = Counter(row.filled for row in rows[len(rows) // 2 :]).most_common(1)[0][0]
@@ -72,7 +66,7 @@ class _Table:
 
 
 def _row_naming(named: Sequence[str], rows: Sequence[Row]) -> Row | None:
-    """The row with all these names, unless it could as well be data that happens to spell them."""
+    """The row that has all these names, unless it could as well be data that happens to spell them."""
     wanted = set(map(folded, named))
     top = rows[:_MOST_ROWS_ABOVE] if wanted else []
     found = [row for row in top if TEXT in row.looks and wanted <= set(map(folded, row.cells))]
@@ -84,28 +78,41 @@ def _row_naming(named: Sequence[str], rows: Sequence[Row]) -> Row | None:
     return row
 
 
-def _end_of_details(rows: Sequence[Row], table: _Table) -> int:
-    """Export details may hold numbers, but a blank line and a heading follow them, and none is above."""
+def _start_of_data(rows: Sequence[Row], body: _Body) -> int:
+    """The index of the first row with values, other than a detail such as "Rows,4" above the header."""
+    for index, row in enumerate(rows):
+        if not body.is_data(row):
+            continue
+        is_narrow = row.filled < min(body.width, 3)
+        has_heading_above = any(map(body.is_heading, rows[:index]))
+        has_heading_below = any(map(body.is_heading, rows[index + 1 : index + _MOST_DETAILS]))
+        if not is_narrow or has_heading_above or not has_heading_below:
+            return index
+    return len(rows)
+
+
+def _end_of_details(rows: Sequence[Row], body: _Body) -> int:
+    """The index past the blocks of export details, each of which ends in a blank line before a heading."""
     start = 0
     for index, (row, below) in enumerate(itertools.pairwise(rows)):
-        if row.filled or not table.is_heading(below):
+        if row.filled or not body.is_heading(below):
             continue
-        block = [row for row in rows[start:index] if row.filled]
-        data = [row for row in block if table.is_data(row)]
-        is_a_column = table.width == 1 and len(data) > 1
-        has_a_header = data and data == block[1:] and table.is_heading(block[0]) and not _is_label(block[0])
-        if is_a_column or has_a_header or any(row.filled > 2 for row in data) or table.repeats_a_label(below):
+        if _is_a_table([row for row in rows[start:index] if row.filled], body) or body.repeats_a_label(below):
             break
         start = index + 1
     return start
 
 
-def _is_label(row: Row) -> bool:
-    return row.cells[0].endswith(":")
+def _is_a_table(block: Sequence[Row], body: _Body) -> bool:
+    """Whether a block of rows is data. Export details have numbers too, but each only beside its label."""
+    data = [row for row in block if body.is_data(row)]
+    if any(row.filled > 2 for row in data) or (body.width == 1 and len(data) > 1):
+        return True
+    return bool(data) and data == block[1:] and body.is_heading(block[0]) and block[0].cells[0][-1:] != ":"
 
 
 def _is_indexed(row: Row) -> bool:
-    """pandas leaves the header of its index empty."""
+    """Whether only the first name is empty, as pandas leaves that of its index."""
     return row.looks[0] == EMPTY and EMPTY not in row.looks[1:]
 
 
@@ -120,12 +127,12 @@ def _names_years(rows: Sequence[Row]) -> bool:
     return are_years(rows[0]) and not any(map(are_years, rows[1:2]))
 
 
-def _header_among_data(name: str, first_line: int, rows: Sequence[Row], table: _Table) -> Row | None:
-    """The first row has a number where the data has: it is data, or some names are numbers, such as years."""
+def _header_among_data(name: str, first_line: int, rows: Sequence[Row], body: _Body) -> Row | None:
+    """A first row that has numbers, if it is a header with names such as years, and None if it is data."""
     first = rows[0]
-    if table.has_text_for_a_value(first) or (_is_indexed(first) and first.cells[1:2] == ["0"]):
+    if body.has_text_for_a_value(first) or (_is_indexed(first) and first.cells[1:2] == ["0"]):
         return first
-    if TEXT not in first.looks or len(rows) == 1 or table.repeats_a_label(first):
+    if TEXT not in first.looks or len(rows) == 1 or body.repeats_a_label(first):
         return None
     if _names_years(rows):
         return first

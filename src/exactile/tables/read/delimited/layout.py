@@ -19,7 +19,7 @@ _INERT_QUOTE = "\ue000"  # stands for a quote in the sample, where quotes are or
 
 
 @dataclass
-class Layout:
+class TableLayout:
     separator: str
     header: list[str] | None
     width: int
@@ -43,7 +43,7 @@ def header_index(reading: Reading) -> int:
     return max(line - 1 - (skipped if line > skipped else 0), 0)
 
 
-def find_table(text: Text, reading: Reading, usual: str, known: bool = False) -> Layout:
+def find_table(text: Text, reading: Reading, usual: str, known: bool = False) -> TableLayout:
     """Find the layout, and move `text` on to the first row.
 
     `usual` is the separator that the file's name suggests; if it is `known`, no other is tried.
@@ -68,13 +68,15 @@ def find_table(text: Text, reading: Reading, usual: str, known: bool = False) ->
     return layout
 
 
-def layout_of(name: str, first_line: int, rows: Sequence[Row], separator: str, reading: Reading) -> Layout:
+def layout_of(
+    name: str, first_line: int, rows: Sequence[Row], separator: str, reading: Reading
+) -> TableLayout:
     """`rows` are a table's first, and those above a header that the user has given are blank."""
     given, filled = reading.options.header_line, [row for row in rows if row.filled]
     if not filled:
         if header_index(reading):
             raise InputError(f"{name} has nothing at {option('header_line', given)}")
-        return Layout(separator, None, 1, 0)
+        return TableLayout(separator, None, 1, 0)
     if given is None:
         header = find_header(name, first_line, rows, reading.selection.named)
     else:
@@ -84,7 +86,7 @@ def layout_of(name: str, first_line: int, rows: Sequence[Row], separator: str, r
             reading.notify(
                 f"{name} has one row, so each number is a column; for one sample, put one on a line"
             )
-        return Layout(separator, None, len(filled[0].looks.rstrip(EMPTY)), 0)
+        return TableLayout(separator, None, len(filled[0].looks.rstrip(EMPTY)), 0)
     if above := [row for row in filled if row.start < header.start]:
         reading.notify(
             f"{name}: the header is line {first_line + header.start}, below "
@@ -92,4 +94,4 @@ def layout_of(name: str, first_line: int, rows: Sequence[Row], separator: str, r
             f"text starting {quoted(' '.join(above[0].cells).strip(), 40)}; "
             f"{option('header_line')} chooses another"
         )
-    return Layout(separator, header.cells, len(header.cells), header.end)
+    return TableLayout(separator, header.cells, len(header.cells), header.end)

@@ -21,11 +21,15 @@ class Row(NamedTuple):
     start: int  # its first line, from 0
     end: int
     cells: list[str]
-    looks: str
+    looks: str  # a letter for each cell: EMPTY, MISSING, NUMBER, TIME or TEXT
 
     @property
     def filled(self) -> int:
         return len(self.looks) - self.looks.count(EMPTY)
+
+    @property
+    def is_one_value(self) -> bool:
+        return self.looks in (NUMBER, TIME)
 
 
 def records_of(lines: Sequence[str], separator: str) -> list[tuple[int, list[str]]]:

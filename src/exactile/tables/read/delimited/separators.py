@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from exactile.notation.options import option
 from exactile.notation.text import quoted
@@ -20,53 +21,70 @@ from exactile.tables.read.delimited.sample import (
 from exactile.tables.request.errors import InputError
 
 _CANDIDATES = "\t;|,"  # a tie goes to the earlier: decimal commas can pass for separators, never the reverse
+_QUOTED_TEXT = r'(?<![^\t;|,\r\n]) *+"(?:[^"]++|"")*+'
+_CLOSING_QUOTE = r'"(?= *+(?:[\t;|,\r\n]|\Z))'
 _QUOTED_VALUE = re.compile(r' *"([^\t;|,\r\n]*|[-+\d.,e ]*)"')
 
 
+class _Trial(NamedTuple):
+    """How well one separator splits the lines."""
+
+    agreeing: int  # rows of the commonest width above 1
+    split: int  # rows of any width above 1
+    separator: str
+
+
 def find_separator(name: str, first_line: int, lines: Sequence[str], reading: Reading, usual: str) -> str:
+    """The separator that splits most lines alike, unless they are one column. `usual` is the name's."""
     lines = _without_quoted_text(lines)
-
-    def agreement(separator: str) -> tuple[int, int]:
-        """How many rows have the commonest width above 1, and how many have any."""
-        widths = Counter(len(cells) for _, cells in records_of(lines, separator) if len(cells) > 1)
-        return max(widths.values(), default=0), widths.total()
-
-    scores = {separator: agreement(separator) for separator in _CANDIDATES}
-    best = max(scores, key=scores.__getitem__)
+    trials = {separator: _try(lines, separator) for separator in _CANDIDATES}
+    best = max(trials.values(), key=lambda trial: (trial.agreeing, trial.split))
+    # Each line as one cell.
     whole = [row for row in sample_rows(lines, NO_SEPARATOR, reading.options.missing_words) if row.filled]
-    first_value = next((i for i, row in enumerate(whole) if row.looks in (NUMBER, TIME)), None)
-    if not scores[best][0] and _is_spaced(name, first_line, lines, whole, reading):
-        return " "
-    if first_value is None:
-        return best if scores[best][0] else NO_SEPARATOR
-    # Some line is one number. It is a ragged row if the line above the first such has several cells.
-    above = lines[whole[first_value - 1].start : whole[first_value - 1].end] if first_value else []
-    if any(len(cells) > 1 and any(cells[1:]) for _, cells in records_of(above, best)) and scores[best][0] > 1:
-        return best
-    if best != "," and 2 * scores[best][0] > len(whole):
-        return best
-    texts = sum(row.looks == TEXT for row in whole)
-    if scores[best][0] and (
-        (not above and 2 * texts > len(whole)) or (texts and scores[best][0] == len(whole))
-    ):
-        return best
-    if not above and scores[","][0] == len(whole) > 1 and reading.options.decimal is None:
+    if not best.split:
+        if _is_spaced(name, first_line, lines, whole, reading):
+            return " "
+        return NO_SEPARATOR if usual == "," else usual
+    if not _is_one_column(lines, whole, best):
+        return best.separator
+    if whole[0].is_one_value and trials[","].agreeing == len(whole) > 1 and reading.options.decimal is None:
         reading.notify(
-            f"{name}: a line such as {quoted(whole[first_value].cells[0])} is read as one number; "
+            f"{name}: a line such as {quoted(whole[0].cells[0])} is read as one number; "
             f"for several columns, pass {option('separator', ',')}"
         )
-    return usual if usual != "," and not scores[","][0] else NO_SEPARATOR
+    return NO_SEPARATOR
+
+
+def _try(lines: Sequence[str], separator: str) -> _Trial:
+    widths = Counter(len(cells) for _, cells in records_of(lines, separator) if len(cells) > 1)
+    return _Trial(max(widths.values(), default=0), widths.total(), separator)
+
+
+def _is_one_column(lines: Sequence[str], whole: Sequence[Row], best: _Trial) -> bool:
+    """Whether the lines are single values, such as 1,5, though `best` splits some."""
+    first_value = next((index for index, row in enumerate(whole) if row.is_one_value), None)
+    if first_value is None or (best.separator != "," and 2 * best.agreeing > len(whole)):
+        return False
+    texts = sum(row.looks == TEXT for row in whole)
+    if texts and best.agreeing == len(whole):
+        return False
+    if first_value == 0:
+        return 2 * texts <= len(whole)
+    # Below a header of several names, a line with one value is a row that is cut short.
+    header = whole[first_value - 1]
+    records = records_of(lines[header.start : header.end], best.separator)
+    return best.agreeing == 1 or not any(any(cells[1:]) for _, cells in records)
 
 
 def _is_spaced(
     name: str, first_line: int, lines: Sequence[str], whole: Sequence[Row], reading: Reading
 ) -> bool:
-    """Whether every line is as many numbers between spaces, bar a header. `whole` has each as one cell."""
+    """Whether each line below any header has as many numbers between spaces. `whole` has them unsplit."""
     trimmed = [line.rstrip() + "\n" for line in lines]
     rows = [row for row in sample_rows(trimmed, " ", reading.options.missing_words) if row.filled]
     if len({len(row.cells) for row in rows}) != 1 or len(rows[0].cells) == 1:
         return False
-    top = TEXT in rows[0].looks
+    top = 1 if TEXT in rows[0].looks else 0
     if len(rows) == top or any(TEXT in row.looks or TIME in row.looks for row in rows[top:]):
         return False
     if any(row.looks != NUMBER for row in whole[top:]):
@@ -81,12 +99,12 @@ def _is_spaced(
 
 
 def _without_quoted_text(lines: Sequence[str]) -> list[str]:
-    """What is in quotes, such as a stack trace with its tabs, says nothing about the separator."""
+    """The lines with a word for each quoted text, since the tabs in a stack trace separate nothing."""
 
     def stand_in(cell: re.Match[str]) -> str:
         return cell[0] if _QUOTED_VALUE.fullmatch(cell[0]) else '"text"'
 
     # Only where the sample has been cut short may a quote be open at its end.
-    closing = r'(?:"(?= *+(?:[\t;|,\r\n]|\Z))' + r"|\Z" * (len(lines) >= SAMPLE_LINES) + ")"
-    text = re.sub(r'(?<![^\t;|,\r\n]) *+"(?:[^"]++|"")*+' + closing, stand_in, "".join(lines))
+    closing = _CLOSING_QUOTE if len(lines) < SAMPLE_LINES else rf"(?:{_CLOSING_QUOTE}|\Z)"
+    text = re.sub(_QUOTED_TEXT + closing, stand_in, "".join(lines))
     return re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", text)

@@ -11,7 +11,7 @@ from exactile.notation.text import counted
 from exactile.tables.read import foreign
 from exactile.tables.read.batches import Batch, Reading, Source, Tasks
 from exactile.tables.read.delimited import totals
-from exactile.tables.read.delimited.layout import Layout, find_table
+from exactile.tables.read.delimited.layout import TableLayout, find_table
 from exactile.tables.read.delimited.sample import NO_SEPARATOR, records_of
 from exactile.tables.read.text import FAULTS, OPEN_QUOTE, RawBatch, Text
 from exactile.tables.request.errors import InputError
@@ -33,11 +33,11 @@ def read(text: Text, reading: Reading, usual: str = ",") -> Tasks:
     yield from read_table(text, reading, layout, source)
 
 
-def read_table(text: Text, reading: Reading, layout: Layout, source: Source) -> Tasks:
+def read_table(text: Text, reading: Reading, layout: TableLayout, source: Source) -> Tasks:
     table = _Table(layout, source, reading, text.comment)
     top = text.head, len(text.head) if text.is_whole else _kernel.whole_records(text.head, table.dialect)
     source.marks.separator = layout.separator
-    source.marks.top = lambda: dict(
+    source.marks.read_top = lambda: dict(
         zip(table.names, table.cells_of(*top, [True] * layout.width).take_columns(), strict=True)
     )
     for index, (raw, is_last) in enumerate(text.records(table.dialect)):
@@ -45,7 +45,7 @@ def read_table(text: Text, reading: Reading, layout: Layout, source: Source) -> 
 
 
 class _Table:
-    def __init__(self, layout: Layout, source: Source, reading: Reading, comment: str):
+    def __init__(self, layout: TableLayout, source: Source, reading: Reading, comment: str):
         self._layout, self._source = layout, source
         self._is_told = reading.options.separator is not None
         self.names = layout.name_columns(source, reading)

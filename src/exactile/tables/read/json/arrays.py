@@ -28,7 +28,7 @@ def open_arrays(batch: Batch, arrays: set[str], reading: Reading) -> None:
         described = {name: _arrays_of([name], batch, arrays) for name in selection.columns}
         values = set().union(*described.values())
         others = _arrays_of(selection.named, batch, arrays) - values
-        paths = [typed for typed in selection.named if find_name(typed, batch.names) is None]
+        paths = [given for given in selection.named if find_name(given, batch.names) is None]
         if not values and not _arrays_of(paths, batch, arrays):
             break
         outer = [name for name, own in described.items() if not own and find_name(name, batch.names)]
@@ -56,7 +56,8 @@ def numeric_paths(raw: RawBatch) -> list[str]:
                 splits.append((path, _kernel.split_arrays(cells, MAX_COLUMNS)))
             elif parent:
                 parsed = parse_numbers(cells, ".", ())
-                paths += [path] * (len(cells) - parsed.count(State.MISSING) > 2 * parsed.count(State.BAD))
+                if len(cells) - parsed.count(State.MISSING) > 2 * parsed.count(State.BAD):
+                    paths.append(path)
     return paths
 
 
@@ -64,10 +65,10 @@ def _joined(parent: str, name: str) -> str:
     return f"{parent}.{name}" if parent and name else parent or name
 
 
-def _arrays_of(typed: Iterable[str], batch: Batch, arrays: Collection[str]) -> set[str]:
+def _arrays_of(given: Iterable[str], batch: Batch, arrays: Collection[str]) -> set[str]:
     """The arrays that these names are, or go through."""
     found = set()
-    for name in typed:
+    for name in given:
         if (own := find_name(name, batch.names)) is not None:
             found |= {own} & set(arrays)
         else:

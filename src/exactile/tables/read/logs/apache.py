@@ -87,12 +87,12 @@ def _field(argument: str, letter: str) -> Field:
     if letter in _PREFIXES and argument:
         return nginx.field_named(_PREFIXES[letter] + re.sub(r"\W", "_", argument.lower()))
     if letter in _NAMES:
-        return nginx.field_named(_NAMES[letter] + f"_{argument}" * bool(argument))
+        return nginx.field_named(f"{_NAMES[letter]}_{argument}" if argument else _NAMES[letter])
     if letter in _OTHERS:
         return _OTHERS[letter]
+    directive = f"%{{{argument}}}{letter}" if argument else f"%{letter}"
     raise InputError(
-        f"{option('log_format')} has {quoted('%' + f'{{{argument}}}' * bool(argument) + letter)}, "
-        "which is not a directive of Apache's LogFormat",
+        f"{option('log_format')} has {quoted(directive)}, which is not a directive of Apache's LogFormat",
         "for another server, write the format with a $name for each field",
     )
 

@@ -59,7 +59,7 @@ def haproxy(lines: Sequence[str]) -> LogLayout:
     layout = layout_of(parts_of(template, lambda name: _HAPROXY_FIELDS.get(name, Field(name))))
     if not is_tcp:
         layout.required = len(layout.fields) - 1  # HAProxy cuts a long request short, quote and all.
-    layout.aliases, layout.unfinished_as_minus_one = _HAPROXY_ALIASES, _HAPROXY_TIMERS
+    layout.aliases, layout.minus_one_is_missing = _HAPROXY_ALIASES, _HAPROXY_TIMERS
     layout.sign_of_a_record = _TCP_TIMERS if is_tcp else _HTTP_TIMERS
     return _with_path_and_address(layout, "client")
 
@@ -71,7 +71,7 @@ def alb(lines: Sequence[str]) -> LogLayout:
     fields = [Field(name, Shape.CELL, "B" if name.endswith("bytes") else units.get(name)) for name in names]
     layout = layout_of([*(part for field in fields for part in (field, " ")), Field("")])
     layout.required = names.index("ssl_protocol") + 1
-    layout.aliases, layout.unfinished_as_minus_one = _ALB_ALIASES, units
+    layout.aliases, layout.minus_one_is_missing = _ALB_ALIASES, units
     layout.derived["url"] = layout.derived["path"]
     return _with_path_and_address(layout, "client:port")
 

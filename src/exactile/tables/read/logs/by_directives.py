@@ -77,8 +77,8 @@ def _layout(directives: dict[str, str], first: bytes, source: Source, reading: R
     units |= {name: "s" for name, kind in types.items() if kind == "interval"}
     # A list such as 80,81 would pass for a number with a decimal comma.
     source.text_columns = [name for name, kind in types.items() if kind.endswith("]")]
-    for typed in reading.selection.columns:
-        if name := find_name(typed, source.text_columns):
+    for given in reading.selection.columns:
+        if name := find_name(given, source.text_columns):
             raise InputError(f"{source.name}: column {quoted(name)} is a {types[name]}, not one number a row")
     if "time-taken" in names:
         units["time-taken"] = source.units.get("time-taken") or _unit_of_time_taken(

@@ -47,7 +47,7 @@ class LogLayout:
     derived: dict[str, Derived] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)  # other names that a column answers to
     required: int | None = None  # a line may end after this many fields
-    unfinished_as_minus_one: Collection[str] = ()
+    minus_one_is_missing: Collection[str] = ()
     # Where a log also holds other messages: what every line that is meant as a record has.
     sign_of_a_record: re.Pattern[bytes] | None = None
 
@@ -64,7 +64,7 @@ class LogLayout:
         for index, (own, then) in enumerate(zip(self.fields, self.literals[1:], strict=True)):
             before, shape = self.literals[index], own.shape
             # The first field takes whatever precedes it, and one in quotes or after a label can't be shifted.
-            separators = _SEPARATORS + ":/" * bool(own.unit)
+            separators = _SEPARATORS + ":/" if own.unit else _SEPARATORS
             can_shift = index and before[-1] in separators and own.name and not own.is_free_text
             separator = (
                 before[-1] if can_shift and not (then == " " == before[-1] and shape != Shape.LIST) else ""

@@ -26,9 +26,9 @@ class LogSplitter:
         self._fields = layout.for_kernel()
         self._makers = {name: Derived([name], lambda cells: cells) for name in layout.names} | layout.derived
         source.units |= {field.name: field.unit for field in layout.fields if field.unit}
-        source.unfinished_as_minus_one = layout.unfinished_as_minus_one
-        for typed in reading.selection.named:
-            alias = None if find_name(typed, layout.names) else find_name(typed, layout.aliases)
+        source.minus_one_is_missing = layout.minus_one_is_missing
+        for given in reading.selection.named:
+            alias = None if find_name(given, layout.names) else find_name(given, layout.aliases)
             if alias and (name := layout.aliases[alias]) in self._makers:
                 self._makers[alias] = self._makers[name]
                 source.units |= {alias: source.units[name]} if name in source.units else {}

@@ -49,7 +49,7 @@ def read(name: str, content: bytes, reading: Reading) -> Tasks:
     numbers, rows = [number for number, _ in kept], [row for _, row in kept]
     source = Source(name, "row", DecimalMarks(has_own_numbers=options.decimal is None))
     names = layout.name_columns(source, reading)
-    source.marks.top = lambda: {
+    source.marks.read_top = lambda: {
         own: Cells.of_texts(_texts([row[position] for row in rows[:SAMPLE_LINES]], mark))
         for position, own in enumerate(names)
     }
