@@ -48,21 +48,14 @@ void read_stretch(const ArrowArray& chunk, size_t first, size_t count, std::stri
 
 }  // namespace
 
-ArrowColumn::Chunks::~Chunks() {
-  for (ArrowArray& chunk : *this)
-    if (chunk.release) chunk.release(&chunk);
-}
-
 ArrowColumn::ArrowColumn(ArrowArrayStream& stream) {
   const auto check = [&](int status) {
     if (status == 0) return;
     const char* const message = stream.get_last_error(&stream);
     throw std::runtime_error(message ? message : "an Arrow stream could not be read");
   };
-  ArrowSchema schema{};
-  check(stream.get_schema(&stream, &schema));
-  format_ = schema.format;
-  schema.release(&schema);
+  check(stream.get_schema(&stream, &schema_));
+  chunks_.reserve(2);
   while (true) {
     check(stream.get_next(&stream, &chunks_.emplace_back()));
     if (!chunks_.back().release) return;
@@ -82,9 +75,9 @@ void ArrowColumn::for_stretches(size_t begin, size_t count, Body body) const {
 }
 
 void ArrowColumn::read_texts(size_t begin, size_t count, std::string_view* texts) const {
-  const auto read = format_ == "u"   ? read_stretch<text_between_offsets<int32_t>>
-                    : format_ == "U" ? read_stretch<text_between_offsets<int64_t>>
-                                     : read_stretch<text_of_view>;
+  const auto read = format() == "u"   ? read_stretch<text_between_offsets<int32_t>>
+                    : format() == "U" ? read_stretch<text_between_offsets<int64_t>>
+                                      : read_stretch<text_of_view>;
   for_stretches(begin, count, [&](const ArrowArray& chunk, size_t first, size_t rows, size_t done) {
     read(chunk, first, rows, texts + done);
   });

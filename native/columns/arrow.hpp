@@ -3,8 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "runtime/arrow_abi.hpp"
@@ -16,7 +16,9 @@ class ArrowColumn {
  public:
   explicit ArrowColumn(ArrowArrayStream& stream);
 
-  const std::string& format() const { return format_; }
+  const ArrowSchema& schema() const { return schema_; }
+  std::string_view format() const { return schema_.format; }
+  const ArrowArray* only_chunk() const { return starts_.size() == 2 ? &chunks_[0] : nullptr; }
   size_t size() const { return starts_.back(); }
 
   // For a column of text in any of Arrow's three layouts. A null has no data.
@@ -29,17 +31,20 @@ class ArrowColumn {
   const char* wide_in_place(size_t begin, size_t count) const;
 
  private:
-  struct Chunks : std::vector<ArrowArray> {
-    Chunks() = default;
-    Chunks(Chunks&&) = default;
-    ~Chunks();
+  template <class Struct>
+  struct Owned : Struct {
+    Owned() : Struct{} {}
+    Owned(Owned&& other) noexcept : Struct(other) { other.release = nullptr; }
+    ~Owned() {
+      if (this->release) this->release(this);
+    }
   };
 
   template <class Body>
   void for_stretches(size_t begin, size_t count, Body body) const;
 
-  std::string format_;
-  Chunks chunks_;
+  Owned<ArrowSchema> schema_;
+  std::vector<Owned<ArrowArray>> chunks_;
   std::vector<size_t> starts_{0};  // of each chunk, and then the end
 };
 

@@ -88,7 +88,7 @@ nb::bytes code_text_array(const Array& keys, const Array& absent_array, const Ar
 
 nb::list code_arrow_texts(nb::handle source, const Array& code_array) {
   const ArrowColumn column = open_column(source);
-  const std::string& format = column.format();
+  const std::string format(column.format());
   require(format == "u" || format == "U" || format == "vu", "the Arrow column does not hold text");
   const auto codes = one_for_each<int32_t>(column.size(), code_array);
   const auto read = [&](size_t begin, size_t count, std::string_view* texts, bool* missing) {
@@ -105,7 +105,7 @@ nb::list code_arrow_texts(nb::handle source, const Array& code_array) {
 
 ArrowColumn open_wide_column(nb::handle source) {
   ArrowColumn column = open_column(source);
-  const std::string& format = column.format();
+  const std::string format(column.format());
   // A decimal is d:precision,scale, and then its width unless that is 128.
   const bool decimal128 =
       format.starts_with("d:") && (format.find(',') == format.rfind(',') || format.ends_with(",128"));

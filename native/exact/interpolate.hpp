@@ -52,12 +52,13 @@ inline int bit_length(u128 value) {
   return high ? 64 + std::bit_width(high) : std::bit_width(uint64_t(value));
 }
 
-inline u128 magnitude(i128 value) { return value < 0 ? -u128(value) : u128(value); }
+inline u128 magnitude(i128 value) { return u128(value ^ value >> 127) - u128(value >> 127); }
 
 // The ordinal nearest to (size + a little, if `inexact`) / denominator * 2^exponent. An inexact size
 // must be at least 63 bits longer than the denominator.
-inline std::optional<int64_t> round_ratio(bool negative, u128 size, bool inexact, uint64_t denominator,
-                                          int exponent, FloatFormat format) {
+[[gnu::always_inline]] inline std::optional<int64_t> round_ratio(bool negative, u128 size, bool inexact,
+                                                                 uint64_t denominator, int exponent,
+                                                                 FloatFormat format) {
   if (size == 0) return 0;
   const int excess = bit_length(size) - int(std::bit_width(denominator)) - 63;
   if (excess > 0) inexact |= (size << (128 - excess)) != 0;
@@ -80,21 +81,11 @@ inline std::optional<int64_t> round_ratio(bool negative, u128 size, bool inexact
   return negative ? -int64_t(bits) : int64_t(bits);
 }
 
-inline i128 weighted_sum(i128 lower, i128 upper, Way way) {
-  return lower * (way.denominator - way.numerator) + upper * way.numerator;
-}
-
-inline std::optional<int64_t> between_integers(i128 lower, i128 upper, Way way, FloatFormat result) {
-  const i128 sum = weighted_sum(lower, upper, way);
-  return round_ratio(sum < 0, magnitude(sum), false, way.denominator, 0, result);
-}
-
 // For timestamps and durations, whose lowest int64 is not a time.
-inline std::optional<int64_t> between_ticks(int64_t lower, int64_t upper, Way way) {
-  const i128 sum = weighted_sum(lower, upper, way);
-  u128 ticks = magnitude(sum) / uint64_t(way.denominator);
-  const uint64_t rest = uint64_t(magnitude(sum)) - uint64_t(ticks) * uint64_t(way.denominator);
-  ticks += 2 * rest + uint64_t(ticks & 1) > uint64_t(way.denominator);
+inline std::optional<int64_t> round_to_ticks(i128 sum, uint64_t divisor) {
+  u128 ticks = magnitude(sum) / divisor;
+  const uint64_t rest = uint64_t(magnitude(sum)) - uint64_t(ticks) * divisor;
+  ticks += 2 * rest + uint64_t(ticks & 1) > divisor;
   if (ticks > INT64_MAX) return std::nullopt;
   return sum < 0 ? -int64_t(ticks) : int64_t(ticks);
 }

@@ -10,6 +10,7 @@
 #include "percentiles/direct_bindings.hpp"
 #include "percentiles/group_sieve.hpp"
 #include "percentiles/grouping.hpp"
+#include "percentiles/real_weights.hpp"
 #include "percentiles/solve.hpp"
 #include "percentiles/tuning.hpp"
 #include "runtime/array.hpp"
@@ -71,6 +72,14 @@ nb::list list_typed_sums(const Array& values, const Array& weights, const Array&
         [&](u128 digits, int exponent) { listed.append(nb::make_tuple(cell, exponent, to_int(digits))); });
   }
   return listed;
+}
+
+nb::tuple list_possible_ranks(double epsilon, double tiniest, int exponent, uint64_t rows, nb::int_ total,
+                              double share) {
+  const auto word = [](nb::object number) { return u128(PyLong_AsUnsignedLongLongMask(number.ptr())); };
+  const auto [first, last] = possible_ranks({epsilon, exponent + (tiniest ? std::ilogb(tiniest) : -1074)},
+                                            rows, word(total >> nb::int_(64)) << 64 | word(total), share);
+  return nb::make_tuple(to_int(first), to_int(last));
 }
 
 void read_ordinals(const Array& array, const Array& ordinals) {
@@ -162,39 +171,28 @@ nb::tuple round_found(const Array& like, const Definition& definition, const Arr
   return report(answers);
 }
 
-// A `GroupReader`, with the arrays that it looks into and the one that marks which groups occur.
-struct HeldGroups {
-  HeldGroups(const Array& codes, const Array& absent, int64_t first_code, const Array& occurs)
-      : arrays{codes, absent, occurs},
-        occurs(occurs.items<uint8_t>()),
-        reader{Values(codes), Slices(codes, absent, {}, std::nullopt, {})[0].gaps, first_code,
-               occurs.size()} {}
-
-  Values beside(const View& array) const {
-    const Values values(array);
-    require(values.size == reader.codes.size, "each value needs a code");
-    return values;
-  }
-
-  Array arrays[3];
-  std::span<uint8_t> occurs;
-  GroupReader reader;
-};
-
-void regroup(const HeldGroups& held, const Array& values, const Array& grouped, const Array& offsets) {
-  group_values(held.beside(values), held.reader, grouped, offsets.items<int64_t>(), held.occurs);
+GroupReader group_reader(const View& codes, const View& absent, int64_t first_code, const View& occurs) {
+  return {Values(codes), Slices(codes, absent, {}, std::nullopt, {})[0].gaps, first_code, occurs.size()};
 }
 
-bool neighbours_in_groups(const HeldGroups& held, const Array& values, const Definition& definition,
-                          const Array& ratios, const Array& lower, const Array& upper, const Array& counts,
-                          const Array& nans) {
+void make_grouping(Grouping* grouping, const Array& codes, const Array& absent, int64_t first_code,
+                   const Array& offsets, const Array& occurs) {
+  new (grouping) Grouping(group_reader(codes, absent, first_code, occurs), offsets.items<int64_t>(),
+                          occurs.items<uint8_t>());
+}
+
+bool neighbours_in_groups(const Array& codes, const Array& absent, int64_t first_code, const Array& occurs,
+                          const Array& values, const Definition& definition, const Array& ratios,
+                          const Array& lower, const Array& upper, const Array& counts, const Array& nans) {
+  require(values.size() == codes.size(), "each value needs a code");
   const std::vector<Quantile> quantiles = quantiles_in(ratios);
   const Wanted wanted(definition, quantiles);
-  const size_t rows = held.reader.count;
+  const size_t rows = occurs.size();
   Answers answers(wanted, true, ordinals_of(lower, rows, wanted.width()),
                   ordinals_of(upper, rows, wanted.width()));
   answers.count_into(ordinals_of(counts, rows, 1), ordinals_of(nans, rows, 1));
-  return solve_large_groups(held.beside(values), held.reader, wanted, answers, held.occurs);
+  return solve_large_groups(Values(values), group_reader(codes, absent, first_code, occurs), wanted, answers,
+                            occurs.items<uint8_t>());
 }
 
 using PositionRow = std::tuple<int, int, int, int, int>;
@@ -231,6 +229,7 @@ void bind_percentiles(nb::module_& module) {
            });
   module.def("round_neighbours", round_found);
   module.def("weight_exponent", Weights::exponent_for);
+  module.def("possible_ranks", list_possible_ranks);
   bind_direct_calls(module);
 
   module.def(
@@ -253,11 +252,20 @@ void bind_percentiles(nb::module_& module) {
                           counts.items<int64_t>());
       },
       kUnlocked);
-  nb::class_<HeldGroups>(module, "Groups")
-      .def(nb::init<const Array&, const Array&, int64_t, const Array&>(), "codes"_a, "absent"_a.none(),
-           "first_code"_a, "occurs"_a)
-      .def("regroup", regroup, kUnlocked)
-      .def("neighbours", neighbours_in_groups, kUnlocked);
+  nb::class_<Grouping>(module, "Grouping")
+      .def("__init__", make_grouping, "codes"_a, "absent"_a.none(), "first_code"_a, "offsets"_a, "occurs"_a,
+           nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>(), kUnlocked)
+      .def(
+          "gather",
+          [](const Grouping& self, const Array& items, const Array& to) { self.gather(Values(items), to); },
+          kUnlocked)
+      .def(
+          "scatter",
+          [](const Grouping& self, const Array& from, const Array& items) { self.scatter(from, items); },
+          kUnlocked);
+  module.def("neighbours_in_groups", neighbours_in_groups, "codes"_a, "absent"_a.none(), "first_code"_a,
+             "occurs"_a, "values"_a, "definition"_a, "ratios"_a, "lower"_a, "upper"_a, "counts"_a, "nans"_a,
+             kUnlocked);
 
   module.def("sample_size", sample_size);
   module.def("read_sample", read_sample, kUnlocked);

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "percentiles/arrow.hpp"
+#include "columns/arrow.hpp"
 #include "percentiles/solve.hpp"
 #include "runtime/array.hpp"
 #include "runtime/bindings.hpp"
@@ -76,6 +76,19 @@ bool holds_numbers(const View& array) {
          !array.swapped();
 }
 
+// Nothing unless the array is of plain integers or floats. Metadata may name an extension type.
+std::optional<Slice> read_arrow(const ArrowSchema& schema, const ArrowArray& array) {
+  constexpr std::string_view kFormats = "csilCSILefg", kKinds = "iiiiuuuufff", kSizes = "12481248248";
+  const size_t found = kFormats.find(schema.format[0]);
+  if (found == kFormats.npos || schema.format[1] || schema.dictionary || schema.metadata || array.length == 0)
+    return std::nullopt;
+  const ItemType type(kKinds[found], size_t(kSizes[found] - '0'));
+  const Values all(type, static_cast<const char*>(array.buffers[1]), ptrdiff_t(type.size),
+                   size_t(array.offset + array.length));
+  return Slice{all.part(size_t(array.offset), size_t(array.length)),
+               array.null_count ? Gaps(array.buffers[0], size_t(array.offset)) : Gaps()};
+}
+
 // Reads one container as a slice, and keeps its memory alive.
 class Input {
  public:
@@ -104,7 +117,9 @@ class Input {
     if (is_instance(source_, python.polars, python.series) ||
         is_instance(source_, python.pyarrow, python.chunked_array)) {
       capsules_ = source_.attr(python.export_stream)();
-      return chunk_.emplace().read(in_capsule<ArrowArrayStream>(capsules_, "arrow_array_stream"));
+      const ArrowArray* const chunk =
+          column_.emplace(in_capsule<ArrowArrayStream>(capsules_, "arrow_array_stream")).only_chunk();
+      return chunk ? read_arrow(column_->schema(), *chunk) : std::nullopt;
     }
     if (!is_instance(source_, python.pyarrow, python.array)) return std::nullopt;
     capsules_ = source_.attr(python.export_array)();
@@ -134,7 +149,7 @@ class Input {
   nb::handle source_;
   Scratch<int64_t, 256> items_;
   nb::object capsules_;
-  std::optional<OnlyChunk> chunk_;
+  std::optional<columns::ArrowColumn> column_;
 };
 
 // Floats and ints in range, alone or in a flat list, tuple or ndarray. Equal numbers of these types

@@ -1,38 +1,34 @@
 #include "percentiles/grouping.hpp"
 
-#include <utility>
-#include <vector>
-
 #include "percentiles/loaders.hpp"
 #include "runtime/threads.hpp"
 
 namespace exactile {
-namespace {
 
 // How many rows ahead a scattered access is announced to the cache.
 constexpr size_t kAhead = 24;
 
-// A counting sort. Each worker has a fixed stretch of the rows and its own cursor into every group.
-template <class T, class Cursor>
-void sort_into_groups(const Values& values, const GroupReader& reader, std::span<T> grouped,
-                      std::span<int64_t> offsets, std::span<uint8_t> occurs) {
-  const size_t rows = values.size, groups = reader.count;
-  const size_t workers = threads_for(rows, std::max(kItemsPerThread / 2, 2 * groups));
-  std::vector<std::vector<Cursor>> cursors(workers);
-  const auto for_blocks = [&](size_t worker, auto body) {
-    uint64_t block[kBlock + kAhead];
-    const size_t end = worker + 1 == workers ? rows : rows / workers * (worker + 1);
-    for (size_t begin = rows / workers * worker; begin < end; begin += kBlock) {
-      const size_t size = std::min(kBlock, end - begin);
-      std::fill_n(block + size, kAhead, groups);
-      body(begin, size, block);
-    }
-  };
+// Calls body(begin, size, block) for a worker's rows. `block` has room for their groups, and kAhead more.
+template <class Body>
+void Grouping::for_blocks(size_t worker, Body body) const {
+  const size_t rows = reader_.codes.size, end = rows * (worker + 1) / starts_.size();
+  uint64_t block[kBlock + kAhead];
+  for (size_t begin = rows * worker / starts_.size(); begin < end; begin += kBlock) {
+    const size_t size = std::min(kBlock, end - begin);
+    std::fill_n(block + size, kAhead, reader_.count);
+    body(begin, size, block);
+    Watch::spend(size);
+  }
+}
 
+Grouping::Grouping(const GroupReader& reader, std::span<int64_t> offsets, std::span<uint8_t> occurs)
+    : reader_(reader),
+      starts_(threads_for(reader.codes.size, std::max(kItemsPerThread / 2, 2 * reader.count))) {
+  require(offsets.size() == reader.count + 1, "each group needs an offset");
   std::fill(occurs.begin(), occurs.end(), 0);
-  run_workers(workers, [&](size_t worker) {
-    cursors[worker].resize(groups + 1);
-    Cursor* const sizes = cursors[worker].data();
+  run_workers(starts_.size(), [&](size_t worker) {
+    starts_[worker].resize(reader.count + 1);
+    uint64_t* const sizes = starts_[worker].data();
     for_blocks(worker, [&](size_t begin, size_t size, uint64_t* block) {
       reader.read(begin, size, block, occurs.data());
       for (size_t at = 0; at < size; ++at) {
@@ -41,49 +37,56 @@ void sort_into_groups(const Values& values, const GroupReader& reader, std::span
       }
     });
   });
-
-  size_t filled = 0;
-  for (size_t group = 0; group < groups; ++group) {
-    offsets[group] = int64_t(filled);
-    for (auto& cursor : cursors) filled += std::exchange(cursor[group], Cursor(filled));
-    occurs[group] |= filled != size_t(offsets[group]);
+  uint64_t filled = offsets[0] = 0;
+  for (size_t group = 0; group < reader.count; ++group) {
+    for (auto& starts : starts_) filled += std::exchange(starts[group], filled);
+    offsets[group + 1] = int64_t(filled);
+    occurs[group] |= offsets[group + 1] != offsets[group];
   }
-  offsets[groups] = int64_t(filled);
+}
 
-  run_workers(workers, [&](size_t worker) {
-    Cursor* const next = cursors[worker].data();
-    for_blocks(worker, [&](size_t begin, size_t size, uint64_t* block) {
-      const Values read = values.part(begin, size);
-      reader.read(begin, size, block);
+// Calls move(row, its place in `grouped`) for each row that is in a group.
+template <class Item, class Move>
+void Grouping::for_places(const Item* grouped, Move move) const {
+  const size_t rows = reader_.codes.size, groups = reader_.count;
+  const auto with_cursors = [&]<class Cursor>(size_t worker, Cursor) {
+    std::vector<Cursor> cursors(starts_[worker].begin(), starts_[worker].end());
+    for_blocks(worker, [=, this, next = cursors.data()](size_t begin, size_t size, uint64_t* block) {
+      reader_.read(begin, size, block);
       for (size_t at = 0; at < size; ++at) {
         __builtin_prefetch(next + block[at + kAhead], 1);
         block[at] = block[at] < groups ? next[block[at]]++ : rows;
       }
       for (size_t at = 0; at < size; ++at) {
-        __builtin_prefetch(
-            reinterpret_cast<const void*>(uintptr_t(grouped.data()) + block[at + kAhead] * sizeof(T)), 1);
-        if (block[at] < filled) grouped[block[at]] = load<T, false>(read.data + ptrdiff_t(at) * read.stride);
+        __builtin_prefetch(reinterpret_cast<void*>(uintptr_t(grouped) + block[at + kAhead] * sizeof(Item)),
+                           1);
+        if (block[at] < rows) move(begin + at, block[at]);
       }
+    });
+  };
+  // Narrow cursors keep a million groups' worth in the cache.
+  run_workers(starts_.size(), [&](size_t worker) {
+    rows <= UINT32_MAX ? with_cursors(worker, uint32_t()) : with_cursors(worker, uint64_t());
+  });
+}
+
+void Grouping::gather(const Values& items, const View& grouped) const {
+  require(items.size == reader_.codes.size && grouped.size() == items.size, "each row needs an item");
+  with_unsigned_type(items.type.size, [&]<class Item>(Item) {
+    Item* const to = grouped.items<Item>().data();
+    for_places(to, [=](size_t row, size_t place) {
+      to[place] = load<Item, false>(items.data + ptrdiff_t(row) * items.stride);
     });
   });
 }
 
-}  // namespace
-
-void group_values(const Values& values, const GroupReader& reader, const View& grouped,
-                  std::span<int64_t> offsets, std::span<uint8_t> occurs) {
-  require(grouped.size() == values.size && offsets.size() == reader.count + 1, "each value needs a place");
-  const auto sort_as = [&]<class T>(T) {
-    // Narrow cursors keep a million groups' worth in the cache.
-    const auto sort =
-        values.size <= UINT32_MAX ? sort_into_groups<T, uint32_t> : sort_into_groups<T, uint64_t>;
-    sort(values, reader, grouped.items<T>(), offsets, occurs);
-  };
-  const size_t size = values.type.size;
-  size == 8   ? sort_as(uint64_t{})
-  : size == 4 ? sort_as(uint32_t{})
-  : size == 2 ? sort_as(uint16_t{})
-              : sort_as(uint8_t{});
+void Grouping::scatter(const View& grouped, const View& items) const {
+  require(items.size() == reader_.codes.size && grouped.size() == items.size(), "each row needs an item");
+  with_unsigned_type(items.item_size(), [&]<class Item>(Item) {
+    const Item* const from = grouped.items<const Item>().data();
+    for_places(from,
+               [=, to = items.items<Item>().data()](size_t row, size_t place) { to[row] = from[place]; });
+  });
 }
 
 }  // namespace exactile

@@ -31,18 +31,22 @@ std::vector<int64_t> values_within(const Slice& slice, std::span<const Band<int6
 
 }  // namespace
 
+std::pair<u128, u128> possible_ranks(const Precision& precision, uint64_t rows, u128 total, double share) {
+  // Each weight is off by up to a unit, and by the half ulp that reading it as typed moves it. That holds
+  // for a running sum and for the target alike. The floats here add a few more ulps of float64.
+  const double per_row = 2 + std::ldexp(1.0, std::min(precision.tiniest_exponent, 64));
+  const double whole = double(total), target = share * whole;
+  const double error = 2 * (double(rows) * per_row + whole * precision.epsilon) + whole * 8 * DBL_EPSILON + 2;
+  const auto rank = [&](double near) { return std::min(u128(std::clamp(near, 0.0, 2 * whole)), total - 1); };
+  return {rank(target - error), rank(target + error)};
+}
+
 std::pair<u128, u128> possible_ranks(const Weights& weights, uint64_t rows, u128 total, const Quantile& q) {
   if (q.numerator == 0) return {0, 0};
   if (q.numerator == q.denominator) return {total - 1, total - 1};
-  // Each weight is off by up to a unit, and by the half ulp that reading it as typed moves it. That holds
-  // for a running sum and for the target alike. The floats here add a few more ulps of float64.
   const bool wide = weights.values.type.wide();
-  const double per_row = 2 + std::ldexp(1.0, std::min(*weights.exponent - (wide ? 1074 : 149), 64));
-  const double whole = double(total), target = q.share() * whole;
-  const double error =
-      2 * (double(rows) * per_row + whole * (wide ? DBL_EPSILON : FLT_EPSILON)) + whole * 8 * DBL_EPSILON + 2;
-  const auto rank = [&](double near) { return std::min(u128(std::clamp(near, 0.0, 2 * whole)), total - 1); };
-  return {rank(target - error), rank(target + error)};
+  return possible_ranks({wide ? DBL_EPSILON : FLT_EPSILON, *weights.exponent - (wide ? 1074 : 149)}, rows,
+                        total, q.share());
 }
 
 void settle_near_ties(const Slice& slice, std::span<const Quantile> quantiles, int64_t* lower, int64_t* upper,

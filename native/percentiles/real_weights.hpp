@@ -7,7 +7,16 @@
 
 namespace exactile {
 
-// The first and the last rank, among `total` units in `rows` rows, at which the answer for `q` may lie.
+// How finely weights were held: their floats' epsilon, and the power of two that is their smallest subnormal
+// in units.
+struct Precision {
+  double epsilon;
+  int tiniest_exponent;
+};
+
+// The first and the last rank, among `total` units in `rows` rows, at which the answer for a `share` of them
+// may lie.
+std::pair<u128, u128> possible_ranks(const Precision& precision, uint64_t rows, u128 total, double share);
 std::pair<u128, u128> possible_ranks(const Weights& weights, uint64_t rows, u128 total, const Quantile& q);
 
 // `lower` and `upper` hold, for each quantile, the ordinals at its possible ranks. They become those at

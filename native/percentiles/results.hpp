@@ -2,7 +2,7 @@
 #pragma once
 
 #include "exact/bounded.hpp"
-#include "percentiles/values.hpp"
+#include "percentiles/total.hpp"
 
 namespace exactile {
 
@@ -11,6 +11,7 @@ class Interpolator {
  public:
   Interpolator(const ItemType& source, size_t result_size, bool typed)
       : source_(source),
+        result_(source.is_time() ? source.kind : 'f', result_size),
         source_format_(FloatFormat::of_size(source.size)),
         result_format_(FloatFormat::of_size(result_size)),
         keeps_type_(source.is_time() || (source.kind == 'f' && source.size == result_size)),
@@ -18,10 +19,10 @@ class Interpolator {
         quick_(quick_kind(source, result_size, typed_)) {}
 
   // The result's ordinal, or nothing where Python must work it out.
-  std::optional<int64_t> operator()(int64_t lower, int64_t upper, Way way) const {
+  [[gnu::always_inline]] std::optional<int64_t> operator()(int64_t lower, int64_t upper, Way way) const {
     int64_t ordinal;
-    if (quickly(lower, upper, way, ordinal)) return ordinal;
-    return in_integers(lower, upper, way);
+    if (quickly(lower, upper, way, ordinal) || in_integers(lower, upper, way, ordinal)) return ordinal;
+    return std::nullopt;
   }
 
  private:
@@ -65,27 +66,22 @@ class Interpolator {
     return source.wide() ? Quick::float64 : Quick::float32;
   }
 
-  [[gnu::noinline]] std::optional<int64_t> in_integers(int64_t lower, int64_t upper, Way way) const {
-    if (keeps_type_ && (way.numerator == 0 || lower == upper)) return lower;
-    if (source_.is_time()) return between_ticks(lower, upper, way);
-    if (source_.kind != 'f') return between_integers(integer(lower), integer(upper), way, result_format_);
+  // An optional that comes back from a call goes through memory in two parts, which stalls the processor.
+  [[gnu::noinline]] bool in_integers(int64_t lower, int64_t upper, Way way, int64_t& ordinal) const {
+    const std::optional<int64_t> found = exactly(lower, upper, way);
+    return found && (ordinal = *found, true);
+  }
 
-    const int64_t infinity = source_format_.infinity;
-    if (lower <= -infinity || lower >= infinity || upper <= -infinity || upper >= infinity) {
-      const bool inside = way.numerator > 0 && way.numerator < way.denominator;
-      if (!inside || lower + i128(upper) == 0) return std::nullopt;
-      return lower == -infinity ? -result_format_.infinity : result_format_.infinity;
-    }
+  [[gnu::always_inline]] std::optional<int64_t> exactly(int64_t lower, int64_t upper, Way way) const {
+    if (keeps_type_ && (way.numerator == 0 || lower == upper)) return lower;
+    const auto is_finite = [&](int64_t end) { return magnitude(end) < u128(source_format_.infinity); };
+    if (source_.kind != 'f' || !is_finite(lower) || !is_finite(upper))
+      return Total(source_).add_between(lower, upper, way).over(uint64_t(way.denominator), result_);
     if (typed_) return between_decimals(lower, upper, way, result_format_);
     return between_floats(lower, upper, way, source_format_, result_format_);
   }
 
-  i128 integer(int64_t ordinal) const {
-    if (source_.encoding() != Encoding::unsigned_integer) return ordinal;
-    return i128(ordinal) + (i128(1) << (8 * source_.size - 1));
-  }
-
-  ItemType source_;
+  ItemType source_, result_;
   FloatFormat source_format_, result_format_;
   bool keeps_type_, typed_;
   Quick quick_;

@@ -18,15 +18,10 @@ std::optional<Rows> rows_beside(const View& values, const View& other) {
 // Copies the items at `rows`, after announcing them all, so that the cache misses overlap.
 void gather(const Values& from, std::span<const size_t> rows, char* to) {
   for (const size_t row : rows) __builtin_prefetch(from.data + ptrdiff_t(row) * from.stride);
-  const auto copy = [&](auto item) {
+  with_unsigned_type(from.type.size, [&](auto item) {
     for (const size_t row : rows)
       std::memcpy(std::exchange(to, to + sizeof item), from.data + ptrdiff_t(row) * from.stride, sizeof item);
-  };
-  const size_t size = from.type.size;
-  size == 8   ? copy(uint64_t{})
-  : size == 4 ? copy(uint32_t{})
-  : size == 2 ? copy(uint16_t{})
-              : copy(uint8_t{});
+  });
 }
 
 }  // namespace

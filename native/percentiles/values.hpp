@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "percentiles/loops.hpp"
+#include "runtime/system.hpp"
 #include "runtime/view.hpp"
 
 namespace exactile {
@@ -31,6 +32,11 @@ struct ItemType {
   bool is_time() const { return kind == 'm' || kind == 'M'; }
   bool can_be_missing() const { return kind == 'f' || is_time(); }
 
+  bool operator==(const ItemType&) const = default;
+
+  // The type of a mean of such items.
+  ItemType of_means() const { return can_be_missing() ? ItemType(kind, size) : ItemType('f', 8); }
+
   int64_t lowest() const { return wide() ? kLowest<int64_t> : kLowest<int32_t>; }
 
   Encoding encoding() const {
@@ -38,6 +44,11 @@ struct ItemType {
     return kind == 'f'   ? Encoding::floating
            : kind == 'u' ? Encoding::unsigned_integer
                          : Encoding::signed_integer;
+  }
+
+  // What the ordinal of an integer or a time stands for.
+  i128 integer(int64_t ordinal) const {
+    return encoding() == Encoding::unsigned_integer ? i128(ordinal) - lowest() : ordinal;
   }
 
   // The inverse of the encoding: the item's bits, in the low `size` bytes.
@@ -54,6 +65,14 @@ struct ItemType {
 template <class Body>
 auto with_ordinal_type(const ItemType& type, Body&& body) {
   return type.wide() ? body(int64_t{}) : body(int32_t{});
+}
+
+// Calls body(Item()) with the unsigned integer type of `size` bytes.
+template <class Body>
+void with_unsigned_type(size_t size, Body&& body) {
+  if (size == 8) return body(uint64_t());
+  if (size == 4) return body(uint32_t());
+  size == 2 ? body(uint16_t()) : body(uint8_t());
 }
 
 // A one-dimensional run of items.
@@ -89,13 +108,13 @@ struct Values {
 // Fills `array` with the values of the int64 `ordinals`.
 void write_values(const View& ordinals, const View& array);
 
+inline void write_bits(uint64_t bits, size_t size, char* item) {
+  with_unsigned_type(
+      size, [=]<class Item>(Item narrow) { std::memcpy(item, &(narrow = Item(bits)), sizeof narrow); });
+}
+
 inline void write_item(const ItemType& type, int64_t ordinal, char* item) {
-  const uint64_t bits = type.bits_of(ordinal);
-  const auto put = [item](auto value) { std::memcpy(item, &value, sizeof value); };
-  if (type.size == 8) return put(bits);
-  if (type.size == 4) return put(uint32_t(bits));
-  if (type.size == 2) return put(uint16_t(bits));
-  put(uint8_t(bits));
+  write_bits(type.bits_of(ordinal), type.size, item);
 }
 
 // The least and the greatest ordinal of some values.

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "percentiles/results.hpp"
 #include "rolling/job.hpp"
 #include "rolling/loops.hpp"
 
@@ -30,7 +31,7 @@ struct Undefined {
 template <class Key>
 class Answers {
  public:
-  Answers(const Job& job, Outcome& outcome) : job_(job), outcome_(outcome), plane_size_(job.size()) {}
+  Answers(const Job& job, Outcome& outcome);
 
   void put_too_few(size_t index, size_t size);
   void put_quantile(size_t plane, const Block& block, const Found<Key>& found);
@@ -41,19 +42,18 @@ class Answers {
   // Returns whether the window has no answer, having put what stands for one.
   bool put_unanswered(size_t index, int32_t count, bool defined);
   void put(size_t index, uint64_t bits);
-  void put_or_defer(size_t index, int32_t count, std::optional<uint64_t> bits,
-                    std::initializer_list<Key> keys);
+  void put_or_defer(size_t index, int32_t count, std::optional<int64_t> result,
+                    std::span<const int64_t> neighbours);
 
   std::optional<bool> blend(size_t plane, const Block& block, const Found<Key>& found);
-  std::optional<uint64_t> between(Key lower, Key upper, Way way) const;
-  std::optional<uint64_t> spread(const Key (&keys)[4], Way first, Way second) const;
-  std::optional<uint64_t> float_bits(std::optional<int64_t> ordinal) const;
-  uint64_t bits_of_unbounded(double value) const;
-  i128 integer(Key key) const;
+  std::optional<int64_t> between(int64_t lower, int64_t upper, Way way) const;
+  int64_t ordinal(Key key) const;
 
   const Job& job_;
   Outcome& outcome_;
   const size_t plane_size_;
+  const ItemType key_type_;
+  const Interpolator interpolator_;
 };
 
 }  // namespace exactile::rolling

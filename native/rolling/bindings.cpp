@@ -4,7 +4,6 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "rolling/groups.hpp"
 #include "rolling/job.hpp"
 #include "runtime/array.hpp"
 #include "runtime/bindings.hpp"
@@ -17,10 +16,9 @@ namespace {
 using namespace rolling;
 using Span = std::pair<nb::handle, bool>;  // a Reach, of an int or a float as the times are
 
-Format format_of(const Array& array) {
-  const size_t size = array.item_size();
-  require(!array.swapped() && std::has_single_bit(size) && size <= 8, "the kernel lacks this type");
-  return {array.kind(), size};
+ItemType native_type(const Array& array) {
+  require(!array.swapped(), "windows need the native byte order");
+  return ItemType(array);
 }
 
 std::span<const int64_t> segments_of(const Array& array, size_t rows) {
@@ -73,7 +71,7 @@ nb::tuple roll_arrays(const Array& values, const Array& absent, const Array& off
           "the gaps must have the values' shape");
   job.values = values;
   job.absent = absent;
-  job.format = format_of(values);
+  job.type = native_type(values);
   job.offsets = segments_of(offsets, job.rows());
 
   const auto& [back, ahead, ends_at_own_row, least] = window;
@@ -95,7 +93,7 @@ nb::tuple roll_arrays(const Array& values, const Array& absent, const Array& off
               (!states || states.size() == planes * job.size()),
           "each window needs a result");
   job.results = results ? results.writable_bytes() : nullptr;
-  job.result_format = results ? format_of(results) : Format{'f', 8};
+  if (results) job.result_type = native_type(results);
   job.filler = filler;
   job.nan = nan;
   job.states = states ? states.items<uint8_t>().data() : nullptr;
@@ -104,19 +102,6 @@ nb::tuple roll_arrays(const Array& values, const Array& absent, const Array& off
   const Outcome outcome = unlocked([&] { return roll(job); });
   return nb::make_tuple(nb::bytes(outcome.deferred.data(), outcome.deferred.size() * sizeof(Deferred)),
                         outcome.undefined);
-}
-
-void make_grouping(Grouping* grouping, const Array& codes, uint64_t first_code, size_t groups) {
-  const size_t size = format_of(codes).size;
-  require(codes.dimensions() == 1 && (codes.size() < 2 || size_t(codes.stride(0)) == size),
-          "the codes must be contiguous");
-  new (grouping) Grouping(codes.bytes(), size, codes.size(), first_code, groups);
-}
-
-void require_rows(const Grouping& grouping, const Array& from, const Array& to) {
-  require(from.dimensions() == 1 && from.size() == grouping.rows() && to.size() == from.size() &&
-              format_of(from).size == to.item_size(),
-          "each row needs an item");
 }
 
 }  // namespace
@@ -129,28 +114,10 @@ void bind_rolling(nb::module_& module) {
   module.def(
       "first_bad_time",
       [](const Array& times, const Array& offsets) {
-        const bool has_nat = format_of(times).is_time();
+        const bool has_nat = ItemType(times).is_time();
         return first_bad_time(window_over(times), segments_of(offsets, times.size()), has_nat);
       },
       kUnlocked);
-  nb::class_<Grouping>(module, "Grouping")
-      .def("__init__", make_grouping, nb::keep_alive<1, 2>(), kUnlocked)
-      .def("offsets",
-           [](const Grouping& self) { return nb::bytes(self.offsets().data(), self.offsets().size_bytes()); })
-      .def(
-          "gather",
-          [](const Grouping& self, const Array& items, const Array& grouped) {
-            require_rows(self, items, grouped);
-            self.gather(items.bytes(), items.stride(0), items.item_size(), grouped.writable_bytes());
-          },
-          kUnlocked)
-      .def(
-          "scatter",
-          [](const Grouping& self, const Array& grouped, const Array& items) {
-            require_rows(self, grouped, items);
-            self.scatter(grouped.writable_bytes(), items.item_size(), items.writable_bytes());
-          },
-          kUnlocked);
 }
 
 }  // namespace exactile

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "percentiles/loops.hpp"
+#include "percentiles/bracketing.hpp"
 
 namespace exactile::rolling {
 namespace {
@@ -36,18 +36,16 @@ std::vector<Band<Key>> guess_bands(const Series& series, const Bounds& bounds, R
   for (size_t row = rows.begin;;) {
     const Rows window = bounds.of(row);
     std::vector<int64_t> ordinals = sample<Key>(series, window);
-    const double size = double(ordinals.size());
-    const auto value_at = [&](double position) {
+    const auto value_at = [&](int64_t position) {
       if (position < 0) return kLowest<Key>;
-      if (position >= size) return kHighest<Key>;
       const size_t rank = size_t(position);
+      if (rank >= ordinals.size()) return kHighest<Key>;
       exactile::active_loops<int64_t>().select(ordinals.data(), ordinals.size(), &rank, 1);
       return std::is_integral_v<Key> ? Key(ordinals[rank]) : Key(double_of_ordinal(ordinals[rank]));
     };
     for (size_t at = 0; at < bands.size(); ++at) {
-      const double q = quantiles[at].share(), margin = deviations * std::sqrt(size * q * (1 - q)) + 2;
-      bands[at].first = std::min(bands[at].first, value_at(size * q - margin));
-      bands[at].last = std::max(bands[at].last, value_at(size * q + margin));
+      const auto [low, high] = bracket_in_sample(ordinals.size(), quantiles[at].share(), deviations);
+      bands[at] = {std::min(bands[at].first, value_at(low)), std::max(bands[at].last, value_at(high))};
     }
     if (row + 1 == rows.end) return bands;
     row = std::min(row + std::max(std::min(window.size(), rows.size()) / 2, rows.size() / kMostProbes + 1),

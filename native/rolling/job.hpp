@@ -7,26 +7,9 @@
 #include <vector>
 
 #include "percentiles/definition.hpp"
-#include "runtime/view.hpp"
+#include "percentiles/values.hpp"
 
 namespace exactile::rolling {
-
-// NumPy's kind (b, i, u, f, or m and M for times) and size of an item, in native byte order.
-struct Format {
-  char kind;
-  size_t size;
-
-  bool is_time() const { return kind == 'm' || kind == 'M'; }
-  bool operator==(const Format&) const = default;
-};
-
-// Calls body(Item()) with the unsigned integer type of `size` bytes.
-template <class Body>
-void with_unsigned_type(size_t size, Body body) {
-  if (size == 8) return body(uint64_t());
-  if (size == 4) return body(uint32_t());
-  size == 2 ? body(uint16_t()) : body(uint8_t());
-}
 
 // How far a window reaches from its own row, as a span of time.
 template <class Time>
@@ -55,9 +38,9 @@ enum class Question {
 };
 
 struct Job {
-  View values;  // windows move along the last axis, and each index of the others is a series
-  View absent;  // bools in the same shape, or empty
-  Format format;
+  View values;            // windows move along the last axis, and each index of the others is a series
+  View absent;            // bools in the same shape, or empty
+  ItemType type{'f', 8};  // in native byte order
   std::span<const int64_t> offsets;  // the segments of each series, from 0 to its length
   Window window;
   size_t least = 1;  // the fewest values that give an answer
@@ -70,7 +53,7 @@ struct Job {
 
   // The results are contiguous: planes, then series, then rows. Without them, all are deferred.
   char* results = nullptr;
-  Format result_format;
+  ItemType result_type{'f', 8};
   uint64_t filler = 0;  // the bits of a result that has no value
   uint64_t nan = 0;     // those of one that a NaN has spoiled
   bool undefined_is_error = false;

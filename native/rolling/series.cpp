@@ -3,25 +3,20 @@
 #include <cmath>
 #include <cstring>
 
+#include "percentiles/loaders.hpp"
 #include "rolling/loops.hpp"
 
 namespace exactile::rolling {
 namespace {
 
-template <class Item>
-Item item_at(const char* address) {
-  Item item;
-  std::memcpy(&item, address, sizeof item);
-  return item;
-}
-
 template <class Item, class Key, class Convert>
 void convert(const char* items, ptrdiff_t stride, size_t count, Key* keys, Convert key_of) {
   // The first loop is the second with a constant stride, which the compiler can put in vectors.
   if (stride == sizeof(Item)) {
-    for (size_t at = 0; at < count; ++at) keys[at] = key_of(item_at<Item>(items + at * sizeof(Item)));
+    for (size_t at = 0; at < count; ++at) keys[at] = key_of(load<Item, false>(items + at * sizeof(Item)));
   } else {
-    for (size_t at = 0; at < count; ++at) keys[at] = key_of(item_at<Item>(items + ptrdiff_t(at) * stride));
+    for (size_t at = 0; at < count; ++at)
+      keys[at] = key_of(load<Item, false>(items + ptrdiff_t(at) * stride));
   }
 }
 
@@ -34,25 +29,25 @@ double double_of_half(uint16_t bits) {
 }
 
 // NaN and NaT become NaN, and both zeros +0. Returns whether there may be a NaN.
-bool read_keys(Format format, const char* items, ptrdiff_t stride, size_t count, double* keys) {
+bool read_keys(ItemType type, const char* items, ptrdiff_t stride, size_t count, double* keys) {
   const auto read = [&]<class Item>(Item) {
     convert<Item>(items, stride, count, keys, [](Item item) { return double(item); });
   };
-  const bool is_signed = format.kind == 'i';
-  if (format.kind == 'f') {
-    if (format.size == 8 && stride == 8) return active_loops().copy_floats(items, count, keys);
-    if (format.size == 8) read(double());
-    if (format.size == 4) read(float());
-    if (format.size == 2) convert<uint16_t>(items, stride, count, keys, double_of_half);
+  const bool is_signed = type.kind == 'i';
+  if (type.kind == 'f') {
+    if (type.size == 8 && stride == 8) return active_loops().copy_floats(items, count, keys);
+    if (type.size == 8) read(double());
+    if (type.size == 4) read(float());
+    if (type.size == 2) convert<uint16_t>(items, stride, count, keys, double_of_half);
     return active_loops().copy_floats(keys, count, keys);
   }
-  if (format.size == 1) is_signed ? read(int8_t()) : read(uint8_t());
-  if (format.size == 2) is_signed ? read(int16_t()) : read(uint16_t());
-  if (format.size == 4) is_signed ? read(int32_t()) : read(uint32_t());
-  if (format.size < 8) return false;
+  if (type.size == 1) is_signed ? read(int8_t()) : read(uint8_t());
+  if (type.size == 2) is_signed ? read(int16_t()) : read(uint16_t());
+  if (type.size == 4) is_signed ? read(int32_t()) : read(uint32_t());
+  if (type.size < 8) return false;
 
   // Adding to the bits of 1.5 * 2^52 converts an integer of 51 bits, in operations that vectors have.
-  const uint64_t offset = format.kind == 'u' ? 0 : uint64_t(1) << 50;
+  const uint64_t offset = type.kind == 'u' ? 0 : uint64_t(1) << 50;
   uint64_t seen = 0;
   convert<uint64_t>(items, stride, count, keys, [&](uint64_t item) {
     seen |= item + offset;
@@ -60,17 +55,17 @@ bool read_keys(Format format, const char* items, ptrdiff_t stride, size_t count,
   });
   if (seen >> 51 == 0) return false;
   convert<int64_t>(items, stride, count, keys, [&](int64_t item) {
-    if (item == INT64_MIN && format.is_time()) return std::nan("");
+    if (item == INT64_MIN && type.is_time()) return std::nan("");
     if (item > int64_t(1) << 53 || item < (offset ? -(int64_t(1) << 53) : 0)) throw NeedsIntegerKeys();
     return double(item);
   });
-  return format.is_time();
+  return type.is_time();
 }
 
-bool read_keys(Format format, const char* items, ptrdiff_t stride, size_t count, int64_t* keys) {
-  const int64_t flip = format.kind == 'u' ? INT64_MIN : 0;
+bool read_keys(ItemType type, const char* items, ptrdiff_t stride, size_t count, int64_t* keys) {
+  const int64_t flip = type.kind == 'u' ? INT64_MIN : 0;
   convert<int64_t>(items, stride, count, keys, [=](int64_t item) { return item ^ flip; });
-  return format.is_time() && std::find(keys, keys + count, INT64_MIN) != keys + count;
+  return type.is_time() && std::find(keys, keys + count, INT64_MIN) != keys + count;
 }
 
 void mark_nans(double* keys, size_t words, uint64_t* nans) { active_loops().mark_nans(keys, words, nans); }
@@ -88,7 +83,7 @@ uint64_t pack(const char* bools, ptrdiff_t stride, size_t count) {
   size_t at = 0;
   // The product gathers the lowest bits of eight bytes in its top byte.
   for (; std::endian::native == std::endian::little && stride == 1 && at + 8 <= count; at += 8) {
-    bits |= (item_at<uint64_t>(bools + at) & 0x0101010101010101) * 0x0102040810204080 >> 56 << at;
+    bits |= (load<uint64_t, false>(bools + at) & 0x0101010101010101) * 0x0102040810204080 >> 56 << at;
   }
   for (; at < count; ++at) bits |= uint64_t(bools[ptrdiff_t(at) * stride] & 1) << at;
   return bits;
@@ -110,7 +105,7 @@ ptrdiff_t row_stride(const View& array) { return array ? array.stride(array.dime
 const char* Panel::find(const Job& job, size_t number) {
   constexpr size_t kSeries = 8, kFewestRows = 64, kMostRows = 1 << 15, kRowsAhead = 16, kLine = 64;
   const View& values = job.values;
-  const size_t rows = job.rows(), size = job.format.size;
+  const size_t rows = job.rows(), size = job.type.size;
   const ptrdiff_t stride = row_stride(values);
   if (number - first_ < count_) return items_.data() + (number - first_) * rows * size;
   if (rows < kFewestRows || rows > kMostRows || size_t(std::abs(stride)) < kLine) return nullptr;
@@ -136,7 +131,7 @@ Series::Series(const Job& job, size_t number, Panel& panel)
     : job_(job),
       values_(panel.find(job, number)),
       absent_(first_item(job.absent, number)),
-      stride_(values_ ? ptrdiff_t(job.format.size) : row_stride(job.values)),
+      stride_(values_ ? ptrdiff_t(job.type.size) : row_stride(job.values)),
       origin_(number * job.rows()) {
   if (!values_) values_ = first_item(job.values, number);
 }
@@ -144,7 +139,7 @@ Series::Series(const Job& job, size_t number, Panel& panel)
 template <class Key>
 bool Series::read(size_t begin, size_t count, Key* keys, Gaps gaps, size_t step) const {
   const bool nans =
-      read_keys(job_.format, values_ + ptrdiff_t(begin) * stride_, stride_ * ptrdiff_t(step), count, keys);
+      read_keys(job_.type, values_ + ptrdiff_t(begin) * stride_, stride_ * ptrdiff_t(step), count, keys);
   const size_t words = words_for(count);
   std::fill(keys + count, keys + 64 * words, 0);
   if (!nans && !absent_) return false;

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "percentiles/sieve.hpp"
+#include "percentiles/total.hpp"
 #include "statistics/ordered.hpp"
 #include "statistics/statistics.hpp"
-#include "statistics/total.hpp"
 
 namespace exactile::statistics {
 namespace {
@@ -132,7 +132,7 @@ void median_distances(const Slices& slices, Table middles, Results results) {
       require(found.has_value(), "the values changed during the call");
       Total total(type);
       for (const int64_t value : *found) median.add_distance(value, total);
-      results[index] = total.over(4);
+      results[index] = mean_of(total, 4, type);
     });
   });
 }

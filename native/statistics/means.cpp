@@ -1,7 +1,7 @@
 #include <vector>
 
+#include "percentiles/total.hpp"
 #include "statistics/statistics.hpp"
-#include "statistics/total.hpp"
 #include "statistics/walk.hpp"
 
 namespace exactile::statistics {
@@ -42,7 +42,8 @@ Total held_sum(const Slice& slice, T low, T high, size_t threads) {
     Total total;
     std::vector<uint64_t> bins;
   };
-  std::vector<Share> shares(threads, {total, std::vector<uint64_t>(2 * 2048)});
+  std::vector<Share> shares;
+  while (shares.size() < threads) shares.push_back({Total(type), std::vector<uint64_t>(2 * 2048)});
   for_blocks<T>(slice, threads, [&](size_t worker, const T* ordinals, size_t count) {
     Share& share = shares[worker];
     if (type.kind == 'f') {
@@ -67,7 +68,7 @@ void combine(const ItemType& type, Table ordinals, Table coefficients, uint64_t 
                  Total total(type);
                  for (size_t at = row * width; at < (row + 1) * width; ++at)
                    total.add(ordinals[at], coefficients[at]);
-                 results[row] = total.over(divisor);
+                 results[row] = mean_of(total, divisor, type);
                }
              });
 }
@@ -75,20 +76,21 @@ void combine(const ItemType& type, Table ordinals, Table coefficients, uint64_t 
 // Holding every value between the ends turns each one that is cut into a copy of an end, so ties with
 // an end need no counting. A NaN, as the lowest ordinal, turns into one more copy of the low end.
 void trimmed_means(const Slices& slices, Table trims, Results results) {
-  require(trims.size() == 5 * slices.count() && results.size() == slices.count(), "each slice needs a row");
+  require(trims.size() == 6 * slices.count() && results.size() == slices.count(), "each slice needs a row");
   const ItemType& type = slices.type();
   for_slices<int>(slices, [&](int, size_t index, size_t threads) {
-    const int64_t* const row = &trims[5 * index];
-    const int64_t low = row[0], high = std::max(row[0], row[1]), cut = row[2], kept = row[3], nans = row[4];
+    const int64_t* const row = &trims[6 * index];
+    const int64_t low = row[0], high = std::max(row[0], row[1]), kept = row[4], nans = row[5];
     const int64_t infinity = FloatFormat::of_size(type.size).infinity;
     if (kept <= 0) return void(results[index] = 0);
     if (type.kind == 'f' && (low <= -infinity || high >= infinity))
-      return void(results[index] = Total(type).add(low).add(high).over(2));
+      return void(results[index] = mean_of(Total(type).add(low).add(high), 2, type));
     const Slice slice = slices[index];
     const bool holds_nans = !slice.weights && slice.values.size >= kBlock;
     Total total =
         with_ordinal_type(type, [&]<class T>(T) { return held_sum(slice, T(low), T(high), threads); });
-    results[index] = total.add(low, -cut - holds_nans * nans).add(high, -cut).over(uint64_t(kept));
+    results[index] =
+        mean_of(total.add(low, -row[2] - holds_nans * nans).add(high, -row[3]), uint64_t(kept), type);
   });
 }
 

@@ -1,19 +1,26 @@
 // Statistics that start from values at ranks. Tables have a row for each slice, and hold ordinals. Results
-// are typed as `Total::over` says. Weights are counts, which add up to less than 2^60 in each slice.
+// are ordinals of `ItemType::of_means`. Weights are counts, which add up to less than 2^60 in each slice.
 #pragma once
 
 #include "percentiles/slices.hpp"
+#include "percentiles/total.hpp"
 
 namespace exactile::statistics {
 
 using Table = std::span<const int64_t>;
 using Results = std::span<int64_t>;
 
+[[gnu::always_inline]] inline int64_t mean_of(const Total& total, uint64_t divisor, const ItemType& type) {
+  if (const auto ordinal = total.over(divisor, type.of_means())) return *ordinal;
+  throw std::overflow_error(
+      "the result is too large for the type of the values; use a wider type or a coarser unit");
+}
+
 // Result i is the sum of row i of `ordinals`, each times its coefficient, over `divisor`.
 void combine(const ItemType& type, Table ordinals, Table coefficients, uint64_t divisor, Results results);
 
-// A slice's row is its least and its greatest kept value, how many values are cut at each end, how many
-// are kept, and how many are NaN.
+// A slice's row is its least and its greatest kept value, how many values are cut below and
+// above, how many are kept, and how many are NaN.
 void trimmed_means(const Slices& slices, Table trims, Results results);
 
 // A slice's row is the two values that its median lies halfway between, their two ranks, and how many

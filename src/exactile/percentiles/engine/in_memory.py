@@ -38,8 +38,9 @@ def by_group(
         # Large groups need not be brought together, as the kernel can bracket each where it lies.
         lower, upper = np.zeros((2, span, len(request.quantiles)), np.int64)
         (counts, nans), occurs = np.zeros((2, span), np.int64), np.empty(span, bool)
-        if _kernel.Groups(codes, column.absent, first, occurs).neighbours(
-            column.values, kernel_definition(request.definition), request.ratios, lower, upper, counts, nans
+        wanted = column.values, kernel_definition(request.definition), request.ratios
+        if _kernel.neighbours_in_groups(
+            codes, column.absent, first, occurs, *wanted, lower, upper, counts, nans
         ):
             sides = (Ranked(column, side[occurs], counts[occurs], nans[occurs]) for side in (lower, upper))
             return rounded(request, Neighbours(request, next(sides), next(sides))), np.flatnonzero(occurs)

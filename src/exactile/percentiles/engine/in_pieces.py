@@ -6,7 +6,6 @@ how many passes are needed and never the answer.
 
 import bisect
 import itertools
-import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -120,11 +119,9 @@ class Search:
 
         def ranks() -> list[int]:
             assert self.facts
-            # Each weight is off by up to a unit, and by the half ulp that reading it as typed moves it.
-            per_row = 2 + Fraction(self.facts.tiniest) * Fraction(2) ** (self._exponent or 0)
-            error = math.ceil(2 * (self.rows * per_row + self.total * Fraction(self.facts.epsilon)))
-            ends = [int(q * self.total) + side * (error + 1) for side in (-1, 1) for q in quantiles]
-            return [max(0, min(end, self.total - 1)) for end in ends]
+            sums = self.facts.epsilon, self.facts.tiniest, self._exponent or 0, self.rows, max(self.total, 1)
+            ends = [_kernel.possible_ranks(*sums, float(q)) for q in quantiles]
+            return [first for first, _ in ends] + [last for _, last in ends]
 
         found = yield from self._find([float(q) for q in quantiles], ranks)
         lower, upper = found[: len(quantiles)], found[len(quantiles) :]

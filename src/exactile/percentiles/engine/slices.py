@@ -85,11 +85,11 @@ def grouped(
     Rows keep their order within a segment. Those that are absent, or have another code, are left out.
     """
     offsets, occurs = np.empty(span + 1, np.int64), np.empty(span, bool)
-    groups = _kernel.Groups(codes, column.absent, first, occurs)
+    groups = _kernel.Grouping(codes, column.absent, first, offsets, occurs)
 
     def regrouped(array: Array) -> Array:
         copy = np.zeros(len(array), array.dtype.newbyteorder("="))
-        groups.regroup(array, copy, offsets)
+        groups.gather(array, copy)
         return copy.view(array.dtype)
 
     amounts = weights

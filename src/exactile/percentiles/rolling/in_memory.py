@@ -9,7 +9,7 @@ import numpy as np
 from exactile import _kernel
 from exactile.columns.column import Column
 from exactile.columns.keys import Coded
-from exactile.columns.ordinals import Array, can_be_nan, from_ordinals
+from exactile.columns.ordinals import Array, can_be_nan
 from exactile.percentiles import engine
 from exactile.percentiles.rolling.questions import Question
 from exactile.percentiles.rolling.results import Answers, Segments, answer
@@ -21,11 +21,10 @@ class Groups:
     """Moves the rows of each group together, in their order, and back."""
 
     def __init__(self, keys: Coded) -> None:
-        codes, first = keys.codes, from_ordinals(np.array([keys.first]), keys.codes.dtype)
+        self.offsets: Array = np.empty(keys.span + 1, np.int64)
         self._grouping = _kernel.Grouping(
-            np.require(codes, first.dtype, ("C", "A")), int(first.view(f"u{first.itemsize}")[0]), keys.span
+            keys.codes, None, keys.first, self.offsets, np.empty(keys.span, bool)
         )
-        self.offsets: Array = np.frombuffer(self._grouping.offsets(), np.int64).copy()
 
     def gather(self, items: Array) -> Array:
         grouped = np.empty(items.shape, items.dtype)

@@ -97,7 +97,7 @@ def trimmed_mean(request: engine.Request, slices: engine.Slices) -> engine.Resul
 
     results = np.empty(len(slices), np.int64)
     _kernel.trimmed_means(
-        *exactly.kernel_slices(slices), _table(*ends.ordinals.T, cut, kept, ends.nans), results
+        *exactly.kernel_slices(slices), _table(*ends.ordinals.T, cut, cut, kept, ends.nans), results
     )
     return _from_kernel(request, census, results)
 
