@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from exactile import Curve
 from exactile.schedules.documents import curve_from_json, curve_from_rows
-from exactile.schedules.notation import format_curve, parse_curve
+from exactile.schedules.knot_text import format_curve, parse_curve
 
 SEEDS = [
     b"0:1 cosine 1/3:2 sqrt 9:1e-9 exponential 1e18:3 inverse_sqrt 2e18:1 power=0.5 3e18:-1",

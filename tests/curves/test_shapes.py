@@ -76,7 +76,9 @@ def test_a_curved_curve_is_a_value():
     curve = Curve([(0, 0), (2, 1), (6, 0)], ["linear", 2.0])
     assert eval(repr(curve)) == pickle.loads(pickle.dumps(curve)) == copy.deepcopy(curve) == curve
     assert curve.knots == ((0, 0), (2, 1), (3, 0.5625), (4, 0.25), (5, 0.0625), (6, 0))
-    assert len({curve, Curve(curve.corners, curve.shapes), Curve(curve.knots)}) == 1
+    assert len({curve, Curve(curve.corners, curve.shapes)}) == 1
+    assert curve != Curve(curve.knots)
+    assert curve(2.5) != Curve(curve.knots)(2.5)
     assert (
         len({curve, Curve(curve.corners), Curve(curve.corners, ["linear", 3]), Curve(curve.corners, 2)}) == 4
     )

@@ -18,7 +18,7 @@ from exactile.schedules import (
     warmup_decay,
     warmup_stable_decay,
 )
-from exactile.schedules.notation import format_curve, parse_curve
+from exactile.schedules.knot_text import format_curve, parse_curve
 
 PEAK = 3e-4
 TOLERANCE = 1e-14 * PEAK

@@ -1,7 +1,6 @@
 """`exactile schedule`: a curve's rates as a table, and its plot."""
 
 import re
-import warnings
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from exactile.exact.numbers import datum
 from exactile.exact.rounding import to_float
 from exactile.schedules.documents import curve_from_json, curve_from_rows
 from exactile.schedules.named import SCHEDULES, by_name
-from exactile.schedules.notation import parse_curve, parse_number, parse_step
+from exactile.schedules.knot_text import parse_curve, parse_number, parse_step
 from exactile.schedules.plot import draw
 
 MOST_ROWS = 1_000_000
@@ -117,15 +116,10 @@ def _read_options(named: dict[str, str | None], settings: tuple[str, ...]) -> di
 
 
 def _named_curve(name: str, options: dict[str, Any]) -> Curve:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        try:
-            curve = by_name(name, **{"peak": 1, **options})
-        except TypeError as error:
-            raise ValueError(str(error)) from None
-    for warning in caught:
-        output.note(str(warning.message))
-    return curve
+    try:
+        return by_name(name, **{"peak": 1, **options})
+    except TypeError as error:
+        raise ValueError(str(error)) from None
 
 
 def _read_curve(arguments: tuple[str, ...], options: dict[str, Any]) -> Curve:

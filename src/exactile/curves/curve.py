@@ -12,7 +12,7 @@ from exactile.curves.arcs import Arc, Arcs
 from exactile.curves.knots import MOST_KNOTS, Knot, Number, read_knots
 from exactile.curves.polyline import Polyline
 from exactile.curves.shapes import Shape
-from exactile.exact.numbers import datum, typed
+from exactile.exact.numbers import typed
 
 _KNOTS_SHOWN = 12
 
@@ -104,8 +104,6 @@ class Curve:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Curve):
             return NotImplemented
-        if (self._arcs is None) != (other._arcs is None):
-            return self._lists(other) or other._lists(self)
         # The float 0.1 is the rate 1/10, so `==` can compare only rates of one type.
         return (
             self._line.xs == other._line.xs
@@ -116,28 +114,16 @@ class Curve:
             )
         )
 
-    def _lists(self, curved: "Curve") -> bool:
-        """Whether this is `curved` written out with a knot a step, as stored cosines are."""
-        arcs = curved._arcs
-        return (
-            arcs is not None
-            and len(self._line.xs) == len(curved._line.xs) + arcs.count_inner_knots()
-            and all(arc.whole_steps for arc in arcs.by_knot.values())
-            and self == Curve(arcs.knots())
-        )
-
     def __hash__(self) -> int:
-        # Equal curves share their ends and their rates at whole steps, but not always their corners.
-        first, last = (Fraction(datum(self._line.xs[at])) for at in (0, -1))
-        steps: list[Any] = [first, last, *((first * (8 - part) + last * part) // 8 for part in range(1, 8))]
-        return hash((first, last, *(self(step, exact=True) for step in steps)))
+        return hash((tuple(self._line.xs), self.shapes, tuple(map(typed, self._line.ys))))
 
     def __repr__(self) -> str:
         knots = self.corners
         if len(knots) <= _KNOTS_SHOWN:
-            return f"Curve({list(knots)}{f', shapes={list(self.shapes)}' if self._arcs else ''})"
-        size = f"{len(knots):,} corners and {len(arcs_of(self)):,} curved segments" if self._arcs else ""
-        return f"<Curve of {size or f'{len(knots):,} knots'}: {knots[0]}, {knots[1]}, ..., {knots[-1]}>"
+            shapes = f", shapes={list(self.shapes)}" if self._arcs else ""
+            return f"Curve({list(knots)}{shapes})"
+        kind = f"corners and {len(arcs_of(self)):,} curved segments" if self._arcs else "knots"
+        return f"<Curve of {len(knots):,} {kind}: {knots[0]}, {knots[1]}, ..., {knots[-1]}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.corners,) if self._arcs is None else (self.corners, self.shapes)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from exactile.columns.numbers import WHOLE_FLOATS
 from exactile.columns.values import read_numbers
 from exactile.curves.knots import show
-from exactile.curves.polyline import Polyline, as_column
+from exactile.curves.polyline import Polyline, as_numbers
 from exactile.exact.numbers import datum
 
 
@@ -32,7 +32,7 @@ def wrap_line(xp: NDArray[Any], fp: NDArray[Any], length: Fraction) -> Polyline:
     knots = np.concatenate([order[-1:], order, order, order[:1]])
     turns = np.repeat([-2, -1, 0, 1], [1, len(order), len(order), 1]).astype(rests.dtype)
     positions = rests[knots] + turns * (length if rests.dtype == object else int(length))
-    return Polyline(as_column(positions), as_column(fp[knots]))
+    return Polyline(as_numbers(positions), as_numbers(fp[knots]))
 
 
 def wrap_points(x: NDArray[Any], length: Fraction) -> NDArray[Any]:

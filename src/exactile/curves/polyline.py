@@ -14,14 +14,14 @@ from exactile.exact.interpolation import interpolate
 from exactile.exact.numbers import Exact, datum, typed
 from exactile.exact.rounding import to_float
 
-Column: TypeAlias = Sequence[Any] | NDArray[Any]
+Numbers: TypeAlias = Sequence[Any] | NDArray[Any]
 
 # Below this, the part of a number that its nearest float leaves out would underflow.
 _SMALLEST_SPLIT = 2.0**-900
 _UNKNOWN = (math.nan, 0.0)
 
 
-def as_column(array: NDArray[Any]) -> Column:
+def as_numbers(array: NDArray[Any]) -> Numbers:
     return list(array) if array.dtype == object else np.ascontiguousarray(array)
 
 
@@ -36,8 +36,8 @@ class Polyline:
 
     def __init__(
         self,
-        xs: Column,
-        ys: Column,
+        xs: Numbers,
+        ys: Numbers,
         *,
         typed_values: bool = False,
         left: Exact | None = None,

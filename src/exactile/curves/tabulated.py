@@ -18,7 +18,7 @@ from exactile.columns.units import UnitBox, in_finest_unit, in_unit_of, split_un
 from exactile.columns.values import read_argument
 from exactile.curves.knots import show
 from exactile.curves.periodic import is_float, read_period, wrap_line, wrap_points
-from exactile.curves.polyline import Polyline, as_column
+from exactile.curves.polyline import Polyline, as_numbers
 from exactile.exact.numbers import datum
 
 _Point: TypeAlias = float | Fraction | Decimal | np.generic | dt.date | dt.timedelta
@@ -185,4 +185,4 @@ def _ordered_line(xp: NDArray[Any], fp: NDArray[Any], left: Any, right: Any) -> 
                 f"({show(xp[index - 1])}); xp must ascend or strictly descend, so sort it, and fp with it"
             )
         xp, fp = xp[::-1], fp[::-1]
-    return Polyline(as_column(xp), as_column(fp), left=left, right=right)
+    return Polyline(as_numbers(xp), as_numbers(fp), left=left, right=right)

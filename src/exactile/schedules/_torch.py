@@ -1,4 +1,4 @@
-"""The scheduler behind `to_torch`."""
+"""The scheduler behind `to_torch`, and the one place that uses torch's private attributes."""
 
 import warnings
 from functools import cached_property
@@ -8,7 +8,7 @@ from exactile._extras import require
 from exactile.curves import Curve
 from exactile.exact.numbers import typed
 from exactile.exact.rounding import to_float
-from exactile.schedules.notation import check_version, format_curve, parse_curve, version_for
+from exactile.schedules.knot_text import check_version, format_curve, parse_curve, version_for
 
 torch: Any = require("torch", "torch")
 
@@ -27,6 +27,11 @@ class CurveLR(torch.optim.lr_scheduler.LRScheduler):  # type: ignore[misc]
         for group in optimizer.param_groups:
             _initial_rate(group)
         super().__init__(optimizer, last_epoch)
+        if missing := {"_step_count", "_last_lr"} - vars(self).keys():
+            raise RuntimeError(
+                f"torch {torch.__version__} no longer keeps {' or '.join(missing)} in a scheduler, so a run "
+                "could not be resumed; upgrade exactile"
+            )
 
     def get_lr(self) -> list[float]:
         curves, step = _one_for_each_group(self._curves, self.optimizer), self.last_epoch

@@ -1,9 +1,7 @@
 """Reading a builder's rates and lengths, with errors that name the argument."""
 
 import contextlib
-import inspect
 import math
-import warnings
 from collections.abc import Callable
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -47,10 +45,10 @@ def read_count(name: str, number: Any, knots_each: int) -> int:
     return int(count)
 
 
-def read_share(name: str, text: str) -> Fraction:
+def read_percentage(name: str, text: str) -> Fraction:
     """The share that a percentage stands for.
 
-    >>> read_share("warmup", "2.5 %")
+    >>> read_percentage("warmup", "2.5 %")
     Fraction(1, 40)
     """
     with contextlib.suppress(ValueError):
@@ -64,7 +62,7 @@ def read_length(name: str, length: Length, total: Fraction | None, *, whole: boo
     """`length` in steps. A share is rounded up with `whole`, or where `total` plainly counts steps."""
     counts_steps = total is not None and total >= _COUNTS_STEPS
     if isinstance(length, str):
-        part = read_share(name, length)
+        part = read_percentage(name, length)
         if total is None:
             raise ValueError(f"{name}={length!r} is a share of the total, so give total too")
         steps = part * total
@@ -72,11 +70,7 @@ def read_length(name: str, length: Length, total: Fraction | None, *, whole: boo
     steps = read_steps(name, length)
     if 0 < steps < 1 and (counts_steps or whole):
         percent = f"{float(steps * 100):g}%"
-        warnings.warn(
-            f"{option(name, length)} is less than one step; "
-            f"for {percent} of the total, write {option(name, percent)}",
-            stacklevel=_levels_to_caller(),
-        )
+        raise ValueError(f"{option(name, length)} is less than one step; write {option(name, percent)}")
     return steps
 
 
@@ -90,7 +84,7 @@ def read_phases(
             f"give {' or '.join(missing)}: only one of {', '.join(lengths)} and total can be left out"
         )
     given = {name: length for name, length in lengths.items() if length is not None}
-    shares = {name: read_share(name, length) for name, length in given.items() if isinstance(length, str)}
+    shares = {name: read_percentage(name, length) for name, length in given.items() if isinstance(length, str)}
     counted = sum((read_steps(name, given[name]) for name in given if name not in shares), Fraction(0))
     shared = sum(shares.values(), Fraction(0))
     listed = " + ".join(f"{name}={length}" for name, length in given.items())
@@ -122,11 +116,3 @@ def read_finite(name: str, number: Any, read: Callable[[Any], Exact]) -> Fractio
     if not isinstance(value, Fraction):
         raise ValueError(f"{name}={show(number)} is not finite")
     return value
-
-
-def _levels_to_caller() -> int:
-    """The `stacklevel` at which the calling function's warning names the user's line."""
-    frame, levels = inspect.currentframe(), 0
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
-        frame, levels = frame.f_back, levels + 1
-    return levels

@@ -14,10 +14,10 @@ from exactile.schedules.arguments import (
     read_phases,
     read_positive,
     read_rate,
-    read_share,
+    read_percentage,
     read_steps,
 )
-from exactile.schedules.phases import Path
+from exactile.schedules.phases import Pen
 
 # Where there is no warm-up to set its pace, an inverse square root takes transformers' own.
 DEFAULT_TIMESCALE = Fraction(10_000)
@@ -86,7 +86,7 @@ def one_cycle(
     if length < 1:
         raise ValueError(f"total={total} must be at least 1")
     if isinstance(pct_start, str) and "%" in pct_start:
-        rising = read_share("pct_start", pct_start)
+        rising = read_percentage("pct_start", pct_start)
     else:
         rising = read_finite("pct_start", pct_start, lambda number: share(number, 1))
     if not 0 <= rising <= 1:
@@ -94,8 +94,8 @@ def one_cycle(
     top_step, top = rising * length - 1, read_rate("peak", peak)
     first = top / read_positive("div_factor", div_factor)
     last = first / read_positive("final_div_factor", final_div_factor)
-    path = Path(0, first).to(top_step, top, shape) if top_step > 0 else Path(top_step, top)
-    return (path.to(length - 1, last, shape) if rising < 1 else path).curve()
+    pen = Pen(0, first).to(top_step, top, shape) if top_step > 0 else Pen(top_step, top)
+    return (pen.to(length - 1, last, shape) if rising < 1 else pen).curve()
 
 
 def triangular(*, base: Number, peak: Number, up: Number, down: Number | None = None, cycles: int) -> Curve:
@@ -117,9 +117,9 @@ def triangular(*, base: Number, peak: Number, up: Number, down: Number | None = 
     return Curve(knots)
 
 
-def warmed_up(steps: Fraction, start: Fraction, peak: Fraction, shape: Shape = "linear") -> Path:
+def warmed_up(steps: Fraction, start: Fraction, peak: Fraction, shape: Shape = "linear") -> Pen:
     """The rise to `peak`, from which a schedule goes on."""
-    return Path(0, start).to(steps, peak, shape) if steps > 0 else Path(0, peak)
+    return Pen(0, start).to(steps, peak, shape) if steps > 0 else Pen(0, peak)
 
 
 def inverse_sqrt_after(steps: Fraction, timescale: Fraction, peak: Fraction) -> Fraction:
@@ -131,11 +131,11 @@ def _rise_hold_fall(
     rise: Fraction, hold: Fraction, fall: Fraction, *, start: Number, peak: Number, end: Number, shape: Shape
 ) -> Curve:
     first, top, last = read_rate("start", start), read_rate("peak", peak), read_rate("end", end)
-    shape, path = read_shape(shape), warmed_up(rise, first, top)
+    shape, pen = read_shape(shape), warmed_up(rise, first, top)
     if hold > 0:
-        path.to(rise + hold, top)
+        pen.to(rise + hold, top)
     if shape == "inverse_sqrt" and last == 0:
-        last = inverse_sqrt_after(fall, path.step or DEFAULT_TIMESCALE, top)
+        last = inverse_sqrt_after(fall, pen.step or DEFAULT_TIMESCALE, top)
     elif shape == "exponential" and last == 0:
         raise ValueError("shape='exponential' never reaches end=0; give an end above 0, such as peak / 100")
-    return path.to(path.step + fall, last, shape).curve()
+    return pen.to(pen.step + fall, last, shape).curve()

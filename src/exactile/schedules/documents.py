@@ -7,7 +7,7 @@ from typing import Any
 
 from exactile.curves import Curve
 from exactile.curves.knots import show
-from exactile.schedules.notation import curve_of
+from exactile.schedules.knot_text import curve_of
 
 _STEP_NAMES = {"step", "steps", "globalstep", "iteration", "epoch", "x"}
 _RATE_NAMES = {"rate", "lr", "learningrate", "value", "y"}

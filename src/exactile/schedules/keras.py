@@ -4,7 +4,7 @@ from typing import Any
 
 from exactile._extras import require
 from exactile.curves import Curve
-from exactile.schedules.notation import check_version, format_curve, parse_curve, version_for
+from exactile.schedules.knot_text import check_version, format_curve, parse_curve, version_for
 from exactile.schedules.tracing import Framework, TracedCurve
 
 __all__ = ["CurveSchedule"]

@@ -20,7 +20,7 @@ from exactile.schedules.arguments import (
     read_steps,
 )
 from exactile.schedules.builders import DEFAULT_TIMESCALE, inverse_sqrt_after, warmed_up
-from exactile.schedules.phases import Path
+from exactile.schedules.phases import Pen
 
 # An inverse square root has no last step of its own. No run gets this far, and floats still count to it.
 _ENDLESS = Fraction(10**15)
@@ -38,7 +38,7 @@ _ALIASES = {
 }
 
 
-class _Run(NamedTuple):
+class _Training(NamedTuple):
     """What every schedule is given."""
 
     name: str
@@ -55,7 +55,7 @@ class _Run(NamedTuple):
             raise ValueError(f"warmup={self.warmup} is past total={self.total}, which counts the warm-up too")
         return self.total - self.warmup
 
-    def rise(self) -> Path:
+    def rise(self) -> Pen:
         return warmed_up(self.warmup, _ZERO, self.peak)
 
     def floor(self, end: Number | None, min_lr_rate: Number | None, *, needed: bool = False) -> Fraction:
@@ -99,57 +99,57 @@ def by_name(
             raise TypeError(f"{keyword} is another name for {meaning}, which was given too")
     steps = read_steps("total", given.pop("total")) if "total" in given else None
     rise = read_length("warmup", given.pop("warmup", 0), steps, whole=True)
-    return build(_Run(name, read_rate("peak", peak), rise, steps), **given).curve()
+    return build(_Training(name, read_rate("peak", peak), rise, steps), **given).curve()
 
 
-def _constant(run: _Run) -> Path:
+def _constant(run: _Training) -> Pen:
     return _constant_with_warmup(run._replace(warmup=_ZERO))
 
 
-def _constant_with_warmup(run: _Run) -> Path:
+def _constant_with_warmup(run: _Training) -> Pen:
     return run.rise().to(run.total, run.peak) if run.total and run.total > run.warmup else run.rise()
 
 
-def _linear(run: _Run, end: Number = 0) -> Path:
+def _linear(run: _Training, end: Number = 0) -> Pen:
     return _polynomial(run, end)
 
 
-def _polynomial(run: _Run, end: Number = 1e-7, power: Number = 1) -> Path:
+def _polynomial(run: _Training, end: Number = 1e-7, power: Number = 1) -> Pen:
     return run.rise().to(
         run.warmup + run.decay, read_rate("end", end), read_shape(read_positive("power", power))
     )
 
 
-def _inverse_sqrt(run: _Run, timescale: Number | None = None) -> Path:
+def _inverse_sqrt(run: _Training, timescale: Number | None = None) -> Pen:
     pace = run.warmup or DEFAULT_TIMESCALE if timescale is None else read_positive("timescale", timescale)
     steps = _ENDLESS if run.total is None else run.decay
     return run.rise().to(run.warmup + steps, inverse_sqrt_after(steps, pace, run.peak), "inverse_sqrt")
 
 
-def _cosine(run: _Run, end: Number = 0, cycles: Number = _HALF) -> Path:
+def _cosine(run: _Training, end: Number = 0, cycles: Number = _HALF) -> Pen:
     return _waves(run.rise(), run.decay, run.peak, read_rate("end", end), cycles)
 
 
-def _cosine_with_restarts(run: _Run, end: Number = 0, cycles: Number = 1) -> Path:
-    path, low, count = run.rise(), read_rate("end", end), read_count("cycles", cycles, 2)
+def _cosine_with_restarts(run: _Training, end: Number = 0, cycles: Number = 1) -> Pen:
+    pen, low, count = run.rise(), read_rate("end", end), read_count("cycles", cycles, 2)
     for _ in range(count):
-        path.jump(run.peak).to(path.step + run.decay / count, low, "cosine")
-    return path
+        pen.jump(run.peak).to(pen.step + run.decay / count, low, "cosine")
+    return pen
 
 
 def _cosine_with_min_lr(
-    run: _Run, end: Number | None = None, min_lr_rate: Number | None = None, cycles: Number = _HALF
-) -> Path:
+    run: _Training, end: Number | None = None, min_lr_rate: Number | None = None, cycles: Number = _HALF
+) -> Pen:
     return _cosine(run, run.floor(end, min_lr_rate, needed=True), cycles)
 
 
 def _cosine_warmup_with_min_lr(
-    run: _Run,
+    run: _Training,
     end: Number | None = None,
     min_lr_rate: Number | None = None,
     cycles: Number = _HALF,
     warmup_lr_rate: Number | None = None,
-) -> Path:
+) -> Pen:
     """This one runs a step ahead of the others, so that its first rate is above 0."""
     if warmup_lr_rate is None:
         first = run.peak / max(run.warmup, Fraction(1))
@@ -158,16 +158,16 @@ def _cosine_warmup_with_min_lr(
     low = run.floor(end, min_lr_rate, needed=True)
     if run.warmup == 1 and first != run.peak:
         # Step 0 is both the warm-up and the top of the cosine, so the rate jumps a moment after it.
-        path = Path(0, first).to(_MOMENT, first).jump(run.peak)
+        pen = Pen(0, first).to(_MOMENT, first).jump(run.peak)
     else:
-        path = (
-            warmed_up(run.warmup - 1, first, run.peak) if run.warmup > 1 else Path(run.warmup - 1, run.peak)
+        pen = (
+            warmed_up(run.warmup - 1, first, run.peak) if run.warmup > 1 else Pen(run.warmup - 1, run.peak)
         )
-    return _waves(path, run.decay, run.peak, low, cycles)
+    return _waves(pen, run.decay, run.peak, low, cycles)
 
 
 def _warmup_stable_decay(
-    run: _Run,
+    run: _Training,
     stable: Length | None = None,
     decay: Length | None = None,
     end: Number | None = None,
@@ -175,7 +175,7 @@ def _warmup_stable_decay(
     warmup_type: Shape = "linear",
     decay_type: Shape = "cosine",
     cycles: Number = _HALF,
-) -> Path:
+) -> Pen:
     """In transformers `min_lr_ratio` is where the warm-up starts too, and `stable` overrules the total."""
     lengths = [
         None if length is None else read_length(name, length, run.total, whole=True)
@@ -187,25 +187,25 @@ def _warmup_stable_decay(
     rising, falling = (
         read_shape("sqrt" if str(kind) == "1-sqrt" else kind) for kind in (warmup_type, decay_type)
     )
-    path = warmed_up(rise, _ZERO if min_lr_rate is None else low, run.peak, rising)
+    pen = warmed_up(rise, _ZERO if min_lr_rate is None else low, run.peak, rising)
     if hold > 0:
-        path.to(rise + hold, run.peak)
+        pen.to(rise + hold, run.peak)
     if falling != "cosine":
-        return path.to(path.step + fall, low, falling)
+        return pen.to(pen.step + fall, low, falling)
     if (2 * read_positive("cycles", cycles)).denominator != 1:
         raise ValueError(f"cycles={cycles} would cut a cosine short; {run.name!r} takes a multiple of 0.5")
-    return _waves(path, fall, run.peak, low, cycles).jump(low)
+    return _waves(pen, fall, run.peak, low, cycles).jump(low)
 
 
-def _waves(path: Path, steps: Fraction, high: Fraction, low: Fraction, cycles: Number) -> Path:
+def _waves(pen: Pen, steps: Fraction, high: Fraction, low: Fraction, cycles: Number) -> Pen:
     """`cycles` periods of a cosine over `steps`. A half period that is under way then runs to its end."""
     halves = 2 * read_positive("cycles", cycles)
     for half in range(read_count("cycles", math.ceil(halves), 1)):
-        path.to(path.step + steps / halves, high if half % 2 else low, "cosine")
-    return path
+        pen.to(pen.step + steps / halves, high if half % 2 else low, "cosine")
+    return pen
 
 
-SCHEDULES: dict[str, Callable[..., Path]] = {
+SCHEDULES: dict[str, Callable[..., Pen]] = {
     "linear": _linear,
     "cosine": _cosine,
     "cosine_with_restarts": _cosine_with_restarts,

@@ -10,8 +10,8 @@ from exactile.exact.numbers import datum, typed
 from exactile.schedules.arguments import read_count
 
 
-class Path:
-    """A curve being drawn from left to right."""
+class Pen:
+    """Draws a curve from left to right."""
 
     def __init__(self, step: Number, rate: Number) -> None:
         self._knots = [_plain(step, rate)]
@@ -21,12 +21,12 @@ class Path:
     def step(self) -> Fraction:
         return Fraction(self._knots[-1][0])
 
-    def to(self, step: Number, rate: Number, shape: Shape = "linear") -> "Path":
+    def to(self, step: Number, rate: Number, shape: Shape = "linear") -> "Pen":
         self._knots.append(_plain(step, rate))
         self._shapes.append(shape)
         return self
 
-    def jump(self, rate: Number) -> "Path":
+    def jump(self, rate: Number) -> "Pen":
         return self if typed(rate) == typed(self._knots[-1][1]) else self.to(self.step, rate)
 
     def curve(self) -> Curve:
@@ -48,12 +48,12 @@ def join(*curves: Curve) -> Curve:
                 f"curve {index} ends at step {corners[-1][0]}, so its turn would take no steps; "
                 "give it a last knot at the step where the next begins"
             )
-    path = Path(*curves[0].corners[0])
+    pen = Pen(*curves[0].corners[0])
     for (step, rate), shape in zip(curves[0].corners[1:], curves[0].shapes, strict=True):
-        path.to(step, rate, shape)
+        pen.to(step, rate, shape)
     for index, curve in enumerate(curves[1:], 1):
-        origin = path.step
-        path.jump(curve(0, exact=True))
+        origin = pen.step
+        pen.jump(curve(0, exact=True))
         before = curve.corners[0][0]
         for (step, rate), shape in zip(curve.corners, ("linear", *curve.shapes), strict=True):
             if before < 0 < step and shape != "linear":
@@ -61,9 +61,9 @@ def join(*curves: Curve) -> Curve:
                     f"curve {index} is in the middle of a curved segment at its step 0, where it must start"
                 )
             if step > 0:
-                path.to(origin + Fraction(datum(step)), rate, shape)
+                pen.to(origin + Fraction(datum(step)), rate, shape)
             before = step
-    return path.curve()
+    return pen.curve()
 
 
 def repeat(curve: Curve, times: int) -> Curve:

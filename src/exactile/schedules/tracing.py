@@ -3,7 +3,6 @@
 import math
 from bisect import bisect_right
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,21 +102,20 @@ class TracedCurve:
     roundings' worth of error is all there is, however close the rate comes to 0.
 
     A curved run is looked up in a table where its steps are whole and few enough, since a formula in
-    float32 is off by several roundings, and runs that began with a knot a step must not change rate.
+    float32 is off by several roundings.
     """
 
     def __init__(self, curve: Curve) -> None:
         self._curve = curve
         # NumPy's arrays, since a framework's own would belong to the trace that first made them.
         self._pieces: dict[tuple[str, str], Pieces] = {}
+        self._bends: dict[tuple[str, str], _Table | _Formulas] = {}
 
-    @cached_property
-    def _bends(self) -> dict[tuple[str, str], _Table | _Formulas]:
-        """Not set by `__init__`, which a schedule pickled by the first release has already been through."""
-        return {}
+    def __getstate__(self) -> dict[str, Curve]:
+        return {"_curve": self._curve}  # without the tables, which may be large
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self._curve,)  # without the tables, which may be large
+    def __setstate__(self, state: dict[str, Curve]) -> None:
+        TracedCurve.__init__(self, state["_curve"])
 
     def __call__(self, framework: Framework, step: Any, step_type: str, rate_type: str) -> Any:
         """The rate at the tensor `step`."""

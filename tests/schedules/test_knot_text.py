@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from exactile.curves import Curve
 from exactile.schedules.documents import curve_from_json, curve_from_rows
-from exactile.schedules.notation import format_curve, parse_curve
+from exactile.schedules.knot_text import format_curve, parse_curve
 
 RAMP = Curve([(0, 0), (10, 0.5)])
 NUMBERS = (
