@@ -90,4 +90,12 @@ def cosines() -> Iterator[Row]:
         yield Row(f"a cosine schedule of {name} steps, building", {OURS: clock(partial(build, total))})
     curve = build(10**6)
     yield Row("a cosine schedule, one step", {OURS: clock(partial(curve, 765_432))})
-    yield Row("a cosine schedule, 1M steps", {OURS: clock(partial(curve, np.arange(10**6)))})
+
+    def formula(steps: np.ndarray) -> np.ndarray:
+        return 3e-4 * 0.5 * (1 + np.cos(np.pi * steps / 10**6))
+
+    cosine, steps = warmup_decay(peak=3e-4, warmup=0, total=10**6, shape="cosine"), np.arange(10**6)
+    assert np.abs(cosine(steps) - formula(steps)).max() < 1e-18
+    yield race(
+        "a cosine schedule, 1M steps", partial(cosine, steps), {"NumPy": partial(formula, steps)}
+    ).at_least(1)

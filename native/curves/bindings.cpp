@@ -7,8 +7,10 @@
 
 #include <string_view>
 
+#include "curves/arc.hpp"
 #include "curves/periodic.hpp"
 #include "curves/polyline.hpp"
+#include "runtime/array.hpp"
 #include "runtime/bindings.hpp"
 
 namespace nb = nanobind;
@@ -182,6 +184,16 @@ nb::object interp(nb::handle x, nb::handle xp, nb::handle fp, nb::handle left, n
   return line ? values_at(*line, x, std::abs(length->hi), empty) : nb::none();
 }
 
+void bend_rates(const std::vector<Arc>& arcs, const Array& bounds, const Array& steps, const Array& rates) {
+  require(!arcs.empty() && bounds.size() == 2 * arcs.size() && steps.size() == rates.size(),
+          "each arc needs two bounds, and each step a rate");
+  const Unlocked guard;
+  const double* const limits = bounds.items<const double>().data();
+  if (steps.kind() == 'f')
+    return bend(arcs, limits, steps.items<const double>(), rates.items<double>().data());
+  bend(arcs, limits, steps.items<const int64_t>(), rates.items<double>().data());
+}
+
 }  // namespace
 }  // namespace exactile::curves
 
@@ -192,6 +204,16 @@ void bind_curves(nb::module_& module) {
   nb::class_<curves::Polyline>(module, "Polyline")
       .def("at", curves::value_at, "point"_a.none())
       .def("evaluate", curves::evaluate);
+  nb::enum_<curves::Shape>(module, "Shape")
+      .value("cosine", curves::Shape::cosine)
+      .value("sqrt", curves::Shape::sqrt)
+      .value("inverse_sqrt", curves::Shape::inverse_sqrt)
+      .value("exponential", curves::Shape::exponential)
+      .value("power", curves::Shape::power);
+  nb::class_<curves::Arc>(module, "Arc")
+      .def(nb::init<curves::Shape, bool, double, double, double, double, double, double, double, double>())
+      .def("rate", &curves::Arc::rate);
+  module.def("bend", curves::bend_rates);
   module.def("polyline", curves::make_polyline, "xs"_a, "ys"_a, "left"_a.none(), "right"_a.none(), "typed"_a,
              "split_x"_a, "split_y"_a, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>());
   module.def("interp", curves::interp, "x"_a.none(), "xp"_a.none(), "fp"_a.none(), "left"_a.none(),

@@ -4,6 +4,7 @@ import copy
 import math
 import pickle
 import random
+import sys
 from decimal import Decimal, localcontext
 from fractions import Fraction
 
@@ -70,6 +71,13 @@ def test_a_step_has_one_rate_however_it_is_given(shape):
     assert np.isnan([curve(math.nan), curve(math.nan, exact=True), *curve([math.nan])]).all()
     assert curve([]).shape == (0,)
     assert (np.diff(curve(range(9, 4001))) <= 0).all()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other C libraries' pow may be less accurate")
+def test_a_cosine_has_the_bits_that_stored_runs_were_trained_with(threads):
+    steps = np.random.default_rng(0).permutation(100_000)[:70_000] + 1
+    stored = [1e-5 + 2.9e-4 * math.pow(math.sin(math.pi / 2 * step / 100_003), 2) for step in steps.tolist()]
+    assert Curve([(0, 1e-5), (100_003, 3e-4)], "cosine")(steps).tolist() == stored
 
 
 def test_a_curved_curve_is_a_value():

@@ -20,6 +20,10 @@ TORCH_RATES = json.loads((SAMPLES / "resumed-rates.json").read_text())["torch"]
 def test_a_builder_gives_the_same_knots_and_whole_steps(call):
     if call["arguments"].get("shape") == "cosine" and sys.platform != "linux":
         pytest.skip("the sample's cosines are Linux's, and other systems' differ in the last digit")
+    if call["arguments"].get("end", 0) > call["arguments"]["peak"]:
+        with pytest.raises(ValueError, match="above the peak"):
+            getattr(schedules, call["builder"])(**call["arguments"])
+        return
     curve = getattr(schedules, call["builder"])(**call["arguments"])
     assert repr(curve.knots) == call["knots"]
     released, steps = Curve(eval(call["knots"], {"Fraction": Fraction})), range(-2, 30)

@@ -54,6 +54,19 @@ def check_training_and_resuming(total):
     np.testing.assert_allclose(train(loaded, 3), curve([5, 6, 7]), rtol=2e-6)
 
 
+def check_accumulation():
+    curve = warmup_decay(peak=0.1, warmup=2, total=9, shape="cosine")
+    model = keras.Sequential(
+        [keras.Input((2,)), keras.layers.Dense(1, use_bias=False, kernel_initializer="ones")]
+    )
+    schedule = to_keras(curve, gradient_accumulation_steps=3)
+    model.compile(keras.optimizers.SGD(schedule, gradient_accumulation_steps=3), "mae")
+    model.fit(np.ones((12, 2)), np.zeros(12), batch_size=1, verbose=0)
+    np.testing.assert_allclose(model.get_weights()[0], 1 - curve(range(4)).sum(), rtol=1e-6)
+    model.save("model.keras")
+    assert train(keras.saving.load_model("model.keras"), 4) == np.float32(curve([4, 4, 4, 5])).tolist()
+
+
 def check_the_released_model_resumes():
     rates = json.loads((RELEASED / "resumed-rates.json").read_text())["keras"]
     assert train(keras.saving.load_model(RELEASED / "cosine.keras"), len(rates)) == rates
@@ -75,5 +88,6 @@ if __name__ == "__main__":
     check_accuracy()
     check_training_and_resuming(total=9)
     check_training_and_resuming(total=10**12)
+    check_accumulation()
     check_the_released_model_resumes()
     check_the_second_release_resumes()

@@ -1,7 +1,6 @@
 import pickle
 import subprocess
 import sys
-import warnings
 from fractions import Fraction
 from math import cos, inf, nan, pi
 
@@ -10,6 +9,7 @@ import pytest
 
 from exactile.curves import Curve
 from exactile.schedules import (
+    by_name,
     one_cycle,
     to_keras,
     to_optax,
@@ -101,12 +101,67 @@ def test_shares_of_the_total(lengths, steps):
     assert [step for step, _ in warmup_stable_decay(peak=1, **lengths).corners] == steps
 
 
-def test_a_bare_share_stays_a_number_of_steps_and_warns_in_a_long_run():
-    with pytest.warns(UserWarning, match="write warmup='3%'") as caught:
-        assert warmup_decay(peak=1, warmup=0.03, total=100).knots[1] == (0.03, 1)
-    assert [warning.filename for warning in caught] == [__file__]
-    with warnings.catch_warnings(action="error"):
-        assert warmup_decay(peak=1, warmup=0.03, total=99).knots[1] == (0.03, 1)
+@pytest.mark.parametrize("total", [2, 30, 99, 100, 101])
+def test_a_share_is_rounded_up_at_every_length(total):
+    curve = warmup_decay(peak=1, warmup="2.5%", total=total)
+    assert curve.corners[1] == (-(-total // 40), 1)
+    assert curve == by_name("linear", peak=1, warmup="2.5%", total=total)
+    assert curve == by_name("linear", peak=1, warmup=0.025, total=total)
+
+
+@pytest.mark.parametrize(
+    "lengths",
+    [
+        {"warmup": 0.03, "stable": 0, "total": 2},
+        {"warmup": np.float32(0.03), "stable": 0, "total": 1000},
+        {"warmup": 5, "stable": 0.03, "decay": 9},
+        {"warmup": 5, "decay": 0.03, "total": 80},
+        {"warmup": 0.03, "stable": 0.9, "decay": 0.07, "total": 80},
+    ],
+)
+def test_a_builder_refuses_a_bare_share_and_shows_both_meanings(lengths):
+    with pytest.raises(ValueError, match=r'=0.03\d* is less than one step; write "3%".*Fraction\(3, 100\)'):
+        warmup_stable_decay(peak=1, **lengths)
+
+
+def test_part_of_a_step_is_a_fraction_or_lies_in_a_run_of_length_1():
+    assert warmup_decay(peak=1, warmup=Fraction(3, 100), total=80).corners[1] == (Fraction(3, 100), 1)
+    assert warmup_decay(peak=1, warmup=0.03, total=1).corners[1] == (0.03, 1)
+    assert warmup_stable_decay(peak=1, warmup=0.1, stable=0.8, decay=0.1)(0.05) == 0.5
+
+
+def test_a_length_under_1_is_a_share_by_name():
+    curve = by_name("warmup_stable_decay", peak=1, warmup=0.07, num_decay_steps=0.2, total=100)
+    assert curve.corners == ((0, 0), (7, 1), (80, 1), (100, 0))
+    with pytest.raises(ValueError, match="give total"):
+        by_name("constant_with_warmup", peak=1, warmup=0.1)
+
+
+@pytest.mark.parametrize(
+    ("build", "options"),
+    [
+        (warmup_decay, {"warmup": 1, "total": 9, "end": 0.1}),
+        (warmup_decay, {"warmup": 1, "total": 9, "start": 0.1}),
+        (warmup_stable_decay, {"warmup": 1, "decay": 2, "total": 9, "end": 0.1}),
+        (one_cycle, {"total": 9, "final_div_factor": 0.01}),
+        (one_cycle, {"total": 9, "div_factor": 0.1}),
+        (triangular, {"base": 0.1, "up": 2, "cycles": 1}),
+        *(
+            (by_name, {"name": name, "total": 9, "end": 0.1})
+            for name in ("linear", "cosine", "cosine_with_restarts", "cosine_with_min_lr", "polynomial")
+        ),
+        (by_name, {"name": "warmup_stable_decay", "total": 9, "decay": 3, "min_lr_ratio": 10}),
+        (by_name, {"name": "cosine_warmup_with_min_lr", "total": 9, "end": 0, "warmup_lr_rate": 2}),
+    ],
+)
+def test_no_rate_is_above_the_peak(build, options):
+    with pytest.raises(ValueError, match=r"above (the peak|1)"):
+        build(peak=PEAK, **options)
+
+
+def test_a_cut_cosine_has_a_limit():
+    with pytest.raises(ValueError, match="cut short"):
+        by_name("cosine_with_restarts", peak=1, total=10**12, num_cycles=1.5)
 
 
 @pytest.mark.parametrize("shape", ["cosine", "sqrt", "inverse_sqrt", "exponential", 2])

@@ -129,10 +129,19 @@ def test_plot_files(schedule, tmp_path, name, start):
     assert (tmp_path / name).read_bytes().startswith(start)
 
 
-def test_a_bare_share_gets_a_note(schedule):
-    status, _, errors = schedule("cosine", "--warmup", "0.03", "--total", "1000")
-    assert (status, errors.count("\n")) == (0, 1)
-    assert "write --warmup 3%" in errors
+def test_a_bare_share_is_a_share(schedule):
+    assert schedule("cosine", "--warmup", "0.03", "--total", "1000") == schedule(
+        "cosine", "--warmup", "30", "--total", "1000"
+    )
+
+
+def test_an_end_above_the_peak_is_refused(schedule):
+    status, _, errors = schedule("cosine", "--peak", "3e-4", "--total", "1000", "--end", "0.1")
+    assert status == 2
+    assert (
+        "--end 0.1 is above the peak, 0.0003; it is a rate, so for that share of the peak write 3e-05"
+        in errors
+    )
 
 
 def test_the_plot_follows_a_curved_segment():

@@ -47,3 +47,12 @@ def test_each_version_of_the_config_loads_whole(version, shapes):
     assert schedule.get_config() == stored["config"]
     with pytest.raises(ValueError, match="upgrade"):
         type(schedule).from_config(stored["config"] | {"version": 99})
+
+
+def test_version_3_of_the_config_holds_the_accumulation():
+    schedule = to_keras(Curve([(0, 0), (4, 1)]), gradient_accumulation_steps=8)
+    stored = {"version": 3, "curve": "0:0 4:1", "gradient_accumulation_steps": 8}
+    assert schedule.get_config() == stored
+    assert type(schedule).from_config(stored)([7, 8, 31, 32]).tolist() == [0, 0.25, 0.75, 1]
+    with pytest.raises(ValueError, match="gradient_accumulation_steps=0"):
+        to_keras(schedule.curve, gradient_accumulation_steps=0)

@@ -88,6 +88,8 @@ NAMED = [
     *(("cosine", {"num_cycles": cycles}) for cycles in (0.5, 0.3, 1, 2.25)),
     ("cosine_with_restarts", {}),
     ("cosine_with_restarts", {"num_cycles": 4}),
+    ("cosine_with_restarts", {"num_cycles": 1.5}),
+    ("cosine_with_restarts", {"num_cycles": 0.3}),
     ("cosine_with_min_lr", {"min_lr": 1e-5}),
     ("cosine_with_min_lr", {"min_lr_rate": 0.1, "num_cycles": 1.5}),
     ("cosine_warmup_with_min_lr", {"min_lr_rate": 0.1}),
@@ -98,6 +100,10 @@ NAMED = [
     ("inverse_sqrt", {}),
     ("inverse_sqrt", {"timescale": 7}),
     ("warmup_stable_decay", {"num_decay_steps": 30}),
+    ("warmup_stable_decay", {"num_decay_steps": 30, "num_cycles": 0.7}),
+    ("warmup_stable_decay", {"num_decay_steps": 95, "num_cycles": 1.25, "min_lr_ratio": 0.1}),
+    ("warmup_stable_decay", {"num_decay_steps": 95, "decay_type": "linear"}),
+    ("warmup_stable_decay", {"num_decay_steps": 95, "decay_type": "1-sqrt"}),
     ("warmup_stable_decay", {"num_decay_steps": 30, "num_cycles": 1, "warmup_type": "cosine"}),
     ("warmup_stable_decay", {"num_decay_steps": 30, "num_stable_steps": 9, "decay_type": "linear"}),
     (
@@ -108,14 +114,17 @@ NAMED = [
 
 
 @pytest.mark.filterwarnings("ignore:Both num_training_steps and num_stable_steps")
-@pytest.mark.parametrize(("warmup", "total"), [(10, 100), (0, 50), (1, 41), (33, 201)])
+@pytest.mark.parametrize(
+    ("warmup", "total"), [(10, 100), (0, 50), (1, 41), (33, 201), (7, 7), (1, 1), (20, 9), (8, 9)]
+)
 @pytest.mark.parametrize(("name", "options"), NAMED, ids=str)
 def test_by_name_matches_get_scheduler(name, options, warmup, total):
     from transformers import get_scheduler
 
     curve = by_name(name, peak=PEAK, warmup=warmup, total=total, **options)
-    # This schedule runs a step ahead, so transformers' has begun to rise again at `total`.
-    steps = total + (name != "cosine_warmup_with_min_lr")
+    # No update takes step `total`. There transformers' cosine has begun to rise again if it runs a step
+    # ahead, and has not begun to fall if the warm-up is the whole run.
+    steps = total + (name != "cosine_warmup_with_min_lr" and warmup != total)
     assert_matches(curve, lambda optimizer: get_scheduler(name, optimizer, warmup, total, options), steps)
 
 
@@ -137,6 +146,7 @@ def test_a_share_is_the_trainers_warm_up(total):
 
     steps = TrainingArguments.get_warmup_steps(SimpleNamespace(warmup_steps=0.03), total)
     assert by_name("linear", peak=1, warmup="3%", total=total).corners[1] == (steps, 1)
+    assert by_name("linear", peak=1, warmup=0.03, total=total).corners[1] == (steps, 1)
 
 
 def test_the_builders_shapes_match_transformers():

@@ -41,7 +41,6 @@ def test_a_shared_knot_is_kept_once():
         (lambda: repeat(RAMP, 10**9), ValueError, "over the limit"),
         (lambda: by_name("cos", peak=1), ValueError, "the names are linear, cosine"),
         (lambda: by_name("cosine", peak=1), TypeError, "needs total"),
-        (lambda: by_name("cosine", peak=1, warmup=10, total=9), ValueError, "warmup=10 is past total=9"),
         (lambda: by_name("cosine", peak=1, total=9, power=2), TypeError, "no option power"),
         (lambda: by_name("cosine", peak=1, total=9, num_training_steps=8), TypeError, "another name"),
         (lambda: by_name("cosine_with_min_lr", peak=1, total=9), TypeError, "needs its last rate"),

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from exactile.curves import Curve
-from exactile.schedules import one_cycle, to_torch
+from exactile.schedules import one_cycle, to_torch, warmup_decay
 
 pytestmark = pytest.mark.frameworks
 
@@ -34,7 +34,7 @@ def sequential(*makers):
 
 
 SCHEDULERS = {
-    "one curve": lambda optimizer: to_torch(WARMUP, optimizer),
+    "one curve": lambda optimizer: to_torch([WARMUP] * 2, optimizer),
     "a curve a group": lambda optimizer: to_torch([WARMUP, CYCLE], optimizer),
     "relative": lambda optimizer: to_torch(WARMUP, optimizer, relative=True),
 }
@@ -152,18 +152,16 @@ def test_starting_at_a_later_step(torch):
 def test_version_1_state_loads_whole(torch):
     state = json.loads(Path(__file__).with_name("torch_state_v1.json").read_text())
     run = Run(torch)
-    scheduler = to_torch(Curve([(0, 1)]), run.optimizer)
-    with pytest.warns(UserWarning, match="schedule differs"):
-        scheduler.load_state_dict(state)
+    scheduler = to_torch(Curve([(0, 1)]), run.optimizer, relative=True, on_change="saved")
+    scheduler.load_state_dict(state)
     assert run.train(scheduler, 2) == [[0.025, 0.75], [0.0375, 0.625]]
 
 
 def test_version_2_state_loads_whole(torch):
     state = json.loads(Path(__file__).with_name("torch_state_v2.json").read_text())
     run = Run(torch)
-    scheduler = to_torch(Curve([(0, 1)]), run.optimizer)
-    with pytest.warns(UserWarning, match="schedule differs"):
-        scheduler.load_state_dict(state)
+    scheduler = to_torch(Curve([(0, 1)]), run.optimizer, relative=True, on_change="saved")
+    scheduler.load_state_dict(state)
     assert json.loads(json.dumps(scheduler.state_dict())) == state
     assert run.train(scheduler, 2) == [[0.028125, 2.0], [0.0125, 1.0]]
 
@@ -174,7 +172,9 @@ def test_mismatches_are_refused(torch):
         to_torch([WARMUP] * 3, optimizer)
     with pytest.raises(TypeError, match="must be a torch Optimizer"):
         to_torch(WARMUP, None)
-    scheduler = to_torch(WARMUP, optimizer)
+    with pytest.raises(ValueError, match="on_change='old'"):
+        to_torch(WARMUP, optimizer, on_change="old")
+    scheduler = to_torch(WARMUP, optimizer, relative=True)
     state = scheduler.state_dict()
     for change, message in [
         ({"version": 99}, "upgrade"),
@@ -183,3 +183,91 @@ def test_mismatches_are_refused(torch):
     ]:
         with pytest.raises(ValueError, match=message):
             scheduler.load_state_dict(state | change)
+
+
+def test_one_curve_does_not_level_different_rates(torch):
+    optimizer = Run(torch).optimizer
+    with pytest.raises(ValueError, match=r"\[0.3, 0.07\].*relative=True.*list of curves"):
+        to_torch(WARMUP, optimizer)
+    assert [group["lr"] for group in optimizer.param_groups] == [0.3, 0.07]
+    to_torch(WARMUP, optimizer, relative=True)  # Both rates are now 0, as under another scheduler's warm-up.
+    with pytest.raises(ValueError, match="different rates"):
+        to_torch(WARMUP, optimizer)
+
+    run = Run(torch, rate=lambda _: 0.5)
+    scheduler = to_torch(WARMUP, run.optimizer)
+    assert run.train(scheduler, 3) == [[WARMUP(step)] * 2 for step in range(3)]
+    run.optimizer.add_param_group({"params": [torch.zeros(1)], "lr": 2})
+    with pytest.raises(ValueError, match="different rates"):
+        scheduler.step()
+
+
+SHORT, LONG = (warmup_decay(peak=0.1, warmup=2, total=total, shape="cosine") for total in (6, 12))
+
+
+def finished_run(torch, make):
+    run = Run(torch, rate=lambda _: 1)
+    scheduler = make(run.optimizer)
+    run.train(scheduler, 6)
+    return torch.load(io.BytesIO(run.checkpoint(scheduler)), weights_only=True)[1:]
+
+
+@pytest.mark.parametrize("relative", [False, True])
+@pytest.mark.parametrize("optimizer_first", [False, True])
+@pytest.mark.parametrize(("on_change", "curve"), [("new", LONG), ("saved", SHORT)])
+def test_a_lengthened_run_follows_the_curve_chosen(torch, on_change, curve, optimizer_first, relative):
+    optimizer_state, state = finished_run(torch, lambda optimizer: to_torch(SHORT, optimizer, relative))
+    run = Run(torch, rate=lambda _: 1)
+    scheduler = to_torch(LONG, run.optimizer, relative, on_change=on_change)
+    loads = [(run.optimizer, optimizer_state), (scheduler, state)]
+    for part, saved in loads if optimizer_first else reversed(loads):
+        part.load_state_dict(saved)
+    assert run.train(scheduler, 4) == [[curve(step)] * 2 for step in range(6, 10)]
+
+
+@pytest.mark.parametrize("changed", [0, 1])
+def test_in_a_sequence_only_the_running_curve_sets_a_new_rate(torch, changed):
+    def in_turn(curves):
+        def make(optimizer):
+            children = [to_torch(curve, optimizer, on_change="new") for curve in curves]
+            return torch.optim.lr_scheduler.SequentialLR(optimizer, children, [20])
+
+        return make
+
+    optimizer_state, state = finished_run(torch, in_turn([SHORT, SHORT]))
+    curves = [LONG if index == changed else SHORT for index in range(2)]
+    run = Run(torch, rate=lambda _: 1)
+    scheduler = in_turn(curves)(run.optimizer)
+    run.optimizer.load_state_dict(optimizer_state)
+    scheduler.load_state_dict(state)
+    run.model.bias.grad = torch.ones(1)
+    run.optimizer.step()
+    assert run.optimizer.param_groups[1]["lr"] == curves[0](6)
+
+
+@pytest.mark.parametrize(
+    ("curve", "relative", "same"),
+    [
+        (LONG, False, False),
+        (SHORT, True, False),
+        (Curve(SHORT.corners), False, False),
+        (Curve([*SHORT.knots, (10**12, 0), (10**13, 1)]), False, False),
+        (Curve([*SHORT.knots, (10**12, 0)]), False, True),
+        ([SHORT, SHORT], False, True),
+    ],
+)
+def test_a_checkpoint_is_refused_only_if_its_rates_differ(torch, curve, relative, same):
+    _, state = finished_run(torch, lambda optimizer: to_torch(SHORT, optimizer))
+    scheduler = to_torch(curve, Run(torch, rate=lambda _: 1).optimizer, relative)
+    if same:
+        scheduler.load_state_dict(state)
+    else:
+        with pytest.raises(ValueError, match=r'on_change="new".*on_change="saved"'):
+            scheduler.load_state_dict(state)
+    assert scheduler.last_epoch == (6 if same else 0)
+
+
+def test_a_torch_without_the_private_attributes_is_refused(torch, monkeypatch):
+    monkeypatch.setattr(torch.optim.lr_scheduler.LRScheduler, "_initial_step", lambda self: None)
+    with pytest.raises(RuntimeError, match="no longer keeps"):
+        to_torch(WARMUP, Run(torch).optimizer, relative=True)

@@ -1,3 +1,4 @@
+import enum
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -10,6 +11,18 @@ class Polyline:
     def at(self, point: object) -> float | None: ...
     def evaluate(self, points: NDArray[Any], values: NDArray[Any], /) -> list[int]: ...
 
+class Shape(enum.Enum):
+    cosine = 0
+    sqrt = 1
+    inverse_sqrt = 2
+    exponential = 3
+    power = 4
+
+class Arc:
+    def __init__(self, shape: Shape, rises: bool, /, *ends_and_terms: float) -> None: ...
+    def rate(self, done: float, left: float, /) -> float: ...
+
+def bend(arcs: list[Arc], bounds: NDArray[Any], steps: NDArray[Any], rates: NDArray[Any], /) -> None: ...
 def polyline(
     xs: object,
     ys: object,

@@ -13,8 +13,8 @@ from exactile.curves.knots import plainest_step
 from exactile.exact.numbers import datum
 from exactile.exact.rounding import to_float
 from exactile.schedules.documents import curve_from_json, curve_from_rows
-from exactile.schedules.named import SCHEDULES, by_name
 from exactile.schedules.knot_text import parse_curve, parse_number, parse_step
+from exactile.schedules.named import SCHEDULES, by_name
 from exactile.schedules.plot import draw
 
 MOST_ROWS = 1_000_000

@@ -2,15 +2,14 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from itertools import repeat
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exactile import _kernel
 from exactile.columns.numbers import WHOLE_FLOATS
 from exactile.curves.knots import Number, show
 from exactile.curves.polyline import Polyline
@@ -21,24 +20,10 @@ from exactile.exact.numbers import datum, typed
 _LARGEST, _SMALLEST = Fraction(10**300), Fraction(1, 10**300)
 
 
-def _on_each(function: Callable[..., float]) -> Callable[..., NDArray[np.float64]]:
-    def mapped(*arguments: Any) -> NDArray[np.float64]:
-        columns = (each.tolist() if isinstance(each, np.ndarray) else repeat(each) for each in arguments)
-        return np.fromiter(map(function, *columns), np.float64)
-
-    return mapped
-
-
-_FLOAT_OPS = SimpleNamespace(sin=math.sin, sqrt=math.sqrt, power=math.pow)
-# On some processors NumPy's own sin and power differ from the C library's in the last bit, and a step
-# must have the same rate alone as in an array.
-_ARRAY_OPS = SimpleNamespace(sin=_on_each(math.sin), sqrt=np.sqrt, power=_on_each(math.pow))
-
-
 class Arc:
     """One curved segment, between two knots that differ in step and in rate."""
 
-    __slots__ = ("_float_ends", "end", "formula", "rises", "start", "terms")
+    __slots__ = ("_float_ends", "end", "formula", "native", "rises", "start", "terms")
 
     def __init__(self, steps: Sequence[Number], rates: Sequence[Number], shape: Shape) -> None:
         self.start, self.end = (Fraction(datum(step)) for step in steps)
@@ -57,6 +42,8 @@ class Arc:
         self.formula, self.rises = formula_of(shape), first < last
         small = max(-self.start, self.end) < WHOLE_FLOATS
         self._float_ends = (float(self.start), float(self.end)) if small else None
+        kind = _kernel.Shape[shape if isinstance(shape, str) else "power"]
+        self.native = _kernel.Arc(kind, self.rises, *(self._float_ends or (0, 0)), *self.terms)
 
     @property
     def whole_steps(self) -> range:
@@ -69,24 +56,13 @@ class Arc:
             done, left = float(datum(step) - self.start), float(self.end - datum(step))
         else:
             done, left = float(step) - self._float_ends[0], self._float_ends[1] - float(step)
-        return float(min(max(self._rate(_FLOAT_OPS, done, left), self.terms.low), self.terms.high))
-
-    def at_each(self, steps: NDArray[Any]) -> Any:
-        """As `at`, for int64 or float64 steps."""
-        if self._float_ends is None:
-            return list(map(self.at, steps.tolist()))
-        rates = self._rate(_ARRAY_OPS, steps - self._float_ends[0], self._float_ends[1] - steps)
-        return rates.clip(self.terms.low, self.terms.high)
-
-    def _rate(self, ops: Any, done: Any, left: Any) -> Any:
-        from_low, from_high = (done, left) if self.rises else (left, done)
-        return self.formula(ops, self.terms, from_low, from_high)
+        return self.native.rate(done, left)
 
 
 class Arcs:
     """The curved segments of `line`, each under the index of its first knot."""
 
-    __slots__ = ("_float_steps", "_line", "by_knot", "shapes")
+    __slots__ = ("_bounds", "_line", "by_knot", "shapes")
 
     def __init__(self, line: Polyline, shapes: Any) -> None:
         steps, rates = line.xs, line.ys
@@ -106,7 +82,8 @@ class Arcs:
         self.shapes = tuple(shape if at in self.by_knot else "linear" for at, shape in enumerate(read))
         self._line = line
         small = max(-steps[0], steps[-1]) < WHOLE_FLOATS
-        self._float_steps = np.array([_float_at_or_above(step) for step in steps]) if small else None
+        # For each arc, the first float inside it and the first that is past it.
+        self._bounds = np.array([_bounds_of(arc) for arc in self.by_knot.values()]) if small else None
 
     def count_inner_knots(self) -> int:
         return sum(steps.stop - steps.start for steps in (arc.whole_steps for arc in self.by_knot.values()))
@@ -127,18 +104,11 @@ class Arcs:
         one = self._exact_at if exact else self._float_at
         if points.ndim == 0:
             return one(points.item())
-        if exact or points.dtype == object or self._float_steps is None:
+        if exact or points.dtype == object or self._bounds is None:
             each = map(one, points.ravel().tolist())
             return np.fromiter(each, object if exact else np.float64, points.size).reshape(points.shape)
         rates = self._line.evaluate(points, False)
-        flat_rates, steps = rates.reshape(-1), points.reshape(-1)
-        knots = np.searchsorted(self._float_steps, steps, side="right") - 1
-        order = np.argsort(knots, kind="stable")
-        for places in np.split(order, np.flatnonzero(np.diff(knots[order])) + 1):
-            if places.size and (arc := self.by_knot.get(int(knots[places[0]]))):
-                if (start := float(arc.start)) == arc.start:
-                    places = places[steps[places] != start]
-                flat_rates[places] = arc.at_each(steps[places])
+        _kernel.bend([arc.native for arc in self.by_knot.values()], self._bounds, points, rates)
         return rates
 
     def _inside(self, step: Any) -> float | None:
@@ -158,6 +128,9 @@ class Arcs:
         return self._line.exact_at(step) if rate is None else typed(rate)
 
 
-def _float_at_or_above(step: Number) -> float:
-    near = float(step)
-    return near if near >= step else math.nextafter(near, math.inf)
+def _bounds_of(arc: Arc) -> tuple[float, float]:
+    start, end = float(arc.start), float(arc.end)
+    return (
+        start if start > arc.start else math.nextafter(start, math.inf),
+        end if end >= arc.end else math.nextafter(end, math.inf),
+    )

@@ -1,4 +1,4 @@
-"""The formulas of curved segments, each written once for floats, arrays and a framework's tensors.
+"""The formulas of curved segments, for a framework's tensors. `native/curves/arc.cpp` has them for float64.
 
 A formula measures from the segment's lower and higher end, so a rise is the mirror image of the fall.
 None subtracts nearly equal numbers, so a rate near 0 keeps its digits.
@@ -27,7 +27,7 @@ class Terms(NamedTuple):
 
 
 def _cosine(ops: Any, terms: Terms, from_low: Any, from_high: Any) -> Any:
-    # (1 - cos 2a) / 2 = sin² a. Stored rates were computed in this very order, so it must not change.
+    # (1 - cos 2a) / 2 = sin² a.
     return terms.low + terms.height * ops.power(ops.sin(math.pi / 2 * from_low / terms.width), 2)
 
 

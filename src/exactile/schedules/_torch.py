@@ -1,11 +1,16 @@
 """The scheduler behind `to_torch`, and the one place that uses torch's private attributes."""
 
-import warnings
+import math
+import reprlib
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from exactile._extras import require
 from exactile.curves import Curve
+from exactile.curves.curve import arcs_of
+from exactile.curves.knots import MOST_KNOTS
 from exactile.exact.numbers import typed
 from exactile.exact.rounding import to_float
 from exactile.schedules.knot_text import check_version, format_curve, parse_curve, version_for
@@ -18,12 +23,16 @@ class CurveLR(torch.optim.lr_scheduler.LRScheduler):  # type: ignore[misc]
 
     last_epoch: int
     base_lrs: list[Any]
+    _on_change = "error"  # for a pickle that lacks it
 
-    def __init__(self, optimizer: Any, curves: Curve | list[Curve], relative: bool, last_epoch: int) -> None:
+    def __init__(
+        self, optimizer: Any, curves: Curve | list[Curve], relative: bool, last_epoch: int, on_change: str
+    ) -> None:
         if not isinstance(optimizer, torch.optim.Optimizer):
             raise TypeError(f"optimizer must be a torch Optimizer, not {type(optimizer).__name__}")
-        self._curves, self._relative = curves, bool(relative)
+        self._curves, self._relative, self._on_change = curves, bool(relative), on_change
         _one_for_each_group(curves, optimizer)
+        self._check_rates_agree(optimizer)
         for group in optimizer.param_groups:
             _initial_rate(group)
         super().__init__(optimizer, last_epoch)
@@ -35,11 +44,10 @@ class CurveLR(torch.optim.lr_scheduler.LRScheduler):  # type: ignore[misc]
 
     def get_lr(self) -> list[float]:
         curves, step = _one_for_each_group(self._curves, self.optimizer), self.last_epoch
-        self.base_lrs += map(_initial_rate, self.optimizer.param_groups[len(self.base_lrs) :])
-        if not self._relative:
-            return [curve(step) for curve in curves]
-        scales = zip(curves, self.base_lrs, strict=True)
-        return [to_float(curve(step, exact=True) * typed(float(base))) for curve, base in scales]
+        if added := self.optimizer.param_groups[len(self.base_lrs) :]:
+            self._check_rates_agree(self.optimizer)
+            self.base_lrs += map(_initial_rate, added)
+        return _rates(curves, self._relative, self.base_lrs, step)
 
     def state_dict(self) -> dict[str, Any]:
         """Plain numbers and text, which `torch.load` accepts with `weights_only=True`."""
@@ -55,35 +63,100 @@ class CurveLR(torch.optim.lr_scheduler.LRScheduler):  # type: ignore[misc]
         }
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """Takes up the saved schedule, and puts its rates back, which building this one overwrote."""
+        """Goes on from the saved step, and puts its rates back, which building this one overwrote."""
         check_version(state_dict.get("version"), "scheduler state")
         groups, rates, text = self.optimizer.param_groups, state_dict["_last_lr"], state_dict["curves"]
         if len(rates) != len(groups):
             raise ValueError(
                 f"the state is for {len(rates)} parameter groups, but the optimizer has {len(groups)}"
             )
+        goes_on_with_new = False
         if text != self._curves_text or state_dict["relative"] != self._relative:
-            curves = parse_curve(text) if isinstance(text, str) else list(map(parse_curve, text))
-            if (curves, state_dict["relative"]) != (self._curves, self._relative):
-                warnings.warn(
-                    "the checkpoint's schedule differs from this scheduler's, and replaces it; to go on with "
-                    "a new curve, pass to_torch last_epoch= instead of loading the scheduler's state",
-                    stacklevel=2,
-                )
-                self._curves, self._curves_text, self._relative = curves, text, state_dict["relative"]
+            goes_on_with_new = self._choose_curves(state_dict)
         self.last_epoch, self._step_count = state_dict["last_epoch"], state_dict["_step_count"]
         self.base_lrs = list(state_dict["base_lrs"])
-        for group, rate in zip(groups, rates, strict=True):
+        self._put(rates)
+        if goes_on_with_new:
+            self._replace_saved_rates(rates)
+
+    def _check_rates_agree(self, optimizer: Any) -> None:
+        """One curve sets every group to one rate, which would undo a choice of different ones."""
+        rates = [float(group.get("initial_lr", group["lr"])) for group in optimizer.param_groups]
+        differ = not math.isclose(min(rates), max(rates), rel_tol=1e-6)  # A tensor's may be float32.
+        if differ and isinstance(self._curves, Curve) and not self._relative:
+            raise ValueError(
+                f"the parameter groups have different rates, {reprlib.repr(rates)}, and one curve would "
+                "make them the same; pass relative=True to multiply each by a curve that peaks at 1, or a "
+                "list of curves with one for each group"
+            )
+
+    def _choose_curves(self, state: dict[str, Any]) -> bool:
+        """Applies `on_change` if the saved curves give other rates. True if new rates are due at once."""
+        text, relative, step = state["curves"], state["relative"], state["last_epoch"]
+        saved = parse_curve(text) if isinstance(text, str) else list(map(parse_curve, text))
+        old, new = (_one_for_each_group(curves, self.optimizer) for curves in (saved, self._curves))
+        if relative == self._relative and all(_same_rates(*pair) for pair in set(zip(old, new, strict=True))):
+            return False
+        if self._on_change == "error":
+            raise ValueError(
+                f"the checkpoint's curve, {text!r:.200} with relative={relative}, gives other rates than "
+                f"this scheduler's, {self._curves_text!r:.200} with relative={self._relative}; pass "
+                'to_torch on_change="new" to go on with this one, or on_change="saved" for the checkpoint\'s'
+            )
+        if self._on_change == "saved":
+            self._curves, self._curves_text, self._relative = saved, text, relative
+            return False
+        # In a SequentialLR the saved rates may be another scheduler's, which is still running.
+        return bool(
+            step >= 0
+            and np.allclose(_rates(old, relative, state["base_lrs"], step), state["_last_lr"], 1e-6, 0)
+        )
+
+    def _replace_saved_rates(self, saved: list[float]) -> None:
+        """Puts in the new curves' rates, and again if something that is loaded later brings `saved` back."""
+        step = self.last_epoch
+
+        def replace(optimizer: Any, *_: Any) -> None:
+            if self.last_epoch == step and [float(group["lr"]) for group in optimizer.param_groups] == saved:
+                self._put(self.get_lr())
+
+        self._put(self.get_lr())
+        self.optimizer.register_load_state_dict_post_hook(replace)
+        self.optimizer.register_step_pre_hook(replace)
+
+    def _put(self, rates: list[float]) -> None:
+        for group, rate in zip(self.optimizer.param_groups, rates, strict=True):
             if isinstance(group["lr"], torch.Tensor):
                 group["lr"].fill_(rate)
             else:
                 group["lr"] = rate
-        self._last_lr = [_copy(group["lr"]) for group in groups]
+        self._last_lr = [_copy(group["lr"]) for group in self.optimizer.param_groups]
 
     @cached_property
     def _curves_text(self) -> str | list[str]:
         curves = self._curves
         return format_curve(curves) if isinstance(curves, Curve) else list(map(format_curve, curves))
+
+
+def _rates(curves: list[Curve], relative: bool, bases: list[Any], step: int) -> list[float]:
+    if not relative:
+        return [curve(step) for curve in curves]
+    scales = zip(curves, bases, strict=True)
+    return [to_float(curve(step, exact=True) * typed(float(base))) for curve, base in scales]
+
+
+def _same_rates(first: Curve, second: Curve) -> bool:
+    """Whether two curves agree at every whole step, as a cosine does with its knots in version 1."""
+    if first == second:
+        return True
+    arcs = [arc for curve in (first, second) for arc in arcs_of(curve).values()]
+    if sum(arc.end - arc.start for arc in arcs) > 2 * MOST_KNOTS:
+        return False
+    # Between the steps around the corners, both run straight unless they are on an arc.
+    corners = {math.floor(step) for curve in (first, second) for step, _ in curve.corners}
+    around = [max(corner + offset, 0) for corner in corners for offset in (-1, 0, 1)]
+    stretches = [[0, *around], *(arc.whole_steps for arc in arcs)]
+    return all(np.array_equal(first(steps), second(steps)) for steps in stretches)
 
 
 def _one_for_each_group(curves: Curve | list[Curve], optimizer: Any) -> list[Curve]:

@@ -1,7 +1,7 @@
 """Handing a curve to a framework, which is imported only then."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from exactile._extras import require
 from exactile.curves import Curve
@@ -10,17 +10,27 @@ from exactile.schedules.tracing import Framework, TracedCurve
 
 
 def to_torch(
-    curve: Curve | Sequence[Curve], optimizer: Any, relative: bool = False, *, last_epoch: int = -1
+    curve: Curve | Sequence[Curve],
+    optimizer: Any,
+    relative: bool = False,
+    *,
+    last_epoch: int = -1,
+    on_change: Literal["error", "new", "saved"] = "error",
 ) -> Any:
     """A torch `LRScheduler` that sets each parameter group's rate to `curve(step)`, from step 0.
 
     `curve` may be a list with a curve for each group. With `relative=True` its value multiplies the
     group's own rate. `last_epoch` is torch's: the first update takes step `last_epoch + 1`.
+
+    Loading a checkpoint whose curve gives other rates is an error, unless `on_change` says to go on with
+    the "new" curve, as when a run is lengthened, or with the "saved" one.
     """
     curves = list(map(checked, curve)) if isinstance(curve, list | tuple) else checked(curve)
+    if on_change not in ("error", "new", "saved"):
+        raise ValueError(f"on_change={on_change!r} is not 'error', 'new' or 'saved'")
     from exactile.schedules._torch import CurveLR
 
-    return CurveLR(optimizer, curves, relative, last_epoch)
+    return CurveLR(optimizer, curves, relative, last_epoch, on_change)
 
 
 def to_optax(curve: Curve) -> Callable[[Any], Any]:
@@ -42,12 +52,15 @@ def to_optax(curve: Curve) -> Callable[[Any], Any]:
     return schedule
 
 
-def to_keras(curve: Curve) -> Any:
+def to_keras(curve: Curve, *, gradient_accumulation_steps: int | None = None) -> Any:
     """A Keras `LearningRateSchedule` with `to_optax`'s accuracy, which is saved with the model.
+
+    If the optimizer has `gradient_accumulation_steps`, pass the same number here. Keras then tells a
+    schedule the count of batches, and the curve's steps are updates.
 
     A program that loads such a model must first `import exactile.schedules.keras`.
     """
     checked(curve)
     from exactile.schedules.keras import CurveSchedule
 
-    return CurveSchedule(curve)
+    return CurveSchedule(curve, gradient_accumulation_steps)

@@ -13,12 +13,23 @@ from exactile.notation.options import option
 # A number of steps, or a share of the total such as "3%".
 Length: TypeAlias = Number | str
 
-# A total of this size counts optimizer steps. A smaller one may count epochs, or progress from 0 to 1.
-_COUNTS_STEPS = 100
+# A run of length 1 is progress from 0 to 1, and a longer one counts steps. Floats that are meant to add
+# up to 1 may come to a little more.
+_LONGEST_PROGRESS = 1 + Fraction(1, 10**12)
 
 
 def read_rate(name: str, number: Any) -> Fraction:
     return read_finite(name, number, typed)
+
+
+def read_rate_below(peak: Fraction, name: str, number: Any) -> Fraction:
+    """A rate at which a warm-up starts or a decay ends."""
+    if (rate := read_rate(name, number)) > peak:
+        hint = ""
+        if 0 < rate < 1:
+            hint = f"; it is a rate, so for that share of the peak write {float(rate * peak):.12g}"
+        raise ValueError(f"{option(name, number)} is above the peak, {float(peak):g}{hint}")
+    return rate
 
 
 def read_steps(name: str, number: Any) -> Fraction:
@@ -58,25 +69,16 @@ def read_percentage(name: str, text: str) -> Fraction:
     raise error(f"{name}={show(text)} is neither a number nor a share from '0%' to '100%'")
 
 
-def read_length(name: str, length: Length, total: Fraction | None, *, whole: bool = False) -> Fraction:
-    """`length` in steps. A share is rounded up with `whole`, or where `total` plainly counts steps."""
-    counts_steps = total is not None and total >= _COUNTS_STEPS
-    if isinstance(length, str):
-        part = read_percentage(name, length)
-        if total is None:
-            raise ValueError(f"{name}={length!r} is a share of the total, so give total too")
-        steps = part * total
-        return min(Fraction(math.ceil(steps)), total) if whole or counts_steps else steps
-    steps = read_steps(name, length)
-    if 0 < steps < 1 and (counts_steps or whole):
-        percent = f"{float(steps * 100):g}%"
-        raise ValueError(f"{option(name, length)} is less than one step; write {option(name, percent)}")
-    return steps
+def counts_steps(total: Fraction) -> bool:
+    return total > _LONGEST_PROGRESS
 
 
-def read_phases(
-    lengths: dict[str, Length | None], total: Number | None, *, whole: bool = False
-) -> list[Fraction]:
+def whole_steps(share: Fraction, total: Fraction) -> Fraction:
+    """A share of the total, rounded up as transformers' `Trainer` does."""
+    return min(Fraction(math.ceil(share * total)), total)
+
+
+def read_phases(lengths: dict[str, Length | None], total: Number | None) -> list[Fraction]:
     """The steps of phases that run in turn and fill `total`. Either that or one length may be None."""
     missing = [name for name, length in {**lengths, "total": total}.items() if length is None]
     if len(missing) > 1:
@@ -84,8 +86,11 @@ def read_phases(
             f"give {' or '.join(missing)}: only one of {', '.join(lengths)} and total can be left out"
         )
     given = {name: length for name, length in lengths.items() if length is not None}
-    shares = {name: read_percentage(name, length) for name, length in given.items() if isinstance(length, str)}
-    counted = sum((read_steps(name, given[name]) for name in given if name not in shares), Fraction(0))
+    shares = {
+        name: read_percentage(name, length) for name, length in given.items() if isinstance(length, str)
+    }
+    steps = {name: read_steps(name, length) for name, length in given.items() if name not in shares}
+    counted = sum(steps.values(), Fraction(0))
     shared = sum(shares.values(), Fraction(0))
     listed = " + ".join(f"{name}={length}" for name, length in given.items())
     if total is not None:
@@ -94,16 +99,24 @@ def read_phases(
         whole_run = counted / (1 - shared)
     else:
         raise ValueError(f"{listed} doesn't say how long the run is, so give total too")
+    for name, length in steps.items():
+        if 0 < length < 1 and counts_steps(whole_run) and not isinstance(given[name], Fraction):
+            part = Fraction(typed(given[name]))
+            raise ValueError(
+                f'{name}={given[name]!s} is less than one step; write "{float(100 * part):.15g}%" for a '
+                f"share of the total, or {part!r} for that much of one step"
+            )
     if (spare := whole_run * (1 - shared) - counted) < 0:
         raise ValueError(f"{listed} is past total={total}, which counts the warm-up too")
     if spare > 0 and len(given) == len(lengths):
         raise ValueError(f"{listed} falls short of total={total}; leave one of them out")
 
-    steps = {name: read_length(name, length, whole_run, whole=whole) for name, length in given.items()}
+    for name, share in shares.items():
+        steps[name] = whole_steps(share, whole_run) if counts_steps(whole_run) else share * whole_run
     if total is not None:
         # What rounding the shares up has added comes off the phase left out, or else off a share.
         steps |= dict.fromkeys(missing, spare)
-        for name in [*missing, *(["stable"] if "stable" in shares else []), *reversed(shares)]:
+        for name in [*missing, *(shares.keys() & {"stable"}), *reversed(shares)]:
             steps[name] -= min(steps[name], sum(steps.values()) - whole_run)
     return [steps[name] for name in lengths]
 

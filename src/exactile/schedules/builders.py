@@ -11,10 +11,11 @@ from exactile.schedules.arguments import (
     Length,
     read_count,
     read_finite,
+    read_percentage,
     read_phases,
     read_positive,
     read_rate,
-    read_percentage,
+    read_rate_below,
     read_steps,
 )
 from exactile.schedules.phases import Pen
@@ -94,6 +95,11 @@ def one_cycle(
     top_step, top = rising * length - 1, read_rate("peak", peak)
     first = top / read_positive("div_factor", div_factor)
     last = first / read_positive("final_div_factor", final_div_factor)
+    if max(first, last) > top:
+        raise ValueError(
+            f"div_factor={div_factor} and final_div_factor={final_div_factor} make the rate start at "
+            f"{float(first):g} and end at {float(last):g}, but neither may be above the peak, {peak}"
+        )
     pen = Pen(0, first).to(top_step, top, shape) if top_step > 0 else Pen(top_step, top)
     return (pen.to(length - 1, last, shape) if rising < 1 else pen).curve()
 
@@ -110,7 +116,8 @@ def triangular(*, base: Number, peak: Number, up: Number, down: Number | None = 
         raise ValueError("up and down are both 0, so a cycle would take no steps")
     count = read_count("cycles", cycles, 2)
     to_peak, to_base = plainest_step(rise), plainest_step(period)
-    high, low = plainest_rate(read_rate("peak", peak)), plainest_rate(read_rate("base", base))
+    top = read_rate("peak", peak)
+    high, low = plainest_rate(top), plainest_rate(read_rate_below(top, "base", base))
     knots: list[tuple[int | Fraction, Number]] = [(0, low)]
     for cycle in range(count):
         knots += [(cycle * to_base + to_peak, high), ((cycle + 1) * to_base, low)]
@@ -130,7 +137,8 @@ def inverse_sqrt_after(steps: Fraction, timescale: Fraction, peak: Fraction) -> 
 def _rise_hold_fall(
     rise: Fraction, hold: Fraction, fall: Fraction, *, start: Number, peak: Number, end: Number, shape: Shape
 ) -> Curve:
-    first, top, last = read_rate("start", start), read_rate("peak", peak), read_rate("end", end)
+    top = read_rate("peak", peak)
+    first, last = read_rate_below(top, "start", start), read_rate_below(top, "end", end)
     shape, pen = read_shape(shape), warmed_up(rise, first, top)
     if hold > 0:
         pen.to(rise + hold, top)

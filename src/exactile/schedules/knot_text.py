@@ -16,8 +16,8 @@ from exactile.curves.knots import Number, plainest_step, show
 from exactile.curves.shapes import NAMES, Shape, read_shape
 from exactile.exact.numbers import datum, parse, typed
 
-# The versions of what holds this text: the second added the shapes.
-_STRAIGHT_VERSION, _NEWEST_VERSION = 1, 2
+# The versions of what holds this text: the second adds shapes, and the third Keras' gradient accumulation.
+_STRAIGHT_VERSION, _CURVED_VERSION, NEWEST_VERSION = 1, 2, 3
 
 
 def parse_curve(text: str) -> Curve:
@@ -72,16 +72,16 @@ def parse_step(text: str) -> int | Fraction:
 
 def version_for(curves: Iterable[Curve]) -> int:
     """The oldest version that holds `curves`, so that as many releases as possible can read them."""
-    return _NEWEST_VERSION if any(map(arcs_of, curves)) else _STRAIGHT_VERSION
+    return _CURVED_VERSION if any(map(arcs_of, curves)) else _STRAIGHT_VERSION
 
 
 def check_version(found: object, what: str) -> None:
     """Refuses stored state that this release can't be sure to read whole."""
     if not isinstance(found, int):
         raise ValueError(f"this {what} has no version, so exactile did not save it")
-    if not 1 <= found <= _NEWEST_VERSION:
+    if not 1 <= found <= NEWEST_VERSION:
         raise ValueError(
-            f"this {what} has version {found}, but only up to {_NEWEST_VERSION} is known; upgrade exactile"
+            f"this {what} has version {found}, but only up to {NEWEST_VERSION} is known; upgrade exactile"
         )
 
 

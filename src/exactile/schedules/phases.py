@@ -1,10 +1,12 @@
 """Putting curves one after another."""
 
+import itertools
+import math
 from fractions import Fraction
 from typing import Any
 
 from exactile.curves import Curve
-from exactile.curves.knots import Knot, Number, plainest_rate, plainest_step, show
+from exactile.curves.knots import MOST_KNOTS, Knot, Number, plainest_rate, plainest_step, show
 from exactile.curves.shapes import Shape
 from exactile.exact.numbers import datum, typed
 from exactile.schedules.arguments import read_count
@@ -28,6 +30,30 @@ class Pen:
 
     def jump(self, rate: Number) -> "Pen":
         return self if typed(rate) == typed(self._knots[-1][1]) else self.to(self.step, rate)
+
+    def follow(self, curve: Curve, end: Fraction) -> "Pen":
+        """Go on along `curve` until step `end`.
+
+        No shape describes a part of a curved segment, so such a part gets a knot at each whole step.
+        """
+        self.jump(curve(self.step, exact=True))
+        segments = zip(itertools.pairwise(curve.corners), curve.shapes, strict=True)
+        for ((start, _), (stop, rate)), shape in segments:
+            if stop < self.step or start < stop == self.step or start >= end:
+                continue
+            last = min(Fraction(stop), end)
+            if shape != "linear" and (start, stop) != (self.step, last):
+                if last - self.step > MOST_KNOTS:
+                    raise ValueError(
+                        f"a {shape} that is cut short needs a knot at each of its {int(last - self.step):,} "
+                        f"steps, over the limit of {MOST_KNOTS:,}"
+                    )
+                inside = range(math.floor(self.step) + 1, math.ceil(last))
+                self._knots += zip(inside, curve(inside).tolist(), strict=True)
+                self._shapes += itertools.repeat("linear", len(inside))
+                shape = "linear"
+            self.to(last, rate if last == stop else curve(last, exact=True), shape)
+        return self
 
     def curve(self) -> Curve:
         return Curve(self._knots, None if set(self._shapes) <= {"linear"} else self._shapes)
