@@ -7,6 +7,7 @@ void bind_columns(nanobind::module_& module);
 void bind_percentiles(nanobind::module_& module);
 void bind_statistics(nanobind::module_& module);
 void bind_rolling(nanobind::module_& module);
+void bind_filters(nanobind::module_& module);
 void bind_curves(nanobind::module_& module);
 void bind_tables(nanobind::module_& module);
 void bind_metrics(nanobind::module_& module);
@@ -20,6 +21,7 @@ NB_MODULE(_kernel, module) {
   exactile::bind_percentiles(module);
   exactile::bind_statistics(module);
   exactile::bind_rolling(module);
+  exactile::bind_filters(module);
   exactile::bind_curves(module);
   exactile::bind_tables(module);
   exactile::bind_metrics(module);

@@ -39,8 +39,7 @@ bool Answers<Key>::put_unanswered(size_t index, int32_t count, bool defined) {
 
 template <class Key>
 void Answers<Key>::put_too_few(size_t index, size_t size) {
-  const size_t planes = job_.question == Question::quantiles ? job_.quantiles.size() : 1;
-  for (size_t plane = 0; plane < planes; ++plane) {
+  for (size_t plane = 0; plane < job_.planes(); ++plane) {
     for (size_t at = 0; at < size; ++at) put_unanswered(plane * plane_size_ + index + at, kTooFew, false);
   }
 }
@@ -88,8 +87,24 @@ std::optional<bool> Answers<Key>::blend(size_t plane, const Block& block, const 
   return std::nullopt;
 }
 
+// Writes a block in which every window picks one of its integers or times. Returns false for any other.
+template <class Key>
+bool Answers<Key>::copy_picks(size_t plane, const Block& block, const Found<Key>& found) {
+  if (!job_.results || job_.result_type.kind == 'f' || !block.complete || found.upper != found.lower)
+    return false;
+  const auto flip = uint64_t(-key_type_.integer(0));
+  with_unsigned_type(job_.result_type.size, [&]<class Item>(Item) {
+    using Whole = std::conditional_t<sizeof(Item) < 4, int32_t, int64_t>;  // vectors convert the narrow one
+    Item* const results = reinterpret_cast<Item*>(job_.results) + plane * plane_size_ + block.index;
+    std::transform(found.lower, found.lower + block.size, results,
+                   [=](Key key) { return Item(Item(Whole(key)) ^ flip); });
+  });
+  return true;
+}
+
 template <class Key>
 void Answers<Key>::put_quantile(size_t plane, const Block& block, const Found<Key>& found) {
+  if (copy_picks(plane, block, found)) return;
   const std::optional<bool> left_nans = blend(plane, block, found);
   if (left_nans == false && block.complete) return;
   const size_t first = plane * plane_size_ + block.index;
@@ -125,6 +140,37 @@ void Answers<Key>::put_spread(const Block& block, const Found<Key>& first, const
                                                     {int64_t(high), bottom}, job_.result_type)
                                     : std::nullopt;
     put_or_defer(block.index + row, block.counts[row], range, ends);
+  }
+}
+
+// The mean distance of the last two of these from the mean of the first two.
+template <class Key>
+std::optional<int64_t> Answers<Key>::distance(const Key (&keys)[4]) const {
+  const ItemType& result = job_.result_type;
+  if constexpr (std::is_floating_point_v<Key>) {
+    if (std::isinf(keys[0]) || std::isinf(keys[1])) return result.lowest();
+    // A float64 is over twice as long as a float32, so a difference of two of those may round twice.
+    const double difference = std::abs(keys[2] - keys[0]);
+    if (keys[0] == keys[1] && keys[2] == keys[3] && difference < 0x1p127) {
+      if (result == ItemType('f', 8)) return std::bit_cast<int64_t>(difference);
+      if (result == ItemType('f', 4)) return std::bit_cast<int32_t>(float(difference));
+    }
+  }
+  Total total(key_type_);
+  for (const Key key : {keys[2], keys[3]}) {
+    const int64_t side = key >= keys[1] ? 1 : -1;
+    total.add(ordinal(key), 2 * side).add(ordinal(keys[0]), -side).add(ordinal(keys[1]), -side);
+  }
+  return total.over(4, result);
+}
+
+template <class Key>
+void Answers<Key>::put_distances(const Block& block, const Found<Key>& middle, const Found<Key>& far) {
+  for (size_t row = 0; row < block.size; ++row) {
+    if (put_unanswered(block.index + row, block.counts[row], middle.tops[row] == middle.tops[row])) continue;
+    const Key keys[] = {middle.lower[row], middle.upper[row], far.lower[row], far.upper[row]};
+    const int64_t ends[] = {ordinal(keys[0]), ordinal(keys[1]), ordinal(keys[2]), ordinal(keys[3])};
+    put_or_defer(block.index + row, block.counts[row], job_.results ? distance(keys) : std::nullopt, ends);
   }
 }
 

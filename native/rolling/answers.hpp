@@ -36,6 +36,7 @@ class Answers {
   void put_too_few(size_t index, size_t size);
   void put_quantile(size_t plane, const Block& block, const Found<Key>& found);
   void put_spread(const Block& block, const Found<Key>& first, const Found<Key>& second);
+  void put_distances(const Block& block, const Found<Key>& middle, const Found<Key>& far);
   void put_ranks(const Block& block, const uint32_t* halves);
 
  private:
@@ -45,8 +46,10 @@ class Answers {
   void put_or_defer(size_t index, int32_t count, std::optional<int64_t> result,
                     std::span<const int64_t> neighbours);
 
+  bool copy_picks(size_t plane, const Block& block, const Found<Key>& found);
   std::optional<bool> blend(size_t plane, const Block& block, const Found<Key>& found);
   std::optional<int64_t> between(int64_t lower, int64_t upper, Way way) const;
+  std::optional<int64_t> distance(const Key (&keys)[4]) const;
   int64_t ordinal(Key key) const;
 
   const Job& job_;

@@ -1,12 +1,5 @@
 // The rolling functions of `exactile._kernel`. Their contracts stand in the headers.
-#include <nanobind/nanobind.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/tuple.h>
-#include <nanobind/stl/vector.h>
-
-#include "rolling/job.hpp"
-#include "runtime/array.hpp"
-#include "runtime/bindings.hpp"
+#include "rolling/bindings.hpp"
 
 namespace nb = nanobind;
 
@@ -15,11 +8,6 @@ namespace {
 
 using namespace rolling;
 using Span = std::pair<nb::handle, bool>;  // a Reach, of an int or a float as the times are
-
-ItemType native_type(const Array& array) {
-  require(!array.swapped(), "windows need the native byte order");
-  return ItemType(array);
-}
 
 std::span<const int64_t> segments_of(const Array& array, size_t rows) {
   const auto offsets = array.items<const int64_t>();
@@ -57,51 +45,17 @@ Window window_of(const Array& times, size_t rows, Span back, Span ahead, bool en
 }
 
 using WindowRow = std::tuple<Span, Span, bool, size_t>;
-using QuestionRow = std::tuple<int, Definition, std::vector<std::pair<uint64_t, uint64_t>>, int>;
 
 nb::tuple roll_arrays(const Array& values, const Array& absent, const Array& offsets, const Array& times,
                       const WindowRow& window, const QuestionRow& question, const Array& results,
                       uint64_t filler, uint64_t nan, const Array& states, bool nan_spoils,
                       bool undefined_is_error) {
-  Job job;
-  require(values.dimensions() > 0, "windows need an axis");
-  require(!absent || (absent.dimensions() == values.dimensions() &&
-                      std::equal(values.layout().shape, values.layout().shape + values.dimensions(),
-                                 absent.layout().shape)),
-          "the gaps must have the values' shape");
-  job.values = values;
-  job.absent = absent;
-  job.type = native_type(values);
-  job.offsets = segments_of(offsets, job.rows());
-
   const auto& [back, ahead, ends_at_own_row, least] = window;
+  Job job =
+      job_of(values, absent, least, question, results, filler, nan, states, nan_spoils, undefined_is_error);
+  job.offsets = segments_of(offsets, job.rows());
   job.window = window_of(times, job.rows(), back, ahead, ends_at_own_row);
-  job.least = std::max<size_t>(least, 1);
-  job.nan_spoils = nan_spoils;
-
-  const auto& [kind, definition, quantiles, tie_halves] = question;
-  job.question = Question(kind);
-  job.definition = definition;
-  job.tie_halves = tie_halves;
-  for (const auto& [numerator, denominator] : quantiles) {
-    require(denominator && numerator <= denominator, "a quantile must lie from 0 to 1");
-    job.quantiles.push_back({numerator, denominator});
-  }
-  const size_t planes = job.question == Question::quantiles ? quantiles.size() : 1;
-  require(job.question != Question::spread || quantiles.size() == 2, "a spread needs two quantiles");
-  require((!results || results.size() == planes * job.size()) &&
-              (!states || states.size() == planes * job.size()),
-          "each window needs a result");
-  job.results = results ? results.writable_bytes() : nullptr;
-  if (results) job.result_type = native_type(results);
-  job.filler = filler;
-  job.nan = nan;
-  job.states = states ? states.items<uint8_t>().data() : nullptr;
-  job.undefined_is_error = undefined_is_error;
-
-  const Outcome outcome = unlocked([&] { return roll(job); });
-  return nb::make_tuple(nb::bytes(outcome.deferred.data(), outcome.deferred.size() * sizeof(Deferred)),
-                        outcome.undefined);
+  return tuple_of(unlocked([&] { return roll(job); }));
 }
 
 }  // namespace

@@ -1,30 +1,14 @@
 // Sharing a job's rows among threads, and choosing the method for each run of them.
 #include "rolling/job.hpp"
 
-#include <cfenv>
-
 #include "rolling/stretches.hpp"
 #include "rolling/tiles.hpp"
-#include "runtime/threads.hpp"
+#include "rolling/workers.hpp"
 
 namespace exactile::rolling {
 namespace {
 
 constexpr size_t kRowsPerThread = 1 << 14, kMostSharesPerThread = 16;
-
-// Floats are compared and rounded as they are, so a caller's rounding mode or flushing of subnormals to zero
-// must not apply.
-class StandardArithmetic {
- public:
-  StandardArithmetic() {
-    std::fegetenv(&callers_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  ~StandardArithmetic() { std::fesetenv(&callers_); }
-
- private:
-  std::fenv_t callers_;
-};
 
 size_t segment_of(const Job& job, size_t row) {
   return size_t(std::upper_bound(job.offsets.begin(), job.offsets.end(), int64_t(row)) -
@@ -110,39 +94,17 @@ size_t share_size(const Job& job, size_t workers) {
   return (job.size() + shares - 1) / shares;
 }
 
-template <class Key>
-Outcome roll_with(const Job& job) {
-  const size_t workers = std::min(
-      job.size(), threads_for(job.size() * std::max<size_t>(job.quantiles.size(), 1), kRowsPerThread));
-  const size_t share = share_size(job, workers);
-  Chunks chunks(job.size(), share);
-  std::vector<Outcome> outcomes(workers);
-  run_workers(workers, [&](size_t number) {
-    const StandardArithmetic arithmetic;
-    Worker<Key> worker(job, outcomes[number]);
-    for (size_t begin, end; chunks.take(begin, end);) worker.answer(begin, end);
-  });
-  Outcome& outcome = outcomes[0];
-  for (size_t number = 1; number < workers; ++number) {
-    outcome.deferred.insert(outcome.deferred.end(), outcomes[number].deferred.begin(),
-                            outcomes[number].deferred.end());
-  }
-  return std::move(outcome);
-}
-
 }  // namespace
 
 Outcome roll(const Job& job) {
-  if (job.size() == 0 || (job.question == Question::quantiles && job.quantiles.empty())) return {};
-  try {
-    try {
-      return roll_with<double>(job);
-    } catch (const NeedsIntegerKeys&) {
-      return roll_with<int64_t>(job);
-    }
-  } catch (const Undefined& undefined) {
-    return {{undefined.result}, true};
-  }
+  if (job.size() * job.planes() == 0) return {};
+  const size_t workers = std::min(
+      job.size(), threads_for(job.size() * std::max<size_t>(job.quantiles.size(), 1), kRowsPerThread));
+  return answer_in_chunks(job.size(), share_size(job, workers), workers,
+                          [&]<class Key>(Key, Chunks& chunks, Outcome& outcome) {
+                            Worker<Key> worker(job, outcome);
+                            for (size_t begin, end; chunks.take(begin, end);) worker.answer(begin, end);
+                          });
 }
 
 }  // namespace exactile::rolling

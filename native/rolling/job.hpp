@@ -35,6 +35,7 @@ enum class Question {
   quantiles,  // a plane of results for each quantile
   spread,     // the second of two quantiles, less the first
   rank,       // the percentage of the window that lies under the row's own value
+  distance,   // the median distance from the median, for which the one quantile is a half
 };
 
 struct Job {
@@ -61,6 +62,7 @@ struct Job {
 
   size_t rows() const { return values.extent(values.dimensions() - 1); }
   size_t size() const { return values.size(); }
+  size_t planes() const { return question == Question::quantiles ? quantiles.size() : 1; }
 };
 
 constexpr uint8_t kLacking = 1, kSpoiled = 2;

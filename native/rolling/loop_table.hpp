@@ -9,10 +9,6 @@
 #include "rolling/network.hpp"
 #include "rolling/walk.hpp"
 
-#ifdef __BMI2__
-#include <immintrin.h>
-#endif
-
 namespace exactile::rolling {
 namespace {
 
@@ -50,17 +46,8 @@ struct PlainOps {
   }
 };
 
-#ifdef __BMI2__
-unsigned nth_bit_by_deposit(uint64_t word, unsigned rank) {
-  return unsigned(__builtin_ctzll(_pdep_u64(uint64_t(1) << rank, word)));
-}
-#endif
-
 bool walk(const Walk& rows, Cursor& cursor) {
-#ifdef __BMI2__
-  if (has_quick_deposit()) return walk_with<nth_bit_by_deposit>(rows, cursor);
-#endif
-  return walk_with<nth_bit_by_counting>(rows, cursor);
+  return with_nth_bit([&]<NthBit kNthBit>() { return walk_with<kNthBit>(rows, cursor); });
 }
 
 template <class Ops>
@@ -75,6 +62,7 @@ constexpr Loops kLoopsOf = {
     .walk = walk,
     .walk_counted = walk_counted,
     .count_under = count_under,
+    .walk_distances = walk_distances,
     .blend_doubles = Blend<Ops>::blend_doubles,
     .blend_floats = Blend<Ops>::blend_floats,
 };

@@ -38,6 +38,15 @@ struct Walk {
   void *lower = nullptr, *upper = nullptr;  // for the key at each rank, and unless null for the next
 };
 
+// What finds the median distance from the median in some windows. The arrays have an item for each window.
+struct Distances {
+  const void* sorted;  // the keys
+  bool integers;       // whether those are int64, not float64
+  const int32_t *counts, *ranks;
+  const double* tops;  // 0 where a median is the value at its rank, and otherwise it is halfway to the next
+  void* found[4];      // for the median's two neighbours, and the values at the two middle distances
+};
+
 // One rank that the network finds in each window, and the next too unless `upper` is null.
 struct Pick {
   size_t rank;
@@ -87,6 +96,9 @@ struct Loops {
 
   // Replaces each row's two `limits`, which are places, by how many of its window's places lie under them.
   void (*count_under)(const Walk& walk, Cursor& cursor, uint32_t (*limits)[2]);
+
+  // It uses the cursor's tree, if that has one.
+  void (*walk_distances)(const Walk& walk, Cursor& cursor, const Distances& distances);
 
   // Writes the points tops[i] / bottom of the way from lower[i] to upper[i], each rounded once, or NaN
   // where that can't be proved. Returns whether it wrote a NaN. `bottom` is below kShortDenominator,

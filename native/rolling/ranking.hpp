@@ -6,7 +6,7 @@
 
 #include "rolling/loops.hpp"
 #include "rolling/series.hpp"
-#include "runtime/buffer.hpp"
+#include "rolling/sorting.hpp"
 #include "runtime/watch.hpp"
 
 namespace exactile::rolling {
@@ -43,29 +43,22 @@ class MarkedRows {
 };
 
 template <class Key>
-struct Band {
-  Key first = kLowest<Key>, last = kHighest<Key>;
-};
-
-template <class Key>
 class Ranking {
  public:
   // Reads the tile, and keeps the values in the band.
   void sieve(const Series& series, const Tile& tile, Band<Key> band);
   void sort();
 
-  const Key* sorted() const { return sorted_.data(); }       // with one to spare
+  const Key* sorted() const { return sorting_.sorted(); }    // with one to spare
   const uint32_t* places() const { return places_.data(); }  // in order of arrival; likewise
 
   MarkedRows left_out, spoilers, below, kept;
   bool keeps_every_value, keeps_every_row;
 
  private:
-  void sort_range(size_t begin, size_t size, bool by_value);
-
-  Buffer<Key> arrived_, sorted_;
+  Buffer<Key> arrived_;
+  Sorting<Key> sorting_;
   Buffer<uint32_t> places_;
-  Buffer<uint64_t> order_, spare_;  // a rough key in the high half, and the order of arrival in the low
 };
 
 }  // namespace exactile::rolling

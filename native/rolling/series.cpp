@@ -28,7 +28,40 @@ double double_of_half(uint16_t bits) {
   return bits >> 15 ? 0 - value : value;
 }
 
-// NaN and NaT become NaN, and both zeros +0. Returns whether there may be a NaN.
+void mark_nans(double* keys, size_t words, uint64_t* nans) { active_loops().mark_nans(keys, words, nans); }
+
+void mark_nans(const int64_t* keys, size_t words, uint64_t* nans) {
+  for (size_t word = 0; word < words; ++word) {
+    uint64_t none;
+    active_loops().compare_integers(keys + 64 * word, 1, INT64_MIN + 1, INT64_MAX, nans + word, &none);
+  }
+}
+
+// A bit for each of up to 64 bools that is true.
+uint64_t pack(const char* bools, ptrdiff_t stride, size_t count) {
+  uint64_t bits = 0;
+  size_t at = 0;
+  // The product gathers the lowest bits of eight bytes in its top byte.
+  for (; std::endian::native == std::endian::little && stride == 1 && at + 8 <= count; at += 8) {
+    bits |= (load<uint64_t, false>(bools + at) & 0x0101010101010101) * 0x0102040810204080 >> 56 << at;
+  }
+  for (; at < count; ++at) bits |= uint64_t(bools[ptrdiff_t(at) * stride] & 1) << at;
+  return bits;
+}
+
+const char* first_item(const View& array, size_t number) {
+  if (!array) return nullptr;
+  const char* item = array.bytes();
+  for (int axis = array.dimensions() - 2; axis >= 0; number /= array.extent(axis--)) {
+    item += ptrdiff_t(number % array.extent(axis)) * array.stride(axis);
+  }
+  return item;
+}
+
+ptrdiff_t row_stride(const View& array) { return array ? array.stride(array.dimensions() - 1) : 0; }
+
+}  // namespace
+
 bool read_keys(ItemType type, const char* items, ptrdiff_t stride, size_t count, double* keys) {
   const auto read = [&]<class Item>(Item) {
     convert<Item>(items, stride, count, keys, [](Item item) { return double(item); });
@@ -67,40 +100,6 @@ bool read_keys(ItemType type, const char* items, ptrdiff_t stride, size_t count,
   convert<int64_t>(items, stride, count, keys, [=](int64_t item) { return item ^ flip; });
   return type.is_time() && std::find(keys, keys + count, INT64_MIN) != keys + count;
 }
-
-void mark_nans(double* keys, size_t words, uint64_t* nans) { active_loops().mark_nans(keys, words, nans); }
-
-void mark_nans(const int64_t* keys, size_t words, uint64_t* nans) {
-  for (size_t word = 0; word < words; ++word) {
-    uint64_t none;
-    active_loops().compare_integers(keys + 64 * word, 1, INT64_MIN + 1, INT64_MAX, nans + word, &none);
-  }
-}
-
-// A bit for each of up to 64 bools that is true.
-uint64_t pack(const char* bools, ptrdiff_t stride, size_t count) {
-  uint64_t bits = 0;
-  size_t at = 0;
-  // The product gathers the lowest bits of eight bytes in its top byte.
-  for (; std::endian::native == std::endian::little && stride == 1 && at + 8 <= count; at += 8) {
-    bits |= (load<uint64_t, false>(bools + at) & 0x0101010101010101) * 0x0102040810204080 >> 56 << at;
-  }
-  for (; at < count; ++at) bits |= uint64_t(bools[ptrdiff_t(at) * stride] & 1) << at;
-  return bits;
-}
-
-const char* first_item(const View& array, size_t number) {
-  if (!array) return nullptr;
-  const char* item = array.bytes();
-  for (int axis = array.dimensions() - 2; axis >= 0; number /= array.extent(axis--)) {
-    item += ptrdiff_t(number % array.extent(axis)) * array.stride(axis);
-  }
-  return item;
-}
-
-ptrdiff_t row_stride(const View& array) { return array ? array.stride(array.dimensions() - 1) : 0; }
-
-}  // namespace
 
 const char* Panel::find(const Job& job, size_t number) {
   constexpr size_t kSeries = 8, kFewestRows = 64, kMostRows = 1 << 15, kRowsAhead = 16, kLine = 64;

@@ -16,6 +16,11 @@ struct Gaps {
 // Thrown on reading, as a float64, an integer beyond 2^53. The job then starts again with int64 keys.
 struct NeedsIntegerKeys {};
 
+// Reads items that lie `stride` bytes apart. Both zeros become +0, and NaT becomes NaN unless the keys are
+// integers. Returns whether there may be either of those.
+bool read_keys(ItemType type, const char* items, ptrdiff_t stride, size_t count, double* keys);
+bool read_keys(ItemType type, const char* items, ptrdiff_t stride, size_t count, int64_t* keys);
+
 // A copy of a few neighbouring series whose rows lie far apart, as those along axis 0 of a table do. Read
 // one by one, each would fetch a cache line for every value.
 class Panel {
@@ -53,5 +58,10 @@ constexpr Key kHighest = std::numeric_limits<Key>::has_infinity ? std::numeric_l
 template <class Key>
 constexpr Key kLowest =
     std::numeric_limits<Key>::has_infinity ? -kHighest<Key> : std::numeric_limits<Key>::min();
+
+template <class Key>
+struct Band {
+  Key first = kLowest<Key>, last = kHighest<Key>;
+};
 
 }  // namespace exactile::rolling

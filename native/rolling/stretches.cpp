@@ -23,8 +23,8 @@ Stretches::Stretches(const Job& job, Answers<double>& answers, std::span<Placing
 bool Stretches::suits(Rows rows) const {
   // An end segment that is extended can move the rank by 2, which no stand-in for a gap makes up for.
   if (job_.definition.past_ends == PastEnds::extend && job_.least < width_) return false;
-  return !placings_.empty() && width_ >= job_.least && width_ <= kWidest &&
-         rows.size() > std::max<size_t>(width_, 4);
+  return !placings_.empty() && job_.question != Question::distance && width_ >= job_.least &&
+         width_ <= kWidest && rows.size() > std::max<size_t>(width_, 4);
 }
 
 void Stretches::answer(const Series& series, Rows rows) {

@@ -12,6 +12,7 @@ constexpr size_t kFewestRows = 128, kWindowsInTile = 3, kMostRows = size_t(1) <<
 constexpr size_t kBracketFrom = 1000, kMostBrackets = 4;  // rows in a window; quantiles
 constexpr double kDeviations[] = {3, 30};                 // for a first guess of the bands, and a second
 constexpr int64_t kStepsPerRow = 16;                      // past this, the counted walk is the faster
+constexpr size_t kCountedFrom = 1 << 15;  // rows of a tile from which distances take the counted walk
 
 }  // namespace
 
@@ -194,11 +195,38 @@ size_t Tiles<Key>::answer_ranks(const Series& series, const Bounds& bounds, cons
 }
 
 template <class Key>
+size_t Tiles<Key>::answer_distances(const Series& series, const Bounds& bounds, const Tile& tile) {
+  rank_whole(series, tile, tile.span().size() > kCountedFrom);
+  const Ranking<Key>& ranking = rankings_[0];
+  auto& [middle, far] = neighbours_;
+  for (size_t begin = tile.rows.begin; begin < tile.rows.end; begin += kBlock) {
+    Block block = count_windows(series, bounds, tile, {begin, std::min(begin + kBlock, tile.rows.end)});
+    int32_t ranks[kBlock];
+    middle.pairs = far.pairs = placings_[0].fill(block, ranks, middle.tops);
+    Counted kept;
+    count(ranking.kept, block.size, kept);
+    active_loops().walk_distances({block.size, kept.first, kept.last, ranking.places()}, followers_[0].cursor,
+                                  {ranking.sorted(),
+                                   std::is_integral_v<Key>,
+                                   counts_,
+                                   ranks,
+                                   middle.tops,
+                                   {middle.lower, middle.upper, far.lower, far.upper}});
+    answers_.put_distances(block, middle.found(), far.found());
+  }
+  return tile.rows.end;
+}
+
+template <class Key>
 void Tiles<Key>::answer(const Series& series, const Bounds& bounds, Rows rows) {
   while (rows.size()) {
     Tile tile = cut(bounds, rows);
     if (job_.question == Question::rank) {
       rows.begin = answer_ranks(series, bounds, tile);
+      continue;
+    }
+    if (job_.question == Question::distance) {
+      rows.begin = answer_distances(series, bounds, tile);
       continue;
     }
     // Each method takes over where the faster one gave up. The last one never does.

@@ -49,6 +49,7 @@ class Tiles {
   // Each returns the first row that it left unanswered.
   size_t answer_quantiles(const Series& series, const Bounds& bounds, const Tile& tile, bool counted);
   size_t answer_ranks(const Series& series, const Bounds& bounds, const Tile& tile);
+  size_t answer_distances(const Series& series, const Bounds& bounds, const Tile& tile);
 
   const Job& job_;
   Answers<Key>& answers_;

@@ -1,5 +1,6 @@
 from . import columns as columns
 from .curves import *  # noqa: F403
+from .filters import *  # noqa: F403
 from .metrics import *  # noqa: F403
 from .percentiles import *  # noqa: F403
 from .rolling import *  # noqa: F403

@@ -1,0 +1,155 @@
+// Sharing a job's windows among threads, and choosing the method for each region of them.
+#include "filters/job.hpp"
+
+#include "filters/tiles.hpp"
+#include "rolling/workers.hpp"
+#include "runtime/isa.hpp"
+
+namespace exactile::filters {
+namespace {
+
+constexpr size_t kWindowsPerThread = 1 << 13;
+// For the network: the bytes of results that pay for a thread at 3 x 3, and those in a tile and in its rows.
+constexpr size_t kBytesPerThread = 1 << 20, kTileBytes = 1 << 15, kRowBytes = 1 << 11;
+
+// Whether the job asks for the middle value of squares that the network takes.
+bool suits_network(const Job& job, const Footprint& footprint) {
+  const size_t side = footprint.wide(), cells = footprint.cells;
+  if (job.question != rolling::Question::quantiles || job.quantiles.size() != 1 || job.least > cells)
+    return false;
+  if ((side != 3 && side != 5) || footprint.tall() != side || footprint.mask || cells != side * side)
+    return false;
+  const Place at = place(job.definition, cells, job.quantiles[0]);
+  return at.defined && at.numerator == 0 && at.rank == cells / 2 && job.type != ItemType('f', 2);
+}
+
+std::vector<size_t> network_shape(const Region& region, size_t item_size) {
+  std::vector<size_t> shape(region.size());
+  size_t room = kTileBytes / item_size;
+  for (size_t axis = shape.size(); axis-- > 0; room /= shape[axis])
+    shape[axis] = std::min(region[axis].size, axis + 1 == shape.size() ? kRowBytes / item_size : room);
+  return shape;
+}
+
+template <class Key>
+class Worker {
+ public:
+  Worker(const Job& job, const Footprint& footprint, rolling::Outcome& outcome)
+      : job_(job), footprint_(footprint), outcome_(outcome), tile_(job, footprint) {}
+
+  void by_tiles(const Region& region) {
+    if (!tiles_) tiles_.emplace(job_, footprint_, outcome_);
+    const Tiling tiling(region, tile_shape(region, footprint_, SIZE_MAX));
+    for (size_t number = 0; number < tiling.size(); ++number) tiles_->answer(tiling[number]);
+  }
+
+  void by_network(Region region) {
+    // Windows that shrink at an end are not squares.
+    for (size_t axis = region.size() - 2; axis < region.size(); ++axis) {
+      const Extent& extent = footprint_.axes[axis];
+      if (extent.mode != Mode::shrink) break;
+      const auto [begin, size] = region[axis];
+      const int64_t last_whole =
+          int64_t(job_.values.extent(int(axis))) - int64_t(extent.size) + extent.before;
+      const size_t first = std::clamp(size_t(extent.before), begin, begin + size);
+      const size_t end = size_t(std::clamp(last_whole + 1, int64_t(first), int64_t(begin + size)));
+      for (const Range border : {Range{begin, first - begin}, Range{end, begin + size - end}}) {
+        region[axis] = border;
+        if (border.size) by_tiles(region);
+      }
+      region[axis] = {first, end - first};
+      if (first == end) return;
+    }
+    tile_.read(region);
+    tile_.gaps() || !encode() ? by_tiles(region) : run_network();
+  }
+
+ private:
+  // Turns the tile's items into integers that order as they do. Returns false if one is a NaN.
+  bool encode() {
+    const ItemType& type = job_.type;
+    const size_t count = tile_.item_count();
+    if (type.size >= 4) {
+      return with_ordinal_type(type, [&]<class T>(T) {
+        T* const items = reinterpret_cast<T*>(tile_.items());
+        return !exactile::active_loops<T>().encode(items, count, type.encoding(), items) ||
+               !type.can_be_missing();
+      });
+    }
+    if (type.kind != 'i') return true;
+    with_unsigned_type(type.size, [&]<class Item>(Item) {
+      Item* const items = reinterpret_cast<Item*>(tile_.items());
+      for (size_t item = 0; item < count; ++item) items[item] ^= Item(Item(1) << (8 * sizeof(Item) - 1));
+    });
+    return true;
+  }
+
+  void run_network() {
+    const Grid& grid = tile_.grid();
+    const size_t size = job_.type.size;
+    const bool is_final = job_.results && job_.result_type == job_.type;
+    const bool flipped = job_.type.kind == (size < 4 ? 'i' : 'u');
+    for (size_t row = 0; row < tile_.row_count(); row += grid.height) {
+      char* const results =
+          is_final ? job_.results + tile_.result_index(row) * size : medians_.room(kTileBytes);
+      active_loops().squares({grid.wide, grid.height, grid.width,
+                              tile_.items() + tile_.first_item(row) * size, grid.stride, size, flipped,
+                              job_.type.kind == 'f', results, is_final ? job_.rows() : grid.width});
+      for (size_t y = 0; !is_final && y < grid.height; ++y)
+        convert(results + y * grid.width * size, grid.width, tile_.result_index(row + y));
+    }
+  }
+
+  // Writes medians as results of another type.
+  void convert(const char* medians, size_t count, size_t index) {
+    static constexpr double kTops[rolling::kBlock] = {};
+    const size_t size = job_.type.size;
+    rolling::Answers<Key> answers(job_, outcome_);
+    Key keys[rolling::kBlock];
+    int32_t counts[rolling::kBlock];
+    std::ranges::fill(counts, int32_t(footprint_.cells));
+    for (size_t begin = 0; begin < count; begin += rolling::kBlock) {
+      const size_t part = std::min(count - begin, rolling::kBlock);
+      rolling::read_keys(job_.type, medians + begin * size, ptrdiff_t(size), part, keys);
+      answers.put_quantile(0, {index + begin, part, counts, true}, {keys, keys, kTops});
+    }
+  }
+
+  const Job& job_;
+  const Footprint& footprint_;
+  rolling::Outcome& outcome_;
+  Tile tile_;
+  Buffer<char> medians_;
+  std::optional<Tiles<Key>> tiles_;
+};
+
+}  // namespace
+
+const Loops& active_loops() {
+#ifdef EXACTILE_X86
+  if (active_isa() == Isa::avx512) return kAvx512Loops;
+  if (active_isa() == Isa::avx2) return kAvx2Loops;
+#endif
+  return kPortableLoops;
+}
+
+rolling::Outcome filter(const Job& job, const Footprint& footprint) {
+  if (job.size() * job.planes() == 0) return {};
+  Region whole;
+  for (int axis = 0; axis < job.values.dimensions(); ++axis) whole.push_back({0, job.values.extent(axis)});
+  const bool network = suits_network(job, footprint);
+  const size_t threads =
+      network ? threads_for(job.size() * job.result_type.size * footprint.cells / 9, kBytesPerThread)
+              : threads_for(job.size() * job.planes(), kWindowsPerThread);
+  const Tiling tiling(whole, network ? network_shape(whole, job.type.size)
+                                     : tile_shape(whole, footprint, job.size() / threads));
+  return rolling::answer_in_chunks(tiling.size(), 1, std::min(threads, tiling.size()),
+                                   [&]<class Key>(Key, Chunks& chunks, rolling::Outcome& outcome) {
+                                     Worker<Key> worker(job, footprint, outcome);
+                                     for (size_t number, end; chunks.take(number, end);)
+                                       network ? worker.by_network(tiling[number])
+                                               : worker.by_tiles(tiling[number]);
+                                   });
+}
+
+}  // namespace exactile::filters

@@ -1,0 +1,98 @@
+// The inner loops, as a table for each instruction set.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "rolling/loops.hpp"
+
+namespace exactile::filters {
+
+// A tile's windows, over its items. The items lie in rows of `stride`, and the windows in planes of `height`
+// by `width`. A window is a rectangle of `tall` by `wide` items in each of its layers; in two dimensions
+// there is one plane and one layer.
+struct Grid {
+  size_t height, width, tall, wide, stride, rows;
+  const size_t* planes;  // the row at which each plane's first window starts
+  const size_t* layers;  // how many rows after a window's start each of its layers starts
+  size_t plane_count, layer_count;
+};
+
+// Room for one vector of any instruction set, and a bit for each place of a bucket.
+struct alignas(64) Line {
+  uint64_t words[8];
+};
+
+// How many neighbouring places of a tile's sorted order make one level, where the values are too many for
+// each to be one.
+constexpr size_t kBucket = 512;
+
+// Finds the level at a rank of each box. Here and below, a negative rank asks for nothing.
+struct Sweep {
+  const uint16_t* levels;  // of each item: under `level_count`, or that for a gap
+  size_t level_count;
+  size_t guess;  // a level near the answers, which decides only the speed
+  const int32_t* ranks;
+  uint16_t* found;
+  uint32_t* under;  // unless null: how many of the window's values lie under the level that was found
+  Line* scratch;    // level_count + 1 + stride of them
+};
+
+// Finds the key at a rank of each box, within the bucket that a sweep found.
+struct Refine {
+  const uint64_t* order;  // the index of the item at each place, in the low half
+  const void* sorted;     // the 8-byte key at each place
+  size_t places;
+  void* keys;
+  Line* masks;     // for each bucket, one for each column of windows and then one for each row of them
+  uint8_t* ready;  // whether each bucket's masks are filled in
+  Line* scratch;   // stride + rows of them
+};
+
+// Items by their distance from the start of a window.
+struct Cells {
+  const uint32_t* offsets;
+  size_t count;
+};
+
+// Moves a window of any shape over a tile, as a bit for each place in the tile's sorted order.
+struct Walk {
+  const uint32_t* places;  // of each item. A gap's is values + 1
+  size_t values;
+  uint64_t* bits;
+  Cells window;
+  Cells left, right, top, bottom;  // those with no neighbour in the window on that side
+};
+
+// The medians of squares of 3 or 5 items, which have no gaps.
+struct Squares {
+  size_t side, height, width;
+  const char* items;  // unsigned if they have 1 or 2 bytes, and otherwise ordinals
+  size_t stride;      // with room for kSquareRows more rows
+  size_t item_size;
+  bool flip_sign, floating;  // what turns a median back into a value
+  char* results;
+  size_t result_stride;
+};
+
+constexpr size_t kSquareRows = 4;  // of windows that are answered together
+
+struct Loops {
+  void (*sweep)(const Grid& grid, const Sweep& sweep);
+  void (*refine)(const Grid& grid, const Sweep& swept, const Refine& refine);
+
+  // Writes the key at each rank to `lower`, and unless `upper` is null the next one to that.
+  void (*walk_ranks)(const Grid& grid, const Walk& walk, const int32_t* ranks, const void* sorted,
+                     void* lower, void* upper);
+  // Replaces each window's limit, which is a place, by how many of its places lie under that.
+  void (*walk_limits)(const Grid& grid, const Walk& walk, uint32_t* limits);
+  void (*walk_distances)(const Grid& grid, const Walk& walk, const rolling::Distances& distances);
+
+  void (*squares)(const Squares& squares);
+};
+
+extern const Loops kPortableLoops, kAvx2Loops, kAvx512Loops;
+
+const Loops& active_loops();
+
+}  // namespace exactile::filters
