@@ -48,7 +48,8 @@ def test_an_empty_window_is_zeros_in_python_and_null_in_rows(metrics, clock):
     latency = metrics.distribution("latency_ms")
     latency.observe(5)
     clock.now += 61
-    assert {value for key, value in latency.summary().items() if key not in ("start", "end")} == {0}
+    assert [latency.summary()[key] for key in ("count", "min", "p99", "mean")] == [0, None, None, None]
+    assert {value for key, value in latency.summary(default=0).items() if key not in ("start", "end")} == {0}
     (row,) = metrics.summary()
     assert (row["count"], row["p50"], row["min"], row["mean"]) == (0, None, None, None)
     assert latency.summary(300)["count"] == 1

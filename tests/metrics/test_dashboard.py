@@ -115,9 +115,6 @@ def test_an_incident_from_the_whole_service_to_one_host_and_back(clocked, visit,
     expect(page.locator("#connection")).to_have_text("Live")
     follow(page, f"?{zoomed}")
     expect(figure(page, "count")).to_have_text("Countexact44")
-    (depth,) = server.json("/api/summary?name=depth")
-    follow(page, f"?id={depth['id']}&window=300")
-    expect(page).to_have_url(f"{server.url}/?name=depth&kind=gauge&window=300")
 
 
 def test_keyboard_focus_stays_put_and_many_series_cost_little(clocked, visit):

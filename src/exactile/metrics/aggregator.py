@@ -1,7 +1,7 @@
 """`Aggregator`: a process's labelled series, and the alerts on them."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, cast
 
 from exactile.metrics.alerts.rules import read_rule
@@ -15,9 +15,8 @@ from exactile.metrics.storage.labels import Labels, read_by, read_labels
 from exactile.metrics.storage.reading import Group, grouped
 from exactile.metrics.storage.recorder import Recorder
 from exactile.metrics.storage.registry import MAX_SERIES, MEMORY_LIMIT, Registry
-from exactile.metrics.storage.tiers import BASIC_TIERS, Period, read_tiers
+from exactile.metrics.storage.tiers import BASIC_TIERS, read_period, read_step, read_tiers
 from exactile.notation.durations import read_seconds
-from exactile.notation.measures import Measures
 
 _CLASSES = {kind.kind: kind for kind in (Distribution, Counter, Gauge)}
 
@@ -82,7 +81,7 @@ class Aggregator:
         `by` merges the series of one name that agree on those labels, and `by=()` merges them all.
         `p` adds percentiles, and `under` the percentage of values at or under each limit.
         """
-        period, measures = Period(read_seconds(window, "window")), read_measures(p, under)
+        period, measures = read_period(window), read_measures(p, under)
         return summaries(self._registry, self._groups(name, labels, by), period, measures)
 
     def history(
@@ -99,26 +98,16 @@ class Aggregator:
         under: Any = None,
     ) -> list[Row]:
         """Rows like those of `summary`, one for each bucket of `step` seconds from `start` to `end`."""
-        groups, measures = self._groups(name, labels, by), read_measures(p, under)
-        return [row for rows in self._histories(groups, start, end, window, step, measures) for row in rows]
+        period, groups = read_period(window, start, end), self._groups(name, labels, by)
+        batches = histories(self._registry, groups, period, read_step(step), read_measures(p, under))
+        return [row for rows in batches for row in rows]
 
     def export(
-        self,
-        format: str = "json",
-        start: float | None = None,
-        end: float | None = None,
-        *,
-        window: float | str = 3600,
-        name: str | None = None,
-        labels: Labels = None,
-        by: By = None,
-        step: float | str | None = None,
-        p: Any = None,
-        under: Any = None,
+        self, format: str = "json", start: float | None = None, end: float | None = None, **options: Any
     ) -> str:
-        """`history` as the text of a "json" or "csv" file."""
-        groups, measures = self._groups(name, labels, by), read_measures(p, under)
-        return "".join(export(self._histories(groups, start, end, window, step, measures), format, measures))
+        """`history`, whose `options` it takes, as the text of a "json" or "csv" file."""
+        measures = read_measures(options.get("p"), options.get("under"))
+        return "".join(export([self.history(start, end, **options)], format, measures))
 
     def alert(self, rule: str, on_change: OnChange = None) -> None:
         """Watch a rule such as `latency_ms by (route) p99 > 250 over 60s`. `alerts()` evaluates it."""
@@ -151,19 +140,6 @@ class Aggregator:
 
     def _groups(self, name: str | None, labels: Labels, by: By) -> list[Group]:
         return grouped(self._registry.find(name, read_labels(labels)), read_by(by))
-
-    def _histories(
-        self,
-        groups: list[Group],
-        start: float | None,
-        end: float | None,
-        window: float | str,
-        step: float | str | None,
-        measures: Measures,
-    ) -> Iterator[list[Row]]:
-        period = Period(read_seconds(window, "window"), start, end)
-        width = None if step is None else read_seconds(step, "step")
-        return histories(self._registry, groups, period, width, measures)
 
     def _series_of(self, recorder: Recorder) -> Series:
         return self._series.get(recorder) or self._series.setdefault(

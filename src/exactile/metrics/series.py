@@ -6,14 +6,13 @@ from typing import Any, ClassVar
 from exactile._kernel import Counts
 from exactile.metrics.output import rows
 from exactile.metrics.output.measures import read_measures
-from exactile.metrics.storage.reading import Reading, View, grouped
+from exactile.metrics.storage.reading import Excerpt, Snapshot, grouped
 from exactile.metrics.storage.recorder import Kind, Recorder, sample_weight, total_of
 from exactile.metrics.storage.registry import Registry
-from exactile.metrics.storage.tiers import Period
+from exactile.metrics.storage.tiers import read_period, read_step
 from exactile.metrics.tally import Tally, figures, tally_of
 from exactile.metrics.tally.values import as_columns, as_float
 from exactile.metrics.timer import Timer
-from exactile.notation.durations import read_seconds
 from exactile.percentiles.methods import Method, find_definition
 
 
@@ -53,15 +52,12 @@ class Series:
         `end` is now unless given, and `start` is `window` seconds before it. An empty bucket is
         there too, with None for its figures.
         """
-        period, measures = Period(read_seconds(window, "window"), start, end), read_measures(p, under)
-        width = None if step is None else read_seconds(step, "step")
-        reading = Reading(self._registry, [self._group], period, stepped=True, step=width)
-        return [rows.figures_of(self.kind, view, measures) for view in reading.views(self._group)]
+        period, measures = read_period(window, start, end), read_measures(p, under)
+        snapshot = Snapshot(self._registry, [self._group], period, stepped=True, step=read_step(step))
+        return [rows.figures_of(self.kind, excerpt, measures) for excerpt in snapshot.excerpts(self._group)]
 
-    def _view(self, window: float | str) -> View:
-        return Reading(self._registry, [self._group], Period(read_seconds(window, "window"))).view(
-            self._group
-        )
+    def _excerpt(self, window: float | str) -> Excerpt:
+        return Snapshot(self._registry, [self._group], read_period(window)).excerpt(self._group)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.name!r} {dict(self.labels)}>"
@@ -89,19 +85,23 @@ class Distribution(Series):
 
     def tally(self, window: float | str = 60) -> Tally:
         """The values of the last `window` seconds, for any other percentile, definition or rank."""
-        return tally_of(self._view(window).parts)
+        return tally_of(self._excerpt(window).parts)
 
     def summary(
-        self, window: float | str = 60, *, method: Method = "linear", default: Any = 0
+        self, window: float | str = 60, *, method: Method = "linear", default: Any = None
     ) -> dict[str, Any]:
         """The keys of `Tally.summary` for the last `window` seconds, and the `start` and `end` covered."""
-        definition, view = find_definition(method), self._view(window)
-        return {**figures.summary(view.pool, definition, default), "start": view.start, "end": view.end}
+        definition, excerpt = find_definition(method), self._excerpt(window)
+        return {
+            **figures.summary(excerpt.pool, definition, default),
+            "start": excerpt.start,
+            "end": excerpt.end,
+        }
 
     def rate(self, window: float | str = 60) -> float:
         """Observations a second."""
-        view = self._view(window)
-        return view.pool.count / (view.seconds or 1)
+        excerpt = self._excerpt(window)
+        return excerpt.pool.count / (excerpt.seconds or 1)
 
 
 class Counter(Series):
@@ -126,7 +126,7 @@ class Counter(Series):
 
     def summary(self, window: float | str = 60) -> dict[str, Any]:
         """`total`, and the `increase` and `rate` of the last `window` seconds."""
-        return rows.overview(self._group, self._view(window))
+        return rows.overview(self._group, self._excerpt(window))
 
 
 class Gauge(Series):
@@ -150,4 +150,4 @@ class Gauge(Series):
 
     def summary(self, window: float | str = 60) -> dict[str, Any]:
         """`value`, and the `count`, `min`, `max` and `mean` of the settings in the last `window` seconds."""
-        return rows.overview(self._group, self._view(window))
+        return rows.overview(self._group, self._excerpt(window))

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 from exactile.metrics.alerts.rules import Rule
 from exactile.metrics.output.measures import percentiles, share_under
 from exactile.metrics.output.rows import overview
-from exactile.metrics.storage.reading import Group, Reading, View, grouped
+from exactile.metrics.storage.reading import Excerpt, Group, Snapshot, grouped
 from exactile.metrics.storage.registry import Registry
 from exactile.metrics.storage.tiers import Period
 from exactile.metrics.tally import figures
@@ -68,9 +68,9 @@ class Alert:
                 series for series in registry.find(rule.name, rule.labels) if series.kind in rule.kinds
             ]
             groups = grouped(watched, rule.by)
-            reading = Reading(registry, groups, Period(rule.window))
-            now, earlier = reading.now, {_key(status): status for status in self.statuses}
-            judged = [_judge(rule, group, reading.view(group), now) for group in groups]
+            snapshot = Snapshot(registry, groups, Period(rule.window))
+            now, earlier = snapshot.now, {_key(status): status for status in self.statuses}
+            judged = [_judge(rule, group, snapshot.excerpt(group), now) for group in groups]
             unmatched = Status(
                 rule.text, rule.name, dict(rule.labels), "no_data", None, now, None, 0.0, False
             )
@@ -118,8 +118,8 @@ def _follow(rule: Rule, before: Status | None, found: Status) -> Change:
     )
 
 
-def _judge(rule: Rule, group: Group, view: View, now: float) -> Status:
-    pool = view.pool
+def _judge(rule: Rule, group: Group, excerpt: Excerpt, now: float) -> Status:
+    pool = excerpt.pool
     value: float | None
     error = figures.relative_error(pool)
     if isinstance(rule.figure, Fraction):
@@ -127,8 +127,8 @@ def _judge(rule: Rule, group: Group, view: View, now: float) -> Status:
     elif rule.limit is not None:
         value = share_under(pool, rule.limit)
     else:
-        value, error = overview(group, view)[rule.figure], 0.0
-    state = "no_data" if value is None or pool.count < rule.fewest else _compare(rule, value, view)
+        value, error = overview(group, excerpt)[rule.figure], 0.0
+    state = "no_data" if value is None or pool.count < rule.fewest else _compare(rule, value, excerpt)
     if state == "ok" and group.kind == "distribution" and not pool.count:
         state = "no_data"
     if state == "no_data":
@@ -138,14 +138,14 @@ def _judge(rule: Rule, group: Group, view: View, now: float) -> Status:
     )
 
 
-def _compare(rule: Rule, value: float, view: View) -> State:
+def _compare(rule: Rule, value: float, excerpt: Excerpt) -> State:
     holds = COMPARISONS[rule.comparison]
     if not holds(value, rule.threshold):
         return "ok"
     # Time in which the server wasn't running must not pass for a fall in traffic.
-    if view.observed is not None and rule.comparison[0] == "<" and rule.figure in (*_ADDED_UP, "rate"):
-        if 2 * view.observed <= view.passed:
+    if excerpt.observed is not None and rule.comparison[0] == "<" and rule.figure in (*_ADDED_UP, "rate"):
+        if 2 * excerpt.observed <= excerpt.passed:
             return "pending"
-        if rule.figure != "rate" and not holds(value * (view.passed / view.observed), rule.threshold):
+        if rule.figure != "rate" and not holds(value * (excerpt.passed / excerpt.observed), rule.threshold):
             return "ok"
     return "firing"

@@ -1,18 +1,17 @@
 """Posting alerts as Alertmanager's webhook JSON. Each address has a thread, so none waits for another."""
 
-import base64
 import collections
+import contextlib
 import datetime
 import hashlib
-import http.client
 import json
+import ssl
 import threading
 import time
-import urllib.error
-import urllib.parse
-import urllib.request
 from collections.abc import Callable, Iterable
 from typing import Any
+
+import httpx
 
 from exactile.metrics.alerts.states import Status
 from exactile.notation.json_text import to_json
@@ -23,6 +22,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 1.0, 60.0
 # A message that still fails this long after its first try is given up.
 PATIENCE = 3600.0
 MAX_WAITING = 5000
+_HEADERS = {"Content-Type": "application/json", "User-Agent": "exactile"}
 # Alertmanager's end of an alert that is still firing.
 _NEVER = "0001-01-01T00:00:00Z"
 
@@ -75,33 +75,23 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    # Following one would turn the POST into a GET, which succeeds and delivers nothing.
-    def redirect_request(self, *arguments: Any) -> None:
-        return None
+def read_url(text: str, option: str) -> httpx.URL:
+    with contextlib.suppress(httpx.InvalidURL):
+        url = httpx.URL(text)
+        if url.scheme in ("http", "https") and url.host and 0 < (url.port or 80) < 2**16 and " " not in text:
+            return url
+    raise ValueError(f"{option} takes a URL such as https://example.com/path, with no spaces")
 
 
 class Webhook:
     """Messages go in order. A URL often holds a secret, so only its `host` is shown and its `key` stored."""
 
     def __init__(self, url: str, tell: Callable[[str], None]) -> None:
-        try:
-            parts = urllib.parse.urlsplit(url)
-            is_sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        except ValueError:
-            is_sound = False
-        if not (is_sound and url.isascii() and url.isprintable() and " " not in url):
-            raise ValueError("--webhook takes a URL such as https://example.com/hook, with no spaces")
-        login, _, self.host = parts.netloc.rpartition("@")
+        self._url = read_url(url, "--webhook")
+        self.host = self._url.netloc.decode()
         self.key = _digest(url)
         self.delivered = self.dropped = 0
         self.error: str | None = None
-        self._url = parts._replace(netloc=self.host).geturl()
-        self._headers = {"Content-Type": "application/json", "User-Agent": "exactile"}
-        if login:
-            encoded = base64.b64encode(urllib.parse.unquote_to_bytes(login if ":" in login else f"{login}:"))
-            self._headers["Authorization"] = f"Basic {encoded.decode()}"
-        self._opener = urllib.request.build_opener(_NoRedirects)
         self._tell = tell
         self._waiting: collections.deque[str] = collections.deque()
         self._changed = threading.Condition()
@@ -128,7 +118,7 @@ class Webhook:
 
     def start(self) -> None:
         # A receiver that hangs must not keep the process alive.
-        threading.Thread(target=self._deliver, daemon=True).start()
+        threading.Thread(target=self._run, daemon=True).start()
 
     def close(self, seconds: float = 1.0) -> None:
         """Give a healthy receiver that long to take what is waiting."""
@@ -137,7 +127,12 @@ class Webhook:
             self._is_closed = True
             self._changed.notify_all()
 
-    def _deliver(self) -> None:
+    def _run(self) -> None:
+        # The system's certificates are trusted, since a receiver's often comes from a company's own issuer.
+        with httpx.Client(headers=_HEADERS, timeout=TIMEOUT, verify=ssl.create_default_context()) as client:
+            self._deliver(client)
+
+    def _deliver(self, client: httpx.Client) -> None:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._waiting or self._is_closed)
@@ -145,7 +140,7 @@ class Webhook:
                     return
                 text = self._waiting[0]
             pause, deadline = FIRST_PAUSE, time.monotonic() + PATIENCE
-            while self._should_retry(text) and time.monotonic() < deadline:
+            while self._should_retry(client, text) and time.monotonic() < deadline:
                 with self._changed:
                     if self._changed.wait_for(lambda: self._is_closed, pause):
                         return
@@ -156,18 +151,17 @@ class Webhook:
                 self.delivered += not self.error
                 self._changed.notify_all()
 
-    def _should_retry(self, text: str) -> bool:
+    def _should_retry(self, client: httpx.Client, text: str) -> bool:
         """Post `text`, and tell whether that failed in a way that may pass."""
         error, may_pass = None, False
         try:
-            self._opener.open(
-                urllib.request.Request(self._url, text.encode(), self._headers), timeout=TIMEOUT
-            ).close()
-        except urllib.error.HTTPError as reply:
-            reply.close()
-            error, may_pass = f"it answered {reply.code}", reply.code >= 500 or reply.code in (408, 429)
-        except (OSError, ValueError, http.client.HTTPException) as failure:
-            error, may_pass = str(getattr(failure, "reason", failure)) or type(failure).__name__, True
+            # A redirect is not followed: that would turn the POST into a GET, which delivers nothing.
+            with client.stream("POST", self._url, content=text) as reply:
+                if not reply.is_success:
+                    error = f"it answered {reply.status_code}"
+                    may_pass = reply.is_server_error or reply.status_code in (408, 429)
+        except httpx.HTTPError as failure:
+            error, may_pass = str(failure) or type(failure).__name__, True
         if error != self.error:
             outcome = f"failed: {error}; {'trying again' if may_pass else 'the message is dropped'}"
             self._tell(f"the webhook at {self.host} {outcome if error else 'is answering again'}")

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from exactile._extras import require
 from exactile.metrics.output.measures import percentiles
-from exactile.metrics.storage.reading import Group, Reading, grouped
+from exactile.metrics.storage.reading import Group, Snapshot, grouped
 from exactile.metrics.storage.recorder import KINDS, Recorder, total_of
 from exactile.metrics.storage.registry import Registry
 from exactile.metrics.storage.tiers import Period, check_window
@@ -84,9 +84,9 @@ class Collector:
         samples: list[Sample] = []
         negative, quantiles = False, [*SUMMARY_QUANTILES.values()]
         groups = grouped([series for series, _ in members], None)
-        reading = Reading(self._registry, groups, Period(self._window))
+        snapshot = Snapshot(self._registry, groups, Period(self._window))
         for group, (series, labels) in zip(groups, members, strict=True):
-            for q, value in zip(quantiles, percentiles(reading.view(group).pool, quantiles), strict=True):
+            for q, value in zip(quantiles, percentiles(snapshot.excerpt(group).pool, quantiles), strict=True):
                 samples.append(
                     (name, {**labels, "quantile": str(float(q))}, math.nan if value is None else value)
                 )
@@ -134,7 +134,7 @@ def _gauge(name: str, original: str, members: _Members) -> Family:
 
 
 def _precedence(metric: Group) -> tuple[bool, str, int]:
-    """Who keeps a name when two clash: it depends on the names alone, not on which came first."""
+    """The order in which metrics claim names. It goes by the names alone, not by which came first."""
     return _legal(metric.name) != metric.name, metric.name, KINDS.index(metric.kind)
 
 
@@ -155,7 +155,7 @@ def _claim(wanted: str, suffixes: Iterable[str], taken: dict[str, int]) -> str:
 
 
 def _legal_labels(members: Sequence[Recorder]) -> list[dict[str, str]]:
-    """One renaming serves a whole family, so series that differed still do."""
+    """Each series' labels under legal names. A family shares one renaming, so its series stay distinct."""
     taken = {"quantile": 1, "le": 1}
     keys = sorted(
         {key for series in members for key in series.labels}, key=lambda key: (_legal(key) != key, key)

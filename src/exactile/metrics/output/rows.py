@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from exactile.metrics.output.histogram import histogram
 from exactile.metrics.output.measures import measured
-from exactile.metrics.storage.reading import Group, Reading, View
+from exactile.metrics.storage.reading import Excerpt, Group, Snapshot
 from exactile.metrics.storage.recorder import Kind, total_of
 from exactile.metrics.storage.registry import Registry
 from exactile.metrics.storage.tiers import Period
@@ -18,17 +18,17 @@ USUAL = Measures()
 
 
 def summaries(registry: Registry, groups: Sequence[Group], period: Period, measures: Measures) -> list[Row]:
-    reading = Reading(registry, groups, period)
-    return [identity(group) | overview(group, reading.view(group), measures) for group in groups]
+    snapshot = Snapshot(registry, groups, period)
+    return [identity(group) | overview(group, snapshot.excerpt(group), measures) for group in groups]
 
 
 def histories(
     registry: Registry, groups: Sequence[Group], period: Period, step: float | None, measures: Measures
 ) -> Iterator[list[Row]]:
     """Each group's rows in turn. Bad arguments are refused at once, not on the first row."""
-    reading = Reading(registry, groups, period, stepped=True, step=step)
+    snapshot = Snapshot(registry, groups, period, stepped=True, step=step)
     return (
-        [identity(group) | figures_of(group.kind, view, measures) for view in reading.views(group)]
+        [identity(group) | figures_of(group.kind, excerpt, measures) for excerpt in snapshot.excerpts(group)]
         for group in groups
     )
 
@@ -37,11 +37,11 @@ def distributions(
     registry: Registry, groups: Sequence[Group], period: Period, measures: Measures
 ) -> list[Row]:
     groups = [group for group in groups if group.kind == "distribution"]
-    reading, rows = Reading(registry, groups, period), []
+    snapshot, rows = Snapshot(registry, groups, period), []
     for group in groups:
-        view = reading.view(group)
-        pool = view.pool
-        extent = {"start": view.start, "end": view.end, "relative_error": figures.relative_error(pool)}
+        excerpt = snapshot.excerpt(group)
+        pool = excerpt.pool
+        extent = {"start": excerpt.start, "end": excerpt.end, "relative_error": figures.relative_error(pool)}
         rows.append(identity(group) | extent | measured(pool, measures) | histogram(pool))
     return rows
 
@@ -50,19 +50,19 @@ def identity(group: Group) -> Row:
     return {"name": group.name, "labels": dict(group.labels), "kind": group.kind, "sampled": group.sampled}
 
 
-def overview(group: Group, view: View, measures: Measures = USUAL) -> Row:
-    row = figures_of(group.kind, view, measures)
+def overview(group: Group, excerpt: Excerpt, measures: Measures = USUAL) -> Row:
+    row = figures_of(group.kind, excerpt, measures)
     return {"total": figures.total(total_of(group.members)), **row} if group.kind == "counter" else row
 
 
-def figures_of(kind: Kind, view: View, measures: Measures = USUAL) -> Row:
-    pool, seconds = view.pool, view.seconds
+def figures_of(kind: Kind, excerpt: Excerpt, measures: Measures = USUAL) -> Row:
+    pool, seconds = excerpt.pool, excerpt.seconds
     if kind == "distribution":
         row = figures.summary(pool, figures.LINEAR, None) | measured(pool, measures)
         row["rate"] = seconds and pool.count / seconds
     elif kind == "counter":
         row = {"increase": seconds and figures.total(pool), "rate": seconds and figures.total(pool, seconds)}
     else:
-        row = {"value": view.value, **figures.extent(pool, None)}
-    row |= {"start": view.start, "end": view.end}
-    return row if view.observed is None else row | {"seconds_observed": round(view.observed, 3)}
+        row = {"value": excerpt.value, **figures.extent(pool, None)}
+    row |= {"start": excerpt.start, "end": excerpt.end}
+    return row if excerpt.observed is None else row | {"seconds_observed": round(excerpt.observed, 3)}

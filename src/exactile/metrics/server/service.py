@@ -178,7 +178,7 @@ class Service:
         return uvicorn.Server(config)
 
     def _supervise(self, job: Callable[[], None]) -> None:
-        """A server that has lost a thread would look well and record nothing, so it stops."""
+        """Run `job`, and stop the server if it fails: it would look well and record nothing."""
         try:
             job()
         except BaseException as error:
@@ -206,7 +206,7 @@ class Service:
             self._noting("tidy", lambda: self.archive.tidy(self._stopping.is_set))
 
     def _noting(self, name: str, task: Callable[[], None]) -> None:
-        """A fault of the database, such as a full disk, is told once, and the task is tried again later."""
+        """Run `task`. A fault of the database, such as a full disk, is reported once and not raised."""
         try:
             task()
         except (OSError, OverflowError) as error:

@@ -15,13 +15,13 @@ from exactile.metrics.storage.disk import DISK_LIMIT, DiskBudget
 from exactile.metrics.storage.migration import migrate
 from exactile.metrics.storage.registry import Registry
 from exactile.metrics.storage.retention import SERVER_TIERS, Retention
-from exactile.metrics.storage.tiers import DAWN, FOREVER, Span, Tier, Tiers, floor_to, read_tiers
+from exactile.metrics.storage.tiers import DAWN, FOREVER, Stretch, Tier, Tiers, floor_to, read_tiers
 
 _SECONDS_IN_MEMORY = 70
 # A clock that is set back by less than this is waited for.
 _PATIENCE = 2
-# A reading that takes longer than this no longer keeps its buckets from expiring.
-_LONGEST_READING = 3600
+# A snapshot that is read for longer than this no longer keeps its buckets from expiring.
+_LONGEST_SNAPSHOT = 3600
 
 
 class _SteadyClock:
@@ -81,7 +81,7 @@ class Archive(Registry):
         with self._saving:
             changed, buckets = [], []
             now, everyone = self.clock(), self.find()
-            unsaved = Span(self._width, self._saved_until, FOREVER)
+            unsaved = Stretch(self._width, self._saved_until, FOREVER)
             for series in everyone:
                 with self.lock:
                     series.catch_up(self.clock(), seal=seal)
@@ -121,8 +121,8 @@ class Archive(Registry):
     def is_in_memory(self, width: int) -> bool:
         return width == self._width
 
-    def stored_starts(self, span: Span) -> list[int]:
-        return self.database.starts(span)
+    def stored_starts(self, stretch: Stretch) -> list[int]:
+        return self.database.starts(stretch)
 
     def stored(self, width: int, starts: Sequence[int], ids: Sequence[int]) -> Iterator[list[Bucket]]:
         return self.database.buckets(width, starts, ids)
@@ -142,8 +142,8 @@ class Archive(Registry):
         saved_until, ids = self._saved_until, sorted(self._stored_ids)
         with self.lock:
             now = self.clock()
-            oldest_reading = min(self.readings.values(), default=now)
-        self._retention.expire(then := max(oldest_reading, now - _LONGEST_READING))
+            oldest_snapshot = min(self.snapshots.values(), default=now)
+        self._retention.expire(then := max(oldest_snapshot, now - _LONGEST_SNAPSHOT))
         yield from self.disk.make_room(ids, saved_until)
         for _ in self._retention.roll_up(ids, saved_until):
             yield from self.disk.make_room(ids, saved_until)
@@ -151,7 +151,7 @@ class Archive(Registry):
         self._retention.expire(then)
 
     def _load_present(self, now: float) -> None:
-        """The present bucket may grow, so it must be in memory."""
+        """Empty the memory, and read the present bucket back into it, since that one may still grow."""
         self.memory_since = self._saved_until = floor_to(now, self._width)
         by_id = {series.id: series for series in self.find()}
         for series in by_id.values():

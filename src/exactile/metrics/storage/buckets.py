@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterable
 
 from exactile._kernel import Bucket, Counts
-from exactile.metrics.storage.tiers import Span, Tier, ceil_to, floor_to
+from exactile.metrics.storage.tiers import Stretch, Tier, ceil_to, floor_to
 
 # The Python object around a bucket, and its place in a tier, rounded up.
 _BUCKET_OVERHEAD = 200
@@ -49,8 +49,8 @@ class Buckets:
         """Put back a stored bucket, later than those that its tier has."""
         self._join(self._tiers[width], bucket.start, bucket)
 
-    def within(self, span: Span) -> list[Bucket]:
-        width, first, end = span
+    def within(self, stretch: Stretch) -> list[Bucket]:
+        width, first, end = stretch
         tier = self._tiers[width]
         self._compact_newest(tier)
         if not tier:

@@ -15,7 +15,7 @@ from typing import Any
 from exactile._kernel import Bucket, Counts
 from exactile.metrics.storage.labels import check_text, read_labels
 from exactile.metrics.storage.recorder import KINDS, SeriesState
-from exactile.metrics.storage.tiers import Span
+from exactile.metrics.storage.tiers import Stretch
 
 APPLICATION_ID = int.from_bytes(b"XTIL")
 VERSION = 2
@@ -107,7 +107,7 @@ class Database:
                 raise OSError(f"can't write to the database {self._name}: {error}") from None
 
     def execute(self, statement: str, parameters: Sequence[Any] = ()) -> sqlite3.Cursor:
-        """Within `opening` or a transaction."""
+        """Run a statement, within `opening` or a transaction."""
         return self._db.execute(statement, parameters)
 
     @property
@@ -144,7 +144,7 @@ class Database:
         self._insert("series", rows)
 
     def delete_series(self, ids: Iterable[int]) -> None:
-        """Their buckets are left to expire, since finding them would take a pass over the file."""
+        """Delete series. Their buckets are left to expire, since finding them takes a pass over the file."""
         self.execute("DELETE FROM series WHERE id IN (SELECT value FROM json_each(?))", (json.dumps([*ids]),))
 
     def runs(self) -> list[tuple[float, float]]:
@@ -156,9 +156,9 @@ class Database:
             self.execute("DELETE FROM runs")
         self._insert("runs", runs)
 
-    def starts(self, span: Span, most: int = -1) -> list[int]:
-        """The starts in `span` at which any series has a bucket."""
-        found: list[int] = json.loads(self._value(_STARTS, {**span._asdict(), "most": most}))
+    def starts(self, stretch: Stretch, most: int = -1) -> list[int]:
+        """The starts in `stretch` at which any series has a bucket."""
+        found: list[int] = json.loads(self._value(_STARTS, {**stretch._asdict(), "most": most}))
         return sorted(found)
 
     def buckets(self, width: int, starts: Sequence[int], ids: Sequence[int]) -> Iterator[list[Bucket]]:
@@ -174,8 +174,8 @@ class Database:
         rows = sorted((width, bucket.start, bucket.series, bucket.pack()) for bucket in buckets)
         self._insert("buckets", rows)
 
-    def delete_buckets(self, span: Span) -> None:
-        self.execute("DELETE FROM buckets WHERE width = ? AND start >= ? AND start < ?", span)
+    def delete_buckets(self, stretch: Stretch) -> None:
+        self.execute("DELETE FROM buckets WHERE width = ? AND start >= ? AND start < ?", stretch)
 
     def _insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
         size = len(rows[0]) if rows else 1

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from exactile.metrics.storage.buckets import coarsened
 from exactile.metrics.storage.database import Database
 from exactile.metrics.storage.retention import Retention
-from exactile.metrics.storage.tiers import DAWN, Span
+from exactile.metrics.storage.tiers import DAWN, Stretch
 
 DISK_LIMIT = 4 << 30
 SMALLEST_DISK_LIMIT = 10**6
@@ -23,7 +23,7 @@ class DiskBudget:
         self._visited = {(width, bits): start for width, bits, start in database.state("coarsened", [])}
 
     def make_room(self, ids: Sequence[int], saved_until: int) -> Iterator[None]:
-        """It yields after each piece of the work."""
+        """Coarsen or delete old buckets until enough is free, yielding after each piece of the work."""
         while True:
             self.used = self._database.bytes_used
             if self.used <= _FULL * self.limit:
@@ -40,7 +40,7 @@ class DiskBudget:
         for index, tier in enumerate(self._retention.tiers):
             until = self._retention.complete_until(index, saved_until)
             for bits, patience in _PATIENCE.items():
-                unvisited = Span(tier.width, self._visited.get((tier.width, bits), DAWN), until)
+                unvisited = Stretch(tier.width, self._visited.get((tier.width, bits), DAWN), until)
                 for start in self._database.starts(unvisited, 1):
                     candidates.append(((saved_until - start) / patience, tier.width, bits, start))
         if not candidates:
@@ -62,10 +62,10 @@ class DiskBudget:
         return True
 
     def _drop_oldest(self, saved_until: int) -> bool:
-        """Fine tiers go first, since coarser ones hold the same observations."""
+        """Delete the oldest bucket of the finest tier that can spare one, since coarser tiers hold it too."""
         tiers = self._retention.tiers
         for index, tier in enumerate(tiers):
-            spare = Span(tier.width, DAWN, min(self._retention.needed_from(index), saved_until - 60))
+            spare = Stretch(tier.width, DAWN, min(self._retention.needed_from(index), saved_until - 60))
             if not tier.is_shortcut and (starts := self._database.starts(spare, 1)):
                 self._retention.drop_before(index, since := starts[0] + tier.width)
                 if tiers[-1].is_shortcut and tier is tiers[-2]:

@@ -7,7 +7,7 @@ from exactile._kernel import Bucket, Counts
 from exactile.metrics.storage.buckets import Buckets
 from exactile.metrics.storage.database import Database, checked_identity
 from exactile.metrics.storage.recorder import SeriesState
-from exactile.metrics.storage.tiers import DAWN, DAY, FOREVER, Span, Tier, floor_to
+from exactile.metrics.storage.tiers import DAWN, DAY, FOREVER, Stretch, Tier, floor_to
 from exactile.metrics.tally.encoding import decode
 
 _TABLES = ("series", "buckets", "journal")
@@ -16,7 +16,7 @@ _LOADED = (Tier(1, 60), Tier(300, 3600), Tier(3600, FOREVER))
 
 
 def migrate(database: Database, now: float) -> None:
-    """Runs within the transaction that opens the file, so a kill leaves version 1 as it was."""
+    """Rewrite the tables. This is part of the transaction that opens the file, so a kill changes nothing."""
     for table in _TABLES:
         database.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
     database.create_tables()
@@ -32,7 +32,7 @@ def migrate(database: Database, now: float) -> None:
     for table in _TABLES:
         database.execute(f"DROP TABLE old_{table}")
     if active:
-        # It didn't note when it ran, so it is taken to have run from its first value to its last.
+        # Version 1 didn't store when the server ran, so take that to be from the first value to the last.
         database.write_runs([(min(first for first, _ in active), max(last for _, last in active))])
     tiers = [Tier(1, 60, cut - 61)]
     for width, span, since in ((300, 3600, _LOADED[1].oldest(now)), (3600, DAY, DAWN)):
@@ -41,7 +41,7 @@ def migrate(database: Database, now: float) -> None:
 
 
 def _move_series(database: Database, row: Any, cut: int) -> tuple[int, int] | None:
-    """It gives the time from the series' first value to its last, if it has any."""
+    """Write one series in the new format, and give the times of its first and last values, if any."""
     number, kind, name, labels, sampled, value, packed = row
     lifetime, buckets = _counts(packed), Buckets(_LOADED)
     query = "SELECT width, start, value_before, tally FROM old_buckets WHERE series = ? ORDER BY 1, 2"
@@ -58,15 +58,17 @@ def _move_series(database: Database, row: Any, cut: int) -> tuple[int, int] | No
     database.execute("DELETE FROM old_buckets WHERE series = ?", (number,))
     for width, *_ in _LOADED:
         unfinished = floor_to(cut, width)
-        database.write_buckets(width, buckets.within(Span(width, DAWN, unfinished)))
-        database.write_buckets(-width, buckets.within(Span(width, unfinished, cut)))
+        database.write_buckets(width, buckets.within(Stretch(width, DAWN, unfinished)))
+        database.write_buckets(-width, buckets.within(Stretch(width, unfinished, cut)))
     identity, last_seen = checked_identity(number, kind, name, labels), active[1] - 1 if active else cut - DAY
     database.write_series([SeriesState(*identity, last_seen, bool(sampled), _level(value), lifetime)])
     return active
 
 
 def _time_active(buckets: Buckets, count: int, cut: int) -> tuple[int, int] | None:
-    tiers = [(width, held) for width, *_ in _LOADED if (held := buckets.within(Span(width, DAWN, FOREVER)))]
+    tiers = [
+        (width, held) for width, *_ in _LOADED if (held := buckets.within(Stretch(width, DAWN, FOREVER)))
+    ]
     if not tiers:
         return None
     whole = next((held for _, held in tiers if sum(bucket.count for bucket in held) == count), tiers[-1][1])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from exactile._kernel import Bucket, Counts, Pool
 from exactile.metrics.storage.recorder import TOTALS_ONLY, Kind, Recorder
 from exactile.metrics.storage.registry import Registry
-from exactile.metrics.storage.tiers import Period, Span, cover, floor_to, stepped_span, whole_span
+from exactile.metrics.storage.tiers import Period, Stretch, cover, floor_to, stepped_stretch, whole_stretch
 from exactile.metrics.tally import figures
 
 # Stored buckets are read side by side, which loses no precision, up to this size. Past it they are
@@ -35,7 +35,7 @@ class Group(NamedTuple):
         return any(series.sampled for series in self.members)
 
 
-class View(NamedTuple):
+class Excerpt(NamedTuple):
     """What a group recorded from `start` to `end`."""
 
     parts: tuple[Counts, ...]
@@ -69,14 +69,14 @@ def grouped(chosen: Iterable[Recorder], by: Sequence[str] | None) -> list[Group]
     return [Group(name, dict(labels), kind, own) for (name, labels, kind), own in sorted(members.items())]
 
 
-class _Plan(NamedTuple):
-    steps: Span
-    spans: list[Span]
-    later: list[Span]  # from the end to now, where a gauge's value at the end is found
+class _Coverage(NamedTuple):
+    steps: Stretch
+    stretches: list[Stretch]
+    later: list[Stretch]  # from the end to now, where a gauge's value at the end is found
 
 
-class Reading:
-    """A view of the whole period for each group or, if `stepped`, one for each `step` seconds of it."""
+class Snapshot:
+    """An excerpt of the whole period for each group or, if `stepped`, one for each `step` seconds of it."""
 
     def __init__(
         self,
@@ -96,7 +96,7 @@ class Reading:
         # With no series a plan is still made, so that bad arguments are refused.
         sizes = collections.Counter(series.name for series in everyone) or {"": 0}
         with registry.lock:
-            self.now = now = registry.readings[self] = registry.clock()
+            self.now = now = registry.snapshots[self] = registry.clock()
             self._memory_since = registry.memory_since
             self._plans = {name: self._plan(name, n, period, stepped, step) for name, n in sizes.items()}
             for series in everyone:
@@ -105,20 +105,22 @@ class Reading:
             for series in everyone:
                 self._values[series.id] = series.value
                 self._in_memory[series.id] = held = []
-                for width, start, end in self._spans_of(series.name, series.kind):
+                for width, start, end in self._stretches_of(series.name, series.kind):
                     if registry.is_in_memory(width) and end > self._memory_since:
-                        held += series.within(Span(width, max(start, self._memory_since), end))
+                        held += series.within(Stretch(width, max(start, self._memory_since), end))
 
-    def view(self, group: Group) -> View:
-        """The one view of a reading that is not stepped."""
-        return next(self.views(group))
+    def excerpt(self, group: Group) -> Excerpt:
+        """The one excerpt of a snapshot that is not stepped."""
+        return next(self.excerpts(group))
 
-    def views(self, group: Group) -> Iterator[View]:
-        return self._gauge_views(group) if group.kind == "gauge" else self._views(group)
+    def excerpts(self, group: Group) -> Iterator[Excerpt]:
+        return self._gauge_excerpts(group) if group.kind == "gauge" else self._excerpts(group)
 
-    def _plan(self, name: str, size: int, period: Period, stepped: bool, step: float | None) -> _Plan:
+    def _plan(self, name: str, size: int, period: Period, stepped: bool, step: float | None) -> _Coverage:
         tiers, now = self._registry.tiers_of(name), self.now
-        base, steps = stepped_span(tiers, period, step, now) if stepped else whole_span(tiers, period, now)
+        base, steps = (
+            stepped_stretch(tiers, period, step, now) if stepped else whole_stretch(tiers, period, now)
+        )
         _, start, end = steps
         usable = finer = [tier for tier in tiers if tier.width <= base.width]
         all_in_memory = self._registry.is_in_memory(tiers[-1].width)
@@ -126,19 +128,19 @@ class Reading:
             usable = [t for t in tiers if t.width <= base.width or not stepped or steps.width % t.width == 0]
         present = floor_to(now, base.width) + base.width
         later = cover(finer if all_in_memory else tiers, end, present)
-        whole = Span(end - start, start, end)
-        return _Plan(steps if stepped else whole, cover(usable, start, min(end, present)), later)
+        whole = Stretch(end - start, start, end)
+        return _Coverage(steps if stepped else whole, cover(usable, start, min(end, present)), later)
 
-    def _spans_of(self, name: str, kind: Kind) -> list[Span]:
+    def _stretches_of(self, name: str, kind: Kind) -> list[Stretch]:
         plan = self._plans[name]
-        return plan.spans + plan.later if kind == "gauge" else plan.spans
+        return plan.stretches + plan.later if kind == "gauge" else plan.stretches
 
     def _stored(self, group: Group) -> Iterator[Bucket]:
         ids = [series.id for series in group.members]
-        for width, start, end in self._spans_of(group.name, group.kind):
+        for width, start, end in self._stretches_of(group.name, group.kind):
             end = min(end, self._memory_since) if self._registry.is_in_memory(width) else end
             if start < end:
-                for batch in self._registry.stored(width, self._starts(Span(width, start, end)), ids):
+                for batch in self._registry.stored(width, self._starts(Stretch(width, start, end)), ids):
                     yield from batch
 
     def _steps(self, group: Group) -> Iterator[tuple[int, int, Iterator[Bucket], list[Bucket]]]:
@@ -165,29 +167,31 @@ class Reading:
             if at == start:
                 at, own = next(stored, (None, iter(())))
 
-    def _views(self, group: Group) -> Iterator[View]:
+    def _excerpts(self, group: Group) -> Iterator[Excerpt]:
         for start, end, stored, held in self._steps(group):
-            yield self._view((*gathered(stored), *held), start, end)
+            yield self._excerpt((*gathered(stored), *held), start, end)
 
-    def _gauge_views(self, group: Group) -> Iterator[View]:
-        """A gauge's value at some time is the one just before its next bucket, or else its present one."""
+    def _gauge_excerpts(self, group: Group) -> Iterator[Excerpt]:
+        """Each step with its last value, which the next bucket holds as `before`, if there is one."""
         steps = []
         for start, end, stored, held in self._steps(group):
             buckets = [*stored, *held]
             befores = {bucket.series: bucket.before for bucket in reversed(buckets)}
             parts = (Counts.merged(tuple(buckets)),) if buckets and start < end else ()
-            steps.append((self._view(parts, start, end), befores))
+            steps.append((self._excerpt(parts, start, end), befores))
         values = {series.id: self._values[series.id] for series in group.members}
         values.update(steps.pop()[1])
-        views = []
-        for view, befores in reversed(steps):
-            views.append(view if view.seconds is None else view._replace(value=_sum(values.values())))
+        excerpts = []
+        for excerpt, befores in reversed(steps):
+            excerpts.append(
+                excerpt if excerpt.seconds is None else excerpt._replace(value=_sum(values.values()))
+            )
             values.update(befores)
-        return reversed(views)
+        return reversed(excerpts)
 
-    def _view(self, parts: tuple[Counts, ...], start: int, end: int) -> View:
+    def _excerpt(self, parts: tuple[Counts, ...], start: int, end: int) -> Excerpt:
         until = min(end, self.now)
-        return View(parts, start, end, until - start, self._seconds_running(start, until))
+        return Excerpt(parts, start, end, until - start, self._seconds_running(start, until))
 
 
 def gathered(buckets: Iterator[Bucket]) -> list[Counts]:

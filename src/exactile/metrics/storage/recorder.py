@@ -17,7 +17,7 @@ from exactile.columns.weights import MAX_COUNT
 from exactile.exact.numbers import typed
 from exactile.metrics.storage.buckets import Buckets
 from exactile.metrics.storage.memory import MemoryBudget
-from exactile.metrics.storage.tiers import Span, Tiers
+from exactile.metrics.storage.tiers import Stretch, Tiers
 
 Kind: TypeAlias = Literal["distribution", "counter", "gauge"]
 KINDS: tuple[Kind, ...] = ("distribution", "counter", "gauge")
@@ -119,21 +119,21 @@ class Recorder:
         if seal or math.floor(now) != self._second:
             self._move_to(now)
 
-    def within(self, span: Span) -> list[Bucket]:
+    def within(self, stretch: Stretch) -> list[Bucket]:
         """The buckets in memory, the open one included. Nothing will change them."""
-        found = self._buckets.within(span)
-        if self.open.count and span.start <= self._second < span.end:
+        found = self._buckets.within(stretch)
+        if self.open.count and stretch.start <= self._second < stretch.end:
             found.append(Bucket(self.open.copy(), self.id, self._second, self._value_at_sealing))
         self._recount()
         return found
 
-    def sealed(self, span: Span) -> tuple[SeriesState, list[Bucket]]:
-        """The series as it was when its last bucket was sealed, and its buckets in `span`."""
+    def sealed(self, stretch: Stretch) -> tuple[SeriesState, list[Bucket]]:
+        """The series as it was when its last bucket was sealed, and its buckets in `stretch`."""
         lifetime = self._sealed.copy()
         lifetime.merge(self._restored)
         identity = (self.id, self.kind, self.name, self.labels)
         state = SeriesState(*identity, self.last_seen, self.sampled, self._value_at_sealing, lifetime)
-        return state, self._buckets.within(span)
+        return state, self._buckets.within(stretch)
 
     def restore(self, width: int, bucket: Bucket) -> None:
         self._buckets.place(width, bucket)

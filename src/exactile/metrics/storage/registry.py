@@ -9,9 +9,9 @@ from exactile._kernel import Bucket
 from exactile.metrics.storage.labels import Labels, check_text, read_labels
 from exactile.metrics.storage.memory import LimitError, MemoryBudget
 from exactile.metrics.storage.recorder import Kind, Recorder, SeriesState, Surroundings
-from exactile.metrics.storage.tiers import BASIC_TIERS, DAWN, DAY, Span, Tier, Tiers, ceil_to, floor_to
+from exactile.metrics.storage.tiers import BASIC_TIERS, DAWN, DAY, Stretch, Tier, Tiers, ceil_to, floor_to
 
-# The server saves this many busy series well within its second; it could not ten thousand.
+# The server must save all busy series each second. It does so with this many, but not with 10,000.
 MAX_SERIES = 2000
 MEMORY_LIMIT = 2**30
 
@@ -41,8 +41,8 @@ class Registry:
         self.histogram_limits = sorted(histogram_limits)
         # Buckets that start before this time are not in memory.
         self.memory_since = DAWN
-        # The time as of which each reading under way was planned.
-        self.readings: weakref.WeakKeyDictionary[object, float] = weakref.WeakKeyDictionary()
+        # The time as of which each snapshot under way was planned.
+        self.snapshots: weakref.WeakKeyDictionary[object, float] = weakref.WeakKeyDictionary()
 
     def __len__(self) -> int:
         return len(self._recorders)
@@ -107,12 +107,12 @@ class Registry:
     def tiers_of(self, name: str | None) -> Tiers:
         return self._sharpened.get(name or "", self._tiers)
 
-    # A registry that keeps its past in a database has more to say to these.
+    # `Archive` overrides the methods below, to keep the past in a database.
 
     def is_in_memory(self, width: int) -> bool:
         return True
 
-    def stored_starts(self, span: Span) -> list[int]:
+    def stored_starts(self, stretch: Stretch) -> list[int]:
         return []
 
     def stored(self, width: int, starts: Sequence[int], ids: Sequence[int]) -> Iterator[list[Bucket]]:

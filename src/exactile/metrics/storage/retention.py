@@ -10,7 +10,7 @@ from exactile._kernel import Bucket, Counts
 from exactile.metrics.storage.buckets import joined
 from exactile.metrics.storage.database import BATCH, Database, UnusableError
 from exactile.metrics.storage.reading import gathered
-from exactile.metrics.storage.tiers import DAWN, DAY, FOREVER, Span, Tier, Tiers, ceil_to, cover, floor_to
+from exactile.metrics.storage.tiers import DAWN, DAY, FOREVER, Stretch, Tier, Tiers, ceil_to, cover, floor_to
 from exactile.notation.durations import duration_text
 from exactile.notation.options import option
 
@@ -61,7 +61,7 @@ class Retention:
 
     def drop_before(self, index: int, time: int) -> None:
         width = self.tiers[index].width
-        self._change(index, Span(width, DAWN, time), Span(-width, DAWN, time), since=time)
+        self._change(index, Stretch(width, DAWN, time), Stretch(-width, DAWN, time), since=time)
 
     def rewind(self, now: float, end: int, ids: Sequence[int], also: Callable[[], None]) -> None:
         """Join all that lies after `now`, up to `end`, into the present bucket. `also` shares the commit."""
@@ -78,8 +78,8 @@ class Retention:
             for tier in self.tiers:
                 start = floor_to(cut, tier.width)
                 if tier is self.tiers[0] or (tier.seed_until or tier.until) > cut:
-                    self._database.delete_buckets(Span(tier.width, start, FOREVER))
-                    self._database.delete_buckets(Span(-tier.width, start, FOREVER))
+                    self._database.delete_buckets(Stretch(tier.width, start, FOREVER))
+                    self._database.delete_buckets(Stretch(-tier.width, start, FOREVER))
                     until = FOREVER if tier is self.tiers[0] else min(tier.until, start)
                     tier = tier._replace(since=min(tier.since, start), until=until, seed_until=None)
                 tiers.append(tier)
@@ -92,7 +92,7 @@ class Retention:
         self, tiers: Tiers, start: int, end: int, ids: Sequence[int], at: int
     ) -> Iterator[list[Bucket]]:
         """For each series, a bucket that starts `at` and holds its stored time from `start` to `end`."""
-        found = [(span.width, self._database.starts(span)) for span in cover(tiers, start, end)]
+        found = [(own.width, self._database.starts(own)) for own in cover(tiers, start, end)]
         each = BATCH // max(1, sum(len(starts) for _, starts in found))
         for first in range(0, len(ids), each or 1):
             some = ids[first : first + (each or 1)]
@@ -108,19 +108,19 @@ class Retention:
     def _next_start(self, index: int, target: int) -> int:
         """The start of this tier's next bucket that has anything in it, or else `target`."""
         tier = self.tiers[index]
-        spans = [Span(finer.width, tier.until, target) for finer in self.tiers[:index]]
-        starts = [start for span in spans for start in self._database.starts(span, 1)]
+        stretches = [Stretch(finer.width, tier.until, target) for finer in self.tiers[:index]]
+        starts = [start for stretch in stretches for start in self._database.starts(stretch, 1)]
         return floor_to(min(starts, default=target), tier.width)
 
-    def _change(self, index: int, *deleted: Span, **fields: int | None) -> None:
+    def _change(self, index: int, *deleted: Stretch, **fields: int | None) -> None:
         tiers = list(self.tiers)
         tiers[index] = tiers[index]._replace(**fields)  # type: ignore[arg-type]
         self._store(tiers, deleted)
 
-    def _store(self, tiers: Tiers, deleted: Sequence[Span]) -> None:
+    def _store(self, tiers: Tiers, deleted: Sequence[Stretch]) -> None:
         with self._database.transaction():
-            for span in deleted:
-                self._database.delete_buckets(span)
+            for stretch in deleted:
+                self._database.delete_buckets(stretch)
             self._database.write_state(tiers=[tier._asdict() for tier in tiers])
         self.tiers = tiers
 
@@ -130,8 +130,8 @@ class Retention:
             if tier.width not in self._wanted and finer.since <= min(
                 tier.oldest(now), self.needed_from(index)
             ):
-                spans = [Span(width, DAWN, FOREVER) for width in (tier.width, -tier.width)]
-                return self._store([other for other in self.tiers if other is not tier], spans)
+                stretches = [Stretch(width, DAWN, FOREVER) for width in (tier.width, -tier.width)]
+                return self._store([other for other in self.tiers if other is not tier], stretches)
         return None
 
     def _adapted(self, stored: Tiers, wanted: Tiers, now: float) -> Tiers:

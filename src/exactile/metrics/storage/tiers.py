@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from exactile.notation.durations import duration_text, read_window
+from exactile.notation.durations import duration_text, read_seconds, read_window
 from exactile.notation.options import option
 from exactile.notation.text import quoted
 
@@ -37,7 +37,7 @@ class Tier(NamedTuple):
     # The bucket at `until` may have a first part that finer tiers lack, as after a migration. That
     # seed is stored under the negated width, and finer tiers hold the rest from this time on.
     seed_until: int | None = None
-    # A shortcut only stands in for finer buckets, so no window is widened to it.
+    # A shortcut only makes long periods quicker to read: no period is widened to whole buckets of it.
     is_shortcut: bool = False
 
     def oldest(self, now: float) -> int:
@@ -47,11 +47,11 @@ class Tier(NamedTuple):
 # Finest first, and each width a multiple of the one before.
 Tiers: TypeAlias = Sequence[Tier]
 
-# An `Aggregator`'s unless it is given others. They also set the widths of a history that names no step.
+# An `Aggregator`'s unless it is given others. Any history that names no step has these widths.
 BASIC_TIERS = (Tier(1, 60), Tier(300, 3600), Tier(3600, DAY))
 
 
-class Span(NamedTuple):
+class Stretch(NamedTuple):
     """The buckets of one width that start in [start, end)."""
 
     width: int
@@ -65,6 +65,14 @@ class Period(NamedTuple):
     window: float
     start: float | None = None
     end: float | None = None
+
+
+def read_period(window: float | str, start: float | None = None, end: float | None = None) -> Period:
+    return Period(read_seconds(window, "window"), start, end)
+
+
+def read_step(step: float | str | None) -> float | None:
+    return None if step is None else read_seconds(step, "step")
 
 
 def read_tiers(text: str) -> list[Tier]:
@@ -106,7 +114,7 @@ def check_window(window: float, tiers: Tiers) -> None:
         )
 
 
-def _limits(period: Period, now: float) -> tuple[float, float]:
+def _ends(period: Period, now: float) -> tuple[float, float]:
     window, start, end = period
     end = (now if start is None else max(now, start)) if end is None else end
     start = end - window if start is None else start
@@ -117,27 +125,27 @@ def _limits(period: Period, now: float) -> tuple[float, float]:
 
 def _reaching(tiers: Tiers, period: Period, now: float) -> list[Tier]:
     """The tiers that go back to the period's start, or else the one that goes furthest."""
-    start, _ = _limits(period, now)
+    start, _ = _ends(period, now)
     spanned = period.window if period.start is None and period.end is None else 0
     usable = [tier for tier in tiers if not tier.is_shortcut]
     found = [tier for tier in usable if tier.oldest(now) <= start and spanned <= tier.span]
     return found or [min(usable, key=lambda tier: tier.oldest(now))]
 
 
-def _widened(tier: Tier, width: int, period: Period, now: float) -> Span:
-    start, end = _limits(period, now)
+def _widened(tier: Tier, width: int, period: Period, now: float) -> Stretch:
+    start, end = _ends(period, now)
     first = max(floor_to(start, width), ceil_to(tier.oldest(now), width))
-    return Span(width, first, max(first, floor_to(end, width) + width))
+    return Stretch(width, first, max(first, floor_to(end, width) + width))
 
 
-def whole_span(tiers: Tiers, period: Period, now: float) -> tuple[Tier, Span]:
+def whole_stretch(tiers: Tiers, period: Period, now: float) -> tuple[Tier, Stretch]:
     """The finest tier that holds the period, and the period widened to its buckets."""
     check_window(period.window, tiers)
     tier = _reaching(tiers, period, now)[0]
     return tier, _widened(tier, tier.width, period, now)
 
 
-def stepped_span(tiers: Tiers, period: Period, step: float | None, now: float) -> tuple[Tier, Span]:
+def stepped_stretch(tiers: Tiers, period: Period, step: float | None, now: float) -> tuple[Tier, Stretch]:
     """The finest tier that can give the period in buckets of `step` seconds, and those buckets."""
     check_window(period.window, tiers)
     reaching = _reaching(tiers, period, now)
@@ -150,26 +158,26 @@ def stepped_span(tiers: Tiers, period: Period, step: float | None, now: float) -
             "the width of the finest buckets that go back that far"
         )
     width = int(step)
-    start = floor_to(_limits(period, now)[0], width)
+    start = floor_to(_ends(period, now)[0], width)
     fitting = [tier for tier in reaching if width % tier.width == 0]
     tier = next((tier for tier in fitting if tier.oldest(now) <= start), fitting[0])
     return tier, _widened(tier, width, period, now)
 
 
-def cover(tiers: Tiers, start: int, end: int) -> list[Span]:
-    """Spans that hold each observation from `start` to `end` once, in order, from the widest tiers that can.
+def cover(tiers: Tiers, start: int, end: int) -> list[Stretch]:
+    """Stretches that hold each observation from `start` to `end` once, in order, from the widest tiers.
 
-    >>> cover([Tier(1, 900), Tier(60, DAY, until=180)], 50, 250)
-    [Span(width=1, start=50, end=60), Span(width=60, start=60, end=180), Span(width=1, start=180, end=250)]
+    >>> [tuple(stretch) for stretch in cover([Tier(1, 900), Tier(60, DAY, until=180)], 50, 250)]
+    [(1, 50, 60), (60, 60, 180), (1, 180, 250)]
     """
     *finer, tier = tiers
     if start >= end:
         return []
     if not finer:
-        return [Span(tier.width, start, end)]
+        return [Stretch(tier.width, start, end)]
     first, last = max(ceil_to(start, tier.width), tier.since), min(floor_to(end, tier.width), tier.until)
-    own = [Span(tier.width, first, last)] if first < last else []
+    own = [Stretch(tier.width, first, last)] if first < last else []
     if tier.seed_until is not None and first <= tier.until < end and tier.seed_until <= end:
-        own.append(Span(-tier.width, tier.until, tier.until + 1))
+        own.append(Stretch(-tier.width, tier.until, tier.until + 1))
         last = tier.seed_until
     return [*cover(finer, start, first), *own, *cover(finer, last, end)] if own else cover(finer, start, end)

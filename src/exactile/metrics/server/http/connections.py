@@ -1,12 +1,21 @@
-"""Keeping connections that do nothing from crowding out those that ask for something."""
+"""Keeping connections that do nothing from crowding out those that ask for something.
+
+Uvicorn has no public way to do so. All use of its private parts is here, and is checked on import.
+"""
 
 import asyncio
 import time
 
-from uvicorn.protocols.http.h11_impl import H11Protocol
+from uvicorn.protocols.http.h11_impl import H11Protocol, RequestResponseCycle
 
 # Well within the 1,024 files that a process may usually have open.
 MAX_CONNECTIONS = 500
+
+_ATTRIBUTES_SET = {*H11Protocol.__init__.__code__.co_names, *RequestResponseCycle.__init__.__code__.co_names}
+if _MISSING := {"connections", "transport", "cycle", "response_complete"} - _ATTRIBUTES_SET:
+    raise ImportError(
+        f"this release of uvicorn lacks {sorted(_MISSING)}; upgrade exactile, or use an older one"
+    )
 
 
 class Connection(H11Protocol):

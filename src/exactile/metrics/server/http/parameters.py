@@ -9,8 +9,7 @@ from exactile.metrics.storage.labels import read_by
 from exactile.metrics.storage.reading import Group, grouped
 from exactile.metrics.storage.recorder import KINDS
 from exactile.metrics.storage.registry import Registry
-from exactile.metrics.storage.tiers import Period
-from exactile.notation.durations import read_seconds
+from exactile.metrics.storage.tiers import Period, read_period, read_step
 from exactile.notation.measures import Measures
 
 # Those that choose the series, the period and the figures.
@@ -38,11 +37,10 @@ class Parameters:
         return ",".join(self._given.getlist(name)) if name in self else default
 
     def period(self, default_window: int) -> Period:
-        window = read_seconds(self.text("window", str(default_window)), "window")
-        return Period(window, self._time("start"), self._time("end"))
+        return read_period(self._given.get("window", default_window), self._time("start"), self._time("end"))
 
     def step(self) -> float | None:
-        return read_seconds(self.text("step"), "step") if "step" in self else None
+        return read_step(self._given.get("step"))
 
     def measures(self) -> Measures:
         return read_measures(self.text("p"), self.text("under"), self.text("edges"))

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, I
 from pathlib import Path
 from typing import Any
 
+from plotly.offline import get_plotlyjs, get_plotlyjs_version
 from prometheus_client.exposition import choose_encoder
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -16,7 +17,6 @@ from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from exactile._extras import require
 from exactile.metrics.alerts.states import STATES
 from exactile.metrics.output import rows
 from exactile.metrics.output.export import COLUMNS, export, flat, names_of
@@ -38,11 +38,6 @@ _MEDIA_TYPES = {"json": "application/json", "csv": "text/csv"}
 _SCRAPE_WINDOW = 300
 # The readings that run at once. Each may take 100 MB, and threads must be left for spans and the status.
 _READERS = 6
-
-
-def chart_library() -> Path:
-    """The script that Plotly's Python package ships."""
-    return Path(require("plotly", "serve").__path__[0], "package_data", "plotly.min.js")
 
 
 class _Api:
@@ -115,7 +110,7 @@ class _Api:
 def make_app(
     registry: Registry, traces: Traces, watch: Watch, status: Callable[[], dict[str, Any]]
 ) -> Starlette:
-    api, script = _Api(registry, watch, status), chart_library()
+    api = _Api(registry, watch, status)
     turns = asyncio.Semaphore(_READERS)
     return Starlette(
         routes=[
@@ -129,7 +124,7 @@ def make_app(
             Route("/api/status", lambda request: _json(status())),
             Route("/metrics", _in_turn(turns, api.exposition)),
             *otlp_routes(traces),
-            Route("/static/plotly.min.js", lambda request: FileResponse(script)),
+            Route("/static/plotly.min.js", _chart_library),
             Mount("/static", StaticFiles(directory=STATIC)),
         ],
         middleware=[Middleware(GZipMiddleware, minimum_size=2000, compresslevel=1)],
@@ -167,6 +162,14 @@ def _in_turn(
         return response
 
     return answer
+
+
+def _chart_library(request: Request) -> Response:
+    """Plotly's script, which a browser keeps until its version changes."""
+    headers = {"ETag": f'"{get_plotlyjs_version()}"'}
+    if request.headers.get("if-none-match") == headers["ETag"]:
+        return Response(status_code=304, headers=headers)
+    return Response(get_plotlyjs(), headers=headers, media_type="text/javascript")
 
 
 def _described(metric: Group) -> rows.Row:

@@ -21,16 +21,16 @@ from exactile.metrics.storage.recorder import Recorder
 
 NegativeGauges: TypeAlias = Literal["auto", "delta", "absolute"]
 
-_MAX_ROUTES = 20_000
-_LONGEST_ROUTED_LINE = 1024
+_MAX_TARGETS = 20_000
+_LONGEST_REMEMBERED_LINE = 1024
 
 
 @dataclass(slots=True)
-class _Route:
+class _Target:
     """Where lines with one heading go. The series is made only once a good value has come."""
 
     heading: Heading
-    text: bytes | None = None  # the line without its value, if the route is remembered
+    text: bytes | None = None  # the line without its value, if the target is remembered
     series: Recorder | None = None
 
 
@@ -38,12 +38,12 @@ class StatsD:
     def __init__(self, intake: Intake, negative_gauges: NegativeGauges = "auto") -> None:
         self._intake, self._clock = intake, intake.registry.clock
         self._negative_gauges = negative_gauges
-        self._routes: dict[tuple[bytes, bytes], _Route] = {}
+        self._targets: dict[tuple[bytes, bytes], _Target] = {}
         self._known = KnownLines()
         self._sets = Sets()
         self._datagrams = self._values = self._ignored = 0
         self._rejections = Rejections(self._clock)
-        intake.on_forgetting += [self._expire_sets, self._forget_routes]
+        intake.on_forgetting += [self._expire_sets, self._forget_targets]
 
     def feed(self, datagram: bytes) -> None:
         # DogStatsD's clients end every datagram with a newline, and StatsD's end none with one.
@@ -64,8 +64,8 @@ class StatsD:
         received = {"datagrams": self._datagrams, "values": self._values, "ignored": self._ignored}
         return received | self._rejections.status()
 
-    def _forget_routes(self) -> None:
-        self._routes.clear()
+    def _forget_targets(self) -> None:
+        self._targets.clear()
         self._known.clear()
 
     def _expire_sets(self) -> None:
@@ -78,46 +78,46 @@ class StatsD:
     def _read_line(self, line: bytes, ends_line: bool) -> None:
         head, _, tail = line.partition(b"|")
         name, text = split_name(head)
-        route = self._routes.get((name, tail))
-        if route is None:
+        target = self._targets.get((name, tail))
+        if target is None:
             if line.startswith(NOT_METRICS):
                 self._ignored += 1
                 return
             if not line.strip():
                 return
             has_more = text and ANOTHER_TYPED_VALUE.match(tail) and b"|#" not in tail
-            if has_more and len(name) <= _LONGEST_ROUTED_LINE:
+            if has_more and len(name) <= _LONGEST_REMEMBERED_LINE:
                 for part in (text + b"|" + tail).split(b":"):
                     self._read_line(name + b":" + part, ends_line)
                 return
             try:
-                route = _Route(read_heading(name, tail))
+                target = _Target(read_heading(name, tail))
             except ValueError as error:
                 self._reject(line, error)
                 return
-            if len(name) + len(tail) <= _LONGEST_ROUTED_LINE:
-                if len(self._routes) >= _MAX_ROUTES:
-                    self._forget_routes()
-                route.text = name + b":|" + tail
-                self._routes[name, tail] = route
-        for one in (text,) if route.heading.type == "s" else text.split(b":"):
+            if len(name) + len(tail) <= _LONGEST_REMEMBERED_LINE:
+                if len(self._targets) >= _MAX_TARGETS:
+                    self._forget_targets()
+                target.text = name + b":|" + tail
+                self._targets[name, tail] = target
+        for one in (text,) if target.heading.type == "s" else text.split(b":"):
             try:
-                self._record(route, one, ends_line)
+                self._record(target, one, ends_line)
                 self._values += 1
             except (ValueError, OverflowError) as error:
                 self._reject(line, error)
-                if route.series is None and isinstance(error, LimitError):
+                if target.series is None and isinstance(error, LimitError):
                     break
 
-    def _record(self, route: _Route, text: bytes, ends_line: bool) -> None:
-        heading = route.heading
+    def _record(self, target: _Target, text: bytes, ends_line: bool) -> None:
+        heading = target.heading
         if heading.type == "s":
-            self._sets.add(route.series or self._attach(route), text)
+            self._sets.add(target.series or self._attach(target), text)
             return
         value = read_number(text, "value")
         if not math.isfinite(value):
             raise NotFiniteError("the value is not finite")
-        series = route.series or self._attach(route)
+        series = target.series or self._attach(target)
         if heading.type == "g":
             if self._is_delta(text.lstrip(), heading.dogstatsd or ends_line):
                 value += series.value or 0.0
@@ -136,13 +136,13 @@ class StatsD:
             return text.startswith(b"+")
         return not dogstatsd if self._negative_gauges == "auto" else self._negative_gauges == "delta"
 
-    def _attach(self, route: _Route) -> Recorder:
-        heading = route.heading
-        route.series = series = self._intake.series(heading.kind, heading.name, heading.labels)
+    def _attach(self, target: _Target) -> Recorder:
+        heading = target.heading
+        target.series = series = self._intake.series(heading.kind, heading.name, heading.labels)
         if heading.rate is not None:
             series.sampled = True
-        elif heading.kind != "gauge" and route.text:
-            self._known.add(route.text, series.open)
+        elif heading.kind != "gauge" and target.text:
+            self._known.add(target.text, series.open)
         return series
 
     def _reject(self, line: bytes, error: Exception) -> None:

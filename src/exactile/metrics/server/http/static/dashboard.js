@@ -60,18 +60,7 @@ function chooseMetric() {
   if (first) history.replaceState(null, "", linkTo({ name: first.name, kind: first.kind }));
 }
 
-// Release 0.1.0 linked to a series by its number, and showed the last minute unless the link had a window.
-async function followNumber(id, signal) {
-  const [series] = await ask("summary", { id }, signal);
-  if (!series) throw new Refusal(`This link is to series number ${id}, which the server no longer has.`);
-  const { name, kind, labels } = series;
-  const label = Object.entries(labels).map((pair) => pair.join(":"));
-  history.replaceState(null, "", linkTo({ name, kind, label, window: currentView().window ?? 60 }));
-}
-
 async function showView(signal) {
-  const id = new URLSearchParams(location.search).get("id");
-  if (id !== null) await followNumber(id, signal);
   if (currentView().name === null) chooseMetric();
   const view = currentView();
   if (view.name === null) return;
