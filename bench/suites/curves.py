@@ -37,7 +37,7 @@ def rows() -> Iterator[Row]:
     xp, fp = np.sort(rng.random(KNOTS)), rng.random(KNOTS)
     x = rng.random(POINTS)
     yield versus("interp, 16 knots, 10M random points", x, xp, fp).at_least(3)
-    yield versus("interp, 16 knots, 10M sorted points", np.sort(x), xp, fp).at_least(1)
+    yield versus("interp, 16 knots, 10M sorted points", np.sort(x), xp, fp).at_least(2)
     yield no_slower_than(versus("interp, 16 knots, one point", 0.4, xp, fp), 2)
     for size in (10, 100, 10_000, 1_000_000):
         yield versus(f"interp, 16 knots, {size:,} random points", x[:size], xp, fp)
@@ -56,6 +56,8 @@ def rows() -> Iterator[Row]:
     yield versus("Curve, 16 knots, 10M steps in order", every, steps, rates, curve).at_least(1)
     yield no_slower_than(versus("Curve, 16 knots, one step", 1_234_567, steps, rates, curve), 2)
     yield from many_knots(rng, x[:MANY_KNOTS])
+    yield from times(rng, x)
+    yield from columns(rng)
     yield from cosines()
 
 
@@ -80,6 +82,46 @@ def many_knots(rng: np.random.Generator, x: np.ndarray) -> Iterator[Row]:
     short = Curve(knots[:1000])
     lookup = versus("Curve, 1M knots, one step", 765_432.1, steps, fp, Curve(knots))
     yield lookup.within(3, clock(lambda: short(765.4)), "the time for 1,000 knots")
+
+
+def times(rng: np.random.Generator, x: np.ndarray) -> Iterator[Row]:
+    """A year of nanosecond timestamps. NumPy rounds them, and is given them as integers."""
+
+    def stamps(shares: np.ndarray) -> np.ndarray:
+        return np.sort(
+            1_710_000_000 * 10**9 + (shares * 3e16).astype(np.int64) + rng.integers(0, 9, len(shares))
+        )
+
+    for knots, points in ((1000, 1_000_000), (100_000, 1_000_000), (1000, 10_000)):
+        at, xp, fp = stamps(x[:points]), stamps(rng.random(knots)), rng.random(knots)
+        ours = partial(interp, at.view("M8[ns]"), xp.view("M8[ns]"), fp)
+        assert ours()[::997].tolist() == [float(value) for value in interp(at[::997], xp, fp, exact=True)]
+        work = f"interp, {knots:,} knots, {points:,} sorted nanosecond times"
+        row = race(work, ours, {PEER: partial(np.interp, at, xp, fp)})
+        yield row.at_least(2) if points > 10_000 else row
+
+
+def columns(rng: np.random.Generator) -> Iterator[Row]:
+    """Temperatures on 50 model levels, whose pressures differ from column to column, at 37 fixed levels."""
+    import stratify
+    from xgcm.transform import interp_1d_linear
+
+    levels = np.linspace(50, 1000, 37)
+    pressure = np.linspace(10, 1, 50) * rng.uniform(95, 104, (100_000, 1)) + rng.random((100_000, 50))
+    temperature = rng.normal(270, 20, pressure.shape)
+    for axis, layout in ((1, "levels last"), (0, "levels first")):
+        xp, fp = (np.ascontiguousarray(np.moveaxis(own, 1, axis)) for own in (pressure, temperature))
+        ours = partial(interp, levels, xp, fp, np.nan, np.nan, axis=axis)
+        peers = {
+            "stratify": partial(stratify.interpolate, levels[::-1].copy(), xp, fp, axis=axis),
+            "xgcm": partial(
+                interp_1d_linear, np.moveaxis(fp, axis, 1), np.moveaxis(xp, axis, 1), levels, mask_edges=True
+            ),
+        }
+        np.testing.assert_allclose(ours(), np.flip(peers["stratify"](), axis), rtol=1e-12)
+        np.testing.assert_allclose(np.moveaxis(ours(), axis, 1), peers["xgcm"](), rtol=1e-12)
+        yield race(f"interp, 100,000 columns of 50 levels, {layout}", ours, peers).at_least(2)
+    yield versus("interp, one strided column of 50 levels", levels, xp[::-1, 7], fp[::-1, 7])
 
 
 def cosines() -> Iterator[Row]:

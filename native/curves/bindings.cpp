@@ -5,8 +5,9 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/vector.h>
 
-#include <string_view>
+#include <cstring>
 
+#include "curves/along_axis.hpp"
 #include "curves/arc.hpp"
 #include "curves/periodic.hpp"
 #include "curves/polyline.hpp"
@@ -18,35 +19,10 @@ namespace nb = nanobind;
 namespace exactile::curves {
 namespace {
 
-// An object's memory, if it is contiguous and aligned.
-class Buffer {
- public:
-  explicit Buffer(nb::handle source, int flags = 0) {
-    held_ = PyObject_GetBuffer(source.ptr(), &view_, flags | PyBUF_C_CONTIGUOUS | PyBUF_FORMAT) == 0;
-    if (!held_) PyErr_Clear();
-  }
-  Buffer(const Buffer&) = delete;
-  ~Buffer() {
-    if (held_) PyBuffer_Release(&view_);
-  }
-
-  bool floats() const { return holds("d"); }
-  bool integers() const { return holds("l") || holds("q"); }
-  int dimensions() const { return view_.ndim; }
-
-  template <class Item>
-  std::span<Item> items() const {
-    return {static_cast<Item*>(view_.buf), size_t(view_.len) / sizeof(Item)};
-  }
-
- private:
-  bool holds(std::string_view format) const {
-    return held_ && view_.itemsize == 8 && view_.format == format && uintptr_t(view_.buf) % 8 == 0;
-  }
-
-  Py_buffer view_;
-  bool held_;
-};
+// Whether an array's own memory can be read as a span of 8-byte items of this kind.
+bool is_packed(const Array& array, char kind) {
+  return array.kind() == kind && array.item_size() == 8 && array.packed();
+}
 
 std::optional<Wide> read_plain(nb::handle number) {
   if (PyFloat_Check(number.ptr())) return widen(PyFloat_AsDouble(number.ptr()));
@@ -75,7 +51,25 @@ bool is_array(nb::handle source) {
   return source.type().is(ndarray);
 }
 
-// A float64 array is read in place, and must outlive the column.
+template <class Item>
+Column copy_of(const Array& array) {
+  std::vector<double> hi(array.size()), lo(std::is_integral_v<Item> ? hi.size() : 0);
+  const ptrdiff_t stride = array.stride(0);
+  const char* const bytes = array.bytes();
+  for (size_t i = 0; i < hi.size(); ++i) {
+    Item item;
+    std::memcpy(&item, bytes + ptrdiff_t(i) * stride, sizeof item);
+    if constexpr (std::is_integral_v<Item>) {
+      const Wide wide = widen_in_lanes(item);
+      hi[i] = wide.hi, lo[i] = wide.lo;
+    } else {
+      hi[i] = item;
+    }
+  }
+  return Column(std::move(hi), std::move(lo));
+}
+
+// A contiguous float64 array is read in place, and must outlive the column.
 bool read_column(Column& column, nb::handle source, bool typed, nb::handle split) {
   if (PyList_CheckExact(source.ptr()) || PyTuple_CheckExact(source.ptr())) {
     column.reserve(nb::len(source));
@@ -85,14 +79,28 @@ bool read_column(Column& column, nb::handle source, bool typed, nb::handle split
     return true;
   }
   if (typed || !is_array(source)) return false;
-  const Buffer buffer(source);
-  if (buffer.floats() && buffer.dimensions() == 1) return column = Column(buffer.items<const double>()), true;
-  if (!buffer.integers()) return false;
-  const auto items = buffer.items<const int64_t>();
-  if (buffer.dimensions() != 1) return false;
-  column.reserve(items.size());
-  for (const int64_t item : items) column.append(widen(item));
-  return true;
+  const Array array(source);
+  if (array.dimensions() != 1 || array.swapped()) return false;
+  if (is_packed(array, 'f')) return column = Column(array.items<const double>()), true;
+  if (array.kind() == 'f' && array.item_size() == 8) return column = copy_of<double>(array), true;
+  if (array.kind() == 'f' && array.item_size() == 4) return column = copy_of<float>(array), true;
+  if (array.kind() == 'i' && array.item_size() == 8) return column = copy_of<int64_t>(array), true;
+  return false;
+}
+
+// Turns knots round if their positions strictly descend. They must be sums of two doubles.
+void turn_if_falling(Column& positions, Column& values) {
+  const size_t size = positions.size();
+  if (size < 2 || size != values.size() || !positions.binary() || !values.binary()) return;
+  for (size_t i = 1; i < size; ++i) {
+    if (!precedes(positions.near(i), positions.near(i - 1))) return;
+  }
+  for (Column* column : {&positions, &values}) {
+    Column turned;
+    turned.reserve(size);
+    for (size_t i = size; i-- > 0;) turned.append(column->near(i));
+    *column = std::move(turned);
+  }
 }
 
 std::optional<Polyline> make_polyline(nb::handle xs, nb::handle ys, std::optional<double> left,
@@ -101,6 +109,7 @@ std::optional<Polyline> make_polyline(nb::handle xs, nb::handle ys, std::optiona
   Column positions, values;
   if (!read_column(positions, xs, false, split_x) || !read_column(values, ys, typed, split_y))
     return std::nullopt;
+  turn_if_falling(positions, values);
   Polyline line(std::move(positions), std::move(values), left, right);
   return line.well_formed() ? std::optional(std::move(line)) : std::nullopt;
 }
@@ -111,21 +120,16 @@ std::optional<double> value_at(const Polyline& line, nb::handle point) {
 }
 
 template <class Point>
-std::vector<size_t> evaluate_into(const Polyline& line, std::span<const Point> points, nb::handle values) {
-  const Buffer out(values, PyBUF_WRITABLE);
-  if (!out.floats() || out.items<double>().size() != points.size()) {
-    throw nb::type_error("each point needs a contiguous float64 for its value");
-  }
+std::vector<size_t> evaluate_into(const Polyline& line, std::span<const Point> points, const Array& out) {
+  require(out.kind() == 'f' && out.size() == points.size(), "each point needs a float64 for its value");
   std::optional<Unlocked> unlocked;
   if (points.size() > Block::kSize) unlocked.emplace();
   return line.evaluate(points, out.items<double>().data());
 }
 
-std::vector<size_t> evaluate(const Polyline& line, nb::handle points, nb::handle values) {
-  const Buffer in(points);
-  if (in.floats()) return evaluate_into(line, in.items<const double>(), values);
-  if (in.integers()) return evaluate_into(line, in.items<const int64_t>(), values);
-  throw nb::type_error("evaluate takes contiguous float64 or int64 points");
+std::vector<size_t> evaluate(const Polyline& line, const Array& points, const Array& values) {
+  if (points.kind() == 'f') return evaluate_into(line, points.items<const double>(), values);
+  return evaluate_into(line, points.items<const int64_t>(), values);
 }
 
 bool read_end(nb::handle given, std::optional<double>& end) {
@@ -143,23 +147,22 @@ nb::object values_at(const Polyline& line, nb::handle x, double period, nb::hand
   }
   const auto results = [&](auto points, nb::handle shape) -> nb::object {
     const nb::object values = empty(shape);
-    if (period == 0) return evaluate_into(line, points, values).empty() ? values : nb::none();
-    const Buffer out(values, PyBUF_WRITABLE);
-    if (!out.floats() || out.items<double>().size() != points.size()) return nb::none();
+    const Array out(values);
+    if (period == 0) return evaluate_into(line, points, out).empty() ? values : nb::none();
     double* wrapped = out.items<double>().data();
     for (const auto item : points) {
       const Wide point = widen(item);
       if (point.lo != 0) return nb::none();
       *wrapped++ = wrap(point.hi, period);
     }
-    return evaluate_into(line, out.items<const double>(), values).empty() ? values : nb::none();
+    return evaluate_into(line, out.items<const double>(), out).empty() ? values : nb::none();
   };
   if (is_array(x)) {
-    const Buffer in(x);
-    if (!(in.floats() || in.integers()) || in.dimensions() == 0) return nb::none();
-    const nb::object shape =
-        in.dimensions() == 1 ? nb::int_(in.items<double>().size()) : nb::object(x.attr("shape"));
-    return in.floats() ? results(in.items<const double>(), shape) : results(in.items<const int64_t>(), shape);
+    const Array in(x);
+    if (in.dimensions() == 0) return nb::none();
+    const nb::object shape = in.dimensions() == 1 ? nb::int_(in.size()) : nb::object(x.attr("shape"));
+    if (is_packed(in, 'f')) return results(in.items<const double>(), shape);
+    if (is_packed(in, 'i')) return results(in.items<const int64_t>(), shape);
   }
   Column listed;
   if (!read_column(listed, x, false, nb::none()) || !listed.plain()) return nb::none();
@@ -182,6 +185,23 @@ nb::object interp(nb::handle x, nb::handle xp, nb::handle fp, nb::handle left, n
     return nb::none();
   const auto line = periodic_line(positions, values, std::abs(length->hi));
   return line ? values_at(*line, x, std::abs(length->hi), empty) : nb::none();
+}
+
+std::vector<size_t> along_axis(const Array& x, const Array& xp, const Array& fp, const Array& results,
+                               std::optional<double> left, std::optional<double> right, bool omit) {
+  const int last = results.dimensions() - 1;
+  const Array& points = x ? x : xp;
+  for (const Array* array : {&points, &xp, &fp, &results}) {
+    const bool agrees =
+        last >= 0 && array->dimensions() == last + 1 &&
+        std::equal(results.layout().shape, results.layout().shape + last, array->layout().shape);
+    require(agrees && !array->swapped() && (array->item_size() == 8 || array->item_size() == 4),
+            "the tables must have the same columns, of 4 or 8 bytes");
+  }
+  require(xp.extent(last) == fp.extent(last) && points.extent(last) == results.extent(last) &&
+              results.item_size() == 8,
+          "each position needs a value, and each point a result");
+  return unlocked([&] { return interp_columns({x, xp, fp, results, left, right, omit}); });
 }
 
 void bend_rates(const std::vector<Arc>& arcs, const Array& bounds, const Array& steps, const Array& rates) {
@@ -213,6 +233,8 @@ void bind_curves(nb::module_& module) {
   nb::class_<curves::Arc>(module, "Arc")
       .def(nb::init<curves::Shape, bool, double, double, double, double, double, double, double, double>())
       .def("rate", &curves::Arc::rate);
+  module.def("interp_columns", curves::along_axis, "x"_a.none(), "xp"_a, "fp"_a, "results"_a, "left"_a.none(),
+             "right"_a.none(), "omit"_a);
   module.def("bend", curves::bend_rates);
   module.def("polyline", curves::make_polyline, "xs"_a, "ys"_a, "left"_a.none(), "right"_a.none(), "typed"_a,
              "split_x"_a, "split_y"_a, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>());

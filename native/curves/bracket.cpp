@@ -1,6 +1,6 @@
 #include "curves/bracket.hpp"
 
-#include <algorithm>
+#include "runtime/isa.hpp"
 
 namespace exactile::curves {
 namespace {
@@ -69,5 +69,12 @@ bool bracket_block(Block& block) {
 }  // namespace
 
 const BlockLoops kPortableLoops{span, ascends, interleaves, search_few, nullptr, bracket_block, nullptr};
+
+const BlockLoops& active_loops() {
+#ifdef EXACTILE_X86
+  if (active_isa() != Isa::portable) return kAvx2Loops;
+#endif
+  return kPortableLoops;
+}
 
 }  // namespace exactile::curves

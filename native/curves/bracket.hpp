@@ -1,6 +1,7 @@
 // Bracketing a run of points at once, with the loops of one instruction set.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "curves/segment.hpp"
@@ -54,5 +55,19 @@ struct BlockLoops {
 };
 
 extern const BlockLoops kPortableLoops, kAvx2Loops;
+const BlockLoops& active_loops();
+
+// How many knots lie at or before each point, given that it is from `start` to `start + count`. All the
+// searches go in step, without branches, so that their loads overlap.
+template <class Position>
+void search(const Position* knots, size_t start, size_t count, const Position* points, size_t size,
+            size_t* pieces) {
+  std::fill_n(pieces, size, start);
+  for (size_t left = count + 1; left > 1; left -= left / 2) {
+    const size_t half = left / 2;
+    const Position* const probes = knots + half - 1;
+    for (size_t i = 0; i < size; ++i) pieces[i] += half & -size_t(points[i] >= probes[pieces[i]]);
+  }
+}
 
 }  // namespace exactile::curves

@@ -27,12 +27,25 @@ struct Number {
 // The shortest decimal that gives `value` back, unless it is past 2^53 or has over 45 places.
 std::optional<Number> as_typed(double value);
 
+// As `widen`, but with no conversion instruction, so that a loop of these is vectorised on any processor.
+inline Wide widen_in_lanes(int64_t value) {
+  const uint64_t bits = uint64_t(value) ^ (uint64_t{1} << 63);
+  const double high = std::bit_cast<double>(bits >> 32 | std::bit_cast<uint64_t>(0x1p84)) - (0x1p84 + 0x1p63);
+  const double low = std::bit_cast<double>((bits & 0xffffffff) | std::bit_cast<uint64_t>(0x1p52)) - 0x1p52;
+  const double sum = high + low;
+  return {sum, low - (sum - high)};
+}
+
 // A list of numbers that takes 8 bytes for each for as long as all are plain doubles.
 class Column {
  public:
   Column() = default;
   // Reads `values` in place, so they must outlive it. Nothing may be appended.
   explicit Column(std::span<const double> values) : rounded_(values) {}
+  Column(std::vector<double> hi, std::vector<double> lo) : hi_(std::move(hi)), lo_(std::move(lo)) {
+    rounded_ = hi_;
+    while (!lo_.empty() && lo_.back() == 0) lo_.pop_back();
+  }
   Column(Column&&) = default;
   Column& operator=(Column&&) = default;
 

@@ -4,7 +4,6 @@
 #include <type_traits>
 
 #include "curves/polyline.hpp"
-#include "runtime/isa.hpp"
 #include "runtime/threads.hpp"
 
 namespace exactile::curves {
@@ -18,53 +17,28 @@ constexpr size_t kPointsPerTabledSegment = 4;
 // Where segments can be made four at a time it pays later, and only while it stays in the cache.
 constexpr size_t kPointsPerTabledPlainSegment = 32, kMostTabledPlainSegments = 2048;
 
-const BlockLoops& active_loops() {
-#ifdef EXACTILE_X86
-  if (active_isa() != Isa::portable) return kAvx2Loops;
-#endif
-  return kPortableLoops;
-}
-
 // Copies `count` points in, repeating the last as padding.
 template <class Point>
 void load(Block& block, const Point* points, size_t count, bool wide_knots) {
   block.size = (count + Block::kLanes - 1) / Block::kLanes * Block::kLanes;
   block.wide = wide_knots;
-  if (wide_knots) std::fill_n(block.lo, count, 0.0);
   if constexpr (std::is_same_v<Point, double>) {
+    if (wide_knots) std::fill_n(block.lo, count, 0.0);
     std::copy_n(points, count, block.hi);
   } else {
     uint64_t sizes = 0;
     for (size_t i = 0; i < count; ++i) {
-      const int64_t point = points[i];
-      block.hi[i] = double(point);
-      sizes |= uint64_t(point) + (uint64_t{1} << 53);
+      const Wide point = widen_in_lanes(points[i]);
+      block.hi[i] = point.hi, block.lo[i] = point.lo;
+      sizes |= uint64_t(points[i]) + (uint64_t{1} << 53);
     }
-    if (sizes >> 54) {
-      block.wide = true;
-      for (size_t i = 0; i < count; ++i) {
-        const Wide point = widen(points[i]);
-        block.hi[i] = point.hi, block.lo[i] = point.lo;
-      }
-    }
+    block.wide |= (sizes >> 54) != 0;
   }
   std::fill(block.hi + count, block.hi + block.size, block.hi[count - 1]);
   if (block.wide) std::fill(block.lo + count, block.lo + block.size, block.lo[count - 1]);
 }
 
 Wide point_at(const Block& block, size_t i) { return {block.hi[i], block.wide ? block.lo[i] : 0}; }
-
-// How many knots lie at or before each point, given that it is from `start` to `start + count`. All the
-// searches go in step, without branches, so that their loads overlap.
-void search(const double* knots, size_t start, size_t count, const double* points, size_t size,
-            size_t* pieces) {
-  std::fill_n(pieces, size, start);
-  for (size_t left = count + 1; left > 1; left -= left / 2) {
-    const size_t half = left / 2;
-    const double* const probes = knots + half - 1;
-    for (size_t i = 0; i < size; ++i) pieces[i] += half & -size_t(points[i] >= probes[pieces[i]]);
-  }
-}
 
 // The last of each few points is found first, which leaves the others only the knots between.
 void search_ascending(const double* knots, size_t start, size_t count, Block& block,
@@ -78,8 +52,9 @@ void search_ascending(const double* knots, size_t start, size_t count, Block& bl
   search(knots, start, count, lasts, groups, ends);
   for (size_t at = 0; at < block.size; at += kFew) {
     const size_t end = std::max(start, ends[at / kFew]);
-    (end - start <= kFewKnots ? loops.search_few : search)(knots, start, end - start, block.hi + at,
-                                                           std::min(kFew, block.size - at), block.piece + at);
+    (end - start <= kFewKnots ? loops.search_few : search<double>)(knots, start, end - start, block.hi + at,
+                                                                   std::min(kFew, block.size - at),
+                                                                   block.piece + at);
     start = end;
   }
 }

@@ -36,6 +36,8 @@ class View {
   size_t item_size() const { return size_t(layout_->item_size); }
   bool swapped() const { return !(layout_->flags & kNativeOrder); }
   bool contiguous() const { return layout_->flags & (kContiguous | kColumnMajor); }
+  // Whether `items` can read it.
+  bool packed() const { return (layout_->flags & kContiguous) && (layout_->flags & kAligned) && !swapped(); }
   const char* bytes() const { return static_cast<const char*>(layout_->data); }
 
   size_t size() const {

@@ -23,6 +23,15 @@ class Arc:
     def rate(self, done: float, left: float, /) -> float: ...
 
 def bend(arcs: list[Arc], bounds: NDArray[Any], steps: NDArray[Any], rates: NDArray[Any], /) -> None: ...
+def interp_columns(
+    x: NDArray[Any] | None,
+    xp: NDArray[Any],
+    fp: NDArray[Any],
+    results: NDArray[Any],
+    left: float | None,
+    right: float | None,
+    omit: bool,
+) -> list[int]: ...
 def polyline(
     xs: object,
     ys: object,

@@ -1,0 +1,272 @@
+// A column is too short to fill vectors, so the points of many are queued, each with its own two knots.
+#include "curves/along_axis.hpp"
+
+#include <cstring>
+
+#include "curves/polyline.hpp"
+#include "runtime/threads.hpp"
+
+namespace exactile::curves {
+namespace {
+
+constexpr size_t kItemsPerThread = 1 << 15, kItemsPerTile = 1 << 14, kMostItemsPerTile = 1 << 22;
+// Columns that lie side by side in memory are read some cache lines at a time.
+constexpr size_t kLeastTile = 32, kRowsAhead = 8;
+
+bool is_gap(double position) { return std::isnan(position); }
+bool is_gap(int64_t position) { return position == INT64_MIN; }
+
+size_t length_of(const View& view) { return view ? view.extent(view.dimensions() - 1) : 0; }
+
+// Some adjacent columns of an array, each made contiguous.
+template <class Item>
+class Tile {
+ public:
+  Tile(const View& view, size_t columns)
+      : view_(view),
+        length_(length_of(view)),
+        pitch_(length_ | 8),
+        items_(pitch_ * columns),
+        starts_(columns) {}
+
+  Item* column(size_t index) { return items_.data() + (shared_ ? 0 : index * pitch_); }
+
+  // With `may_share`, a column that the array only repeats is read once.
+  void load(size_t first, size_t count, bool may_share) {
+    if (shared_ || !view_) return;
+    const auto* const strides = view_.layout().strides;
+    shared_ = may_share && std::all_of(strides, strides + view_.dimensions() - 1, std::logical_not());
+    const auto read = [&]<class Stored>(Stored) {
+      visit(view_, first, shared_ ? 1 : count, [](Item& item, const char* at) {
+        Stored stored;
+        std::memcpy(&stored, at, sizeof stored);
+        item = Item(stored) + 0;  // which turns -0.0 into 0.0
+      });
+    };
+    view_.item_size() == 4 ? read(float()) : read(Item());
+  }
+
+  void store(const View& into, size_t first, size_t count) {
+    visit(into, first, count, [](Item& item, char* at) { std::memcpy(at, &item, sizeof item); });
+  }
+
+ private:
+  // Pairs each item with its address in `view`, in the order of that memory.
+  template <class Body>
+  void visit(const View& view, size_t first, size_t count, Body body) {
+    const int last = view.dimensions() - 1;
+    for (size_t index = 0; index < count; ++index) {
+      starts_[index] = const_cast<char*>(view.bytes());
+      for (size_t rest = first + index, axis = last; axis-- > 0; rest /= view.extent(axis))
+        starts_[index] += ptrdiff_t(rest % view.extent(axis)) * view.stride(axis);
+    }
+    const ptrdiff_t stride = view.stride(last), length = length_, pitch = pitch_;
+    Item* const items = items_.data();
+    char* const* const starts = starts_.data();
+    if (count == 1 || std::abs(stride) <= std::abs(starts[1] - starts[0])) {
+      for (size_t index = 0; index < count; ++index) {
+        char* const start = starts[index];
+        for (ptrdiff_t row = 0; row < length; ++row) body(items[index * pitch + row], start + row * stride);
+      }
+      return;
+    }
+    for (ptrdiff_t row = 0; row < length; ++row) {
+      const ptrdiff_t ahead = std::min<ptrdiff_t>(row + kRowsAhead, length - 1);
+      for (size_t index = 0; index < count; index += 8) __builtin_prefetch(starts[index] + ahead * stride);
+      for (size_t index = 0; index < count; ++index)
+        body(items[index * pitch + row], starts[index] + row * stride);
+    }
+  }
+
+  const View view_;
+  const size_t length_, pitch_;  // A pitch that is a power of two would crowd one set of the cache.
+  std::vector<Item> items_;
+  std::vector<char*> starts_;
+  bool shared_ = false;
+};
+
+// Points that lie strictly between two knots, waiting to be rounded a block at a time.
+class Queue {
+ public:
+  explicit Queue(std::vector<size_t>& undecided) : undecided_(undecided) {
+    for (size_t slot = 0; slot < Block::kSize; ++slot) block_.piece[slot] = 2 * slot + 1;
+  }
+
+  void push(double point, double x0, double x1, double y0, double y1, double* result, size_t column) {
+    block_.hi[size_] = point, xs_[2 * size_] = x0, xs_[2 * size_ + 1] = x1;
+    ys_[2 * size_] = y0, ys_[2 * size_ + 1] = y1, results_[size_] = result, columns_[size_] = column;
+    if (++size_ == Block::kSize) flush();
+  }
+
+  // Measured from `x0`, integers that are too large for a double seldom need a low part.
+  void push(int64_t point, int64_t x0, int64_t x1, double y0, double y1, double* result, size_t column) {
+    const int64_t offset = uint64_t(point) - uint64_t(x0), width = uint64_t(x1) - uint64_t(x0);
+    if (width < 0) return leave(column);
+    if (width >> 53)
+      block_.wide = true, block_.lo[size_] = widen(offset).lo, lows_[2 * size_ + 1] = widen(width).lo;
+    push(double(offset), 0.0, double(width), y0, y1, result, column);
+  }
+
+  void leave(size_t column) {
+    if (undecided_.empty() || undecided_.back() != column) undecided_.push_back(column);
+  }
+
+  void flush() {
+    block_.size = (size_ + Block::kLanes - 1) / Block::kLanes * Block::kLanes;
+    const auto bracket = size_ ? active_loops().bracket_from_knots : nullptr;
+    if (bracket) bracket(block_, {xs_, lows_, ys_, 2 * Block::kSize, 2 * Block::kSize});
+    for (size_t slot = 0; slot < size_; ++slot) {
+      const bool closed = bracket && block_.low[slot] == block_.high[slot];
+      *results_[slot] = closed ? block_.low[slot] : settle(slot);
+    }
+    if (block_.wide) std::ranges::fill(block_.lo, 0), std::ranges::fill(lows_, 0);
+    Watch::spend(size_);
+    size_ = 0, block_.wide = false;
+  }
+
+ private:
+  double settle(size_t slot) {
+    Column xs(std::span(xs_ + 2 * slot, 2)), ys(std::span(ys_ + 2 * slot, 2));
+    if (block_.wide) xs = Column({xs_[2 * slot], xs_[2 * slot + 1]}, {0, lows_[2 * slot + 1]});
+    const auto value = Polyline(std::move(xs), std::move(ys), {}, {}).at({block_.hi[slot], block_.lo[slot]});
+    if (!value) leave(columns_[slot]);
+    return value.value_or(kNan);
+  }
+
+  Block block_{};
+  double xs_[2 * Block::kSize]{}, lows_[2 * Block::kSize]{}, ys_[2 * Block::kSize]{};
+  double* results_[Block::kSize];
+  size_t columns_[Block::kSize], size_ = 0;
+  std::vector<size_t>& undecided_;
+};
+
+template <class Position>
+class Worker {
+ public:
+  Worker(const Tables& tables, size_t columns, std::vector<size_t>& undecided)
+      : tables_(tables),
+        knots_(length_of(tables.xp)),
+        points_(length_of(tables.x)),
+        x_(tables.x, columns),
+        xp_(tables.xp, columns),
+        fp_(tables.fp, columns),
+        results_(tables.x ? tables.results : View(), columns),
+        xs_(knots_),
+        ys_(knots_),
+        queue_(undecided) {}
+
+  void run(size_t first, size_t count) {
+    x_.load(first, count, true), xp_.load(first, count, true), fp_.load(first, count, bool(tables_.x));
+    for (size_t index = 0; index < count; ++index) {
+      if (!tables_.x) {
+        fill_gaps(xp_.column(index), fp_.column(index), first + index);
+      } else if (const auto kept = read_knots(xp_.column(index), fp_.column(index))) {
+        interpolate(x_.column(index), *kept, results_.column(index), first + index);
+      } else {
+        queue_.leave(first + index);
+      }
+    }
+    queue_.flush();
+    (tables_.x ? results_ : fp_).store(tables_.results, first, count);
+  }
+
+ private:
+  // Puts the knots that count in `xs_` and `ys_`, ascending, and says how many. None if they are in no order.
+  std::optional<size_t> read_knots(const Position* xp, const double* fp) {
+    Position* const xs = xs_.data();
+    double* const ys = ys_.data();
+    size_t kept = 0, falls = 0;
+    for (size_t i = 0; i < knots_; ++i) {
+      xs[kept] = xp[i], ys[kept] = fp[i];
+      kept += !(is_gap(xp[i]) | (tables_.omit_nan_values & std::isnan(fp[i])));
+    }
+    if (kept == 0) return 0;
+    for (size_t i = 1; i < kept; ++i) falls += xs[i] < xs[i - 1];
+    if ((falls && falls != kept - 1) || std::isinf(double(xs[0])) || std::isinf(double(xs[kept - 1])))
+      return {};
+    if (falls) std::reverse(xs, xs + kept), std::reverse(ys, ys + kept);
+    return kept;
+  }
+
+  void interpolate(const Position* x, size_t kept, double* results, size_t column) {
+    const Position* const xs = xs_.data();
+    const double* const ys = ys_.data();
+    size_t pieces[Block::kSize];
+    for (size_t begin = 0; begin < points_; begin += Block::kSize) {
+      const size_t size = std::min(Block::kSize, points_ - begin);
+      search(xs, 0, kept, x + begin, size, pieces);
+      for (size_t i = begin; i < begin + size; ++i) {
+        const size_t piece = pieces[i - begin];
+        if (kept == 0 || is_gap(x[i])) {
+          results[i] = kNan;
+        } else if (piece == 0) {
+          results[i] = tables_.left.value_or(ys[0]);
+        } else if (x[i] == xs[piece - 1]) {
+          results[i] = ys[piece - 1];
+        } else if (piece == kept) {
+          results[i] = tables_.right.value_or(ys[kept - 1]);
+        } else if (std::isnan(ys[piece - 1] + ys[piece])) {
+          results[i] = kNan;
+        } else {
+          queue_.push(x[i], xs[piece - 1], xs[piece], ys[piece - 1], ys[piece], results + i, column);
+        }
+      }
+    }
+  }
+
+  void fill_gaps(const Position* xs, double* ys, size_t column) {
+    double* const end = ys + knots_;
+    const auto is_nan = [](double value) { return std::isnan(value); };
+    for (double* gap = std::find_if(ys, end, is_nan); gap != end;) {
+      double* const after = std::find_if_not(gap, end, is_nan);
+      if (gap == ys) {
+        if (after != end) std::fill(gap, after, tables_.left.value_or(*after));
+      } else if (after == end) {
+        std::fill(gap, end, tables_.right.value_or(gap[-1]));
+      } else {
+        for (double* at = gap; at < after; ++at)
+          queue_.push(xs[at - ys], xs[gap - 1 - ys], xs[after - ys], gap[-1], *after, at, column);
+      }
+      gap = std::find_if(after, end, is_nan);
+    }
+  }
+
+  const Tables tables_;
+  const size_t knots_, points_;
+  Tile<Position> x_, xp_;
+  Tile<double> fp_, results_;
+  std::vector<Position> xs_;
+  std::vector<double> ys_;
+  Queue queue_;
+};
+
+template <class Position>
+std::vector<size_t> interp_all(const Tables& tables) {
+  const size_t length = length_of(tables.xp) + length_of(tables.x);
+  const size_t columns = tables.results.size() / length_of(tables.results);
+  const size_t workers = std::min(columns, threads_for(columns * length, kItemsPerThread));
+  const size_t most = std::clamp<size_t>(kMostItemsPerTile / length, 1, columns / workers);
+  const size_t tile = std::min(std::max(kItemsPerTile / length, kLeastTile), most);
+  std::vector<std::vector<size_t>> undecided(workers);
+  // A thread takes a long run of tiles, so that two seldom wait on the same page fault.
+  Chunks chunks(columns, tile * std::max<size_t>(columns / tile / workers / 4, 1));
+  run_workers(workers, [&](size_t index) {
+    Worker<Position> worker(tables, tile, undecided[index]);
+    for (size_t begin, end; chunks.take(begin, end);) {
+      for (; begin < end; begin += tile)
+        worker.run(begin, std::min(tile, end - begin)), Watch::spend(tile * length);
+    }
+  });
+  for (size_t index = 1; index < workers; ++index)
+    undecided[0].insert(undecided[0].end(), undecided[index].begin(), undecided[index].end());
+  return std::move(undecided[0]);
+}
+
+}  // namespace
+
+std::vector<size_t> interp_columns(const Tables& tables) {
+  if (tables.results.size() == 0) return {};
+  return tables.xp.kind() == 'f' ? interp_all<double>(tables) : interp_all<int64_t>(tables);
+}
+
+}  // namespace exactile::curves
