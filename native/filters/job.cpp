@@ -17,7 +17,8 @@ bool suits_network(const Job& job, const Footprint& footprint) {
   const size_t side = footprint.wide(), cells = footprint.cells;
   if (job.question != rolling::Question::quantiles || job.quantiles.size() != 1 || job.least > cells)
     return false;
-  if ((side != 3 && side != 5) || footprint.tall() != side || footprint.mask || cells != side * side)
+  if ((side != 3 && side != 5 && side != 7) || footprint.tall() != side || footprint.mask ||
+      cells != side * side)
     return false;
   const Place at = place(job.definition, cells, job.quantiles[0]);
   return at.defined && at.numerator == 0 && at.rank == cells / 2 && job.type != ItemType('f', 2);

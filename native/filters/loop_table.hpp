@@ -13,6 +13,15 @@
 namespace exactile::filters {
 namespace {
 
+struct PlainOps {
+  // In each byte, how many bits that word of both lines has set.
+  static uint64_t count_common_bits(const Line& a, const Line& b) {
+    uint64_t counts = 0;
+    for (size_t at = 0; at < 8; ++at) counts |= rolling::count_bits(a.words[at] & b.words[at]) << 8 * at;
+    return counts;
+  }
+};
+
 template <class Ops>
 constexpr Loops kLoopsOf = {sweep<Ops>, refine<Ops>, walk_ranks, walk_limits, walk_distances, squares<Ops>};
 

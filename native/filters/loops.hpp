@@ -64,7 +64,7 @@ struct Walk {
   Cells left, right, top, bottom;  // those with no neighbour in the window on that side
 };
 
-// The medians of squares of 3 or 5 items, which have no gaps.
+// The medians of squares of 3, 5 or 7 items, which have no gaps.
 struct Squares {
   size_t side, height, width;
   const char* items;  // unsigned if they have 1 or 2 bytes, and otherwise ordinals

@@ -6,7 +6,7 @@
 namespace exactile::filters {
 namespace {
 
-struct Avx2 {
+struct Avx2 : PlainOps {
   static constexpr size_t kBytes = 32;
 
   template <class V>

@@ -4,7 +4,7 @@
 namespace exactile::filters {
 namespace {
 
-struct Portable {
+struct Portable : PlainOps {
   static constexpr size_t kBytes = 16;
 
   template <class V>

@@ -36,7 +36,8 @@ void slide(const Line* lines, const size_t* layers, size_t layer_count, size_t s
 }
 
 template <class Ops>
-[[gnu::noinline]] void fill_masks(const Grid grid, const Refine& refine, size_t bucket, Line* masks) {
+[[gnu::noinline]] void fill_masks(const Grid grid, const Refine refine, size_t bucket, Line* masks) {
+  refine.ready[bucket] = true;
   Line *const columns = refine.scratch, *const rows = columns + grid.stride;
   std::memset(refine.scratch, 0, (grid.stride + grid.rows) * sizeof(Line));
   const uint64_t* const order = refine.order + bucket * kBucket;
@@ -54,43 +55,57 @@ template <class Ops>
   }
 }
 
-// The place of set bit number `rank` of a & b, by halving. No branch depends on the data.
-template <rolling::NthBit kNthBit>
-size_t nth_of_both(const Line& a, const Line& b, size_t rank) {
-  size_t word = 0;
-#pragma GCC unroll 3
-  for (size_t half = 4; half > 0; half /= 2) {
-    size_t count = 0;
-#pragma GCC unroll 4
-    for (size_t at = 0; at < half; ++at)
-      count += rolling::count_bits(a.words[word + at] & b.words[word + at]);
-    const size_t beyond = -size_t(rank >= count);
-    rank -= count & beyond;
-    word += half & beyond;
+// A row of windows takes each step together, so that the middle one runs in vectors and none waits for the
+// one before. No branch depends on the data.
+template <class Ops, rolling::NthBit kNthBit>
+void refine_row(const Grid& grid, const Sweep swept, const Refine refine, size_t row) {
+  typedef int32_t Lanes __attribute__((vector_size(Ops::kBytes), may_alias));
+  constexpr size_t kLanes = Ops::kBytes / sizeof(int32_t);
+  const size_t width = grid.width, first = row * width, per_bucket = width + grid.plane_count * grid.height;
+  const int32_t* const ranks = swept.ranks + first;
+  Line* masks[rolling::kBlock];
+  // Each window's count of members in each word, a byte apiece; and its rank in the bucket, and then in a
+  // word.
+  alignas(Lanes) int32_t counts[2][rolling::kBlock], rests[rolling::kBlock], words[rolling::kBlock];
+  const auto lanes = [](int32_t* items) -> Lanes& { return *reinterpret_cast<Lanes*>(items); };
+
+  for (size_t x = 0; x < width; x += kLanes)
+    lanes(counts[0] + x) = lanes(counts[1] + x) = lanes(rests + x) = Lanes{};
+  for (size_t x = 0; x < width; ++x) {
+    if (ranks[x] < 0) continue;
+    const size_t bucket = swept.found[first + x];
+    masks[x] = refine.masks + bucket * per_bucket;
+    if (!refine.ready[bucket]) [[unlikely]]
+      fill_masks<Ops>(grid, refine, bucket, masks[x]);
+    const uint64_t bytes = Ops::count_common_bits(masks[x][x], masks[x][width + row]);
+    counts[0][x] = int32_t(bytes), counts[1][x] = int32_t(bytes >> 32);
+    rests[x] = ranks[x] - int32_t(swept.under[first + x]);
   }
-  return 64 * word + kNthBit(a.words[word] & b.words[word], unsigned(rank));
+  for (size_t x = 0; x < width; x += kLanes) {
+    Lanes rest = lanes(rests + x), last = rest, word{};
+#pragma GCC unroll 7
+    for (int at = 0; at < 7; ++at) {
+      rest -= lanes(counts[at / 4] + x) >> at % 4 * 8 & 0xff;
+      word -= rest >= 0;
+      last = rest >= 0 ? rest : last;
+    }
+    lanes(words + x) = word, lanes(rests + x) = last;
+  }
+  for (size_t x = 0; x < width; ++x) {
+    if (ranks[x] < 0) continue;
+    const size_t word = size_t(words[x]);
+    const unsigned bit =
+        kNthBit(masks[x][x].words[word] & masks[x][width + row].words[word], unsigned(rests[x]));
+    rolling::copy_key(refine.sorted, swept.found[first + x] * kBucket + 64 * word + bit, refine.keys,
+                      first + x);
+  }
 }
 
 template <class Ops>
-void refine(const Grid& grid, const Sweep& given, const Refine& wanted) {
+void refine(const Grid& grid, const Sweep& swept, const Refine& refine) {
   rolling::with_nth_bit([&]<rolling::NthBit kNthBit>() {
-    const Sweep swept = given;
-    const Refine refine = wanted;
-    const size_t width = grid.width, rows = grid.plane_count * grid.height;
-    for (size_t row = 0, window = 0; row < rows; ++row) {
-      for (size_t x = 0; x < width; ++x, ++window) {
-        if (swept.ranks[window] < 0) continue;
-        const size_t bucket = swept.found[window];
-        Line* const masks = refine.masks + bucket * (width + rows);
-        if (!refine.ready[bucket]) [[unlikely]] {
-          fill_masks<Ops>(grid, wanted, bucket, masks);
-          refine.ready[bucket] = true;
-        }
-        const size_t rank = size_t(swept.ranks[window]) - swept.under[window];
-        const size_t place = bucket * kBucket + nth_of_both<kNthBit>(masks[x], masks[width + row], rank);
-        rolling::copy_key(refine.sorted, place, refine.keys, window);
-      }
-    }
+    for (size_t row = 0; row < grid.plane_count * grid.height; ++row)
+      refine_row<Ops, kNthBit>(grid, swept, refine, row);
   });
 }
 

@@ -8,7 +8,7 @@
 namespace exactile::filters {
 namespace {
 
-constexpr size_t kFewKeys = 256, kMostBuckets = 60000;
+constexpr size_t kFewKeys = 320, kItemsPerKey = 24, kMostBuckets = 60000;
 
 Line* lines_in(Buffer<char>& buffer, size_t count) {
   const auto address = reinterpret_cast<uintptr_t>(buffer.room((count + 1) * sizeof(Line)));
@@ -20,22 +20,25 @@ Line* lines_in(Buffer<char>& buffer, size_t count) {
 template <class Key>
 void Search<Key>::prepare() {
   const size_t count = tile_.item_count();
-  const bool sweeps =
-      !footprint_.mask && count < kMostBuckets * kBucket &&
-      (job_.question == rolling::Question::quantiles || job_.question == rolling::Question::spread);
+  const bool needs_members =
+      job_.question == rolling::Question::rank || job_.question == rolling::Question::distance;
+  const bool sweeps = !footprint_.mask && !needs_members && count < kMostBuckets * kBucket;
   method_ = Method::levels;
-  if (sweeps && level_bytes()) return;
-  Key* const keys = keys_.room(count);
-  if (rolling::read_keys(job_.type, tile_.items(), ptrdiff_t(job_.type.size), count, keys))
-    tile_.note_nans(keys);
-  if (sweeps && level_few_keys()) return;
-  method_ = sweeps ? Method::buckets : Method::walk;
-  sort();
+  if (sweeps && job_.type.size == 1) {
+    level_bytes();
+  } else {
+    Key* const keys = keys_.room(count);
+    if (rolling::read_keys(job_.type, tile_.items(), ptrdiff_t(job_.type.size), count, keys))
+      tile_.note_nans(keys);
+    if (!sweeps || !level_few_keys()) return sort(sweeps ? Method::buckets : Method::walk);
+  }
+  const uint8_t* const gaps = tile_.gaps();
+  uint16_t *const levels = levels_.data(), past = uint16_t(level_count_);
+  for (size_t item = 0; gaps && item < count; ++item) levels[item] = gaps[item] ? past : levels[item];
 }
 
 template <class Key>
-bool Search<Key>::level_bytes() {
-  if (job_.type.size != 1) return false;
+void Search<Key>::level_bytes() {
   const size_t count = tile_.item_count();
   const uint8_t* __restrict const items = reinterpret_cast<const uint8_t*>(tile_.items());
   uint16_t* __restrict const levels = levels_.room(count);
@@ -44,51 +47,44 @@ bool Search<Key>::level_bytes() {
   Key* const keys = level_keys_.room(257);
   std::iota(keys, keys + 257, -int(sign));
   for (size_t item = 0; item < count; ++item) levels[item] = items[item] ^ sign;
-  if (const uint8_t* const gaps = tile_.gaps()) {
-    for (size_t item = 0; item < count; ++item) levels[item] = gaps[item] ? 256 : levels[item];
-  }
-  return true;
 }
 
-// Each item first notes its key's slot in a hash table, and the slots then get their keys' levels.
+// Each item first notes its key's slot in a hash table, and the slots then get their keys' levels. The first
+// slot is kept for the key 0, which marks the others as free.
 template <class Key>
 bool Search<Key>::level_few_keys() {
-  constexpr int kSlotBits = 12;
-  constexpr size_t kSlots = 1 << kSlotBits;
-  const size_t count = tile_.item_count();
+  constexpr size_t kSlotBits = 11, kSlots = 1 << kSlotBits;
+  const size_t count = tile_.item_count(), most = std::min(kFewKeys, count / kItemsPerKey + 1);
   const Key* const keys = keys_.data();
   const uint8_t* const gaps = tile_.gaps();
   uint16_t* const levels = levels_.room(count);
-  Key* const distinct = level_keys_.room(kFewKeys + 1);
-  uint16_t numbers[kSlots + 1] = {};  // of the keys in `distinct`, from 1
-  size_t found = 0;
-  const auto slot_of = [&](Key key) {
-    const uint64_t bits = std::bit_cast<uint64_t>(key);
-    size_t slot = (bits ^ bits >> 32) * 0x9e3779b97f4a7c15 >> (64 - kSlotBits);
-    while (numbers[slot] && distinct[numbers[slot] - 1] != key) slot = (slot + 1) % kSlots;
-    return slot;
-  };
+  uint64_t table[kSlots] = {};
+  Key distinct[kFewKeys] = {};
+  uint16_t slots[kFewKeys] = {};
+  size_t found = 1;
   for (size_t item = 0; item < count; ++item) {
-    const size_t slot = levels[item] = uint16_t(gaps && gaps[item] ? kSlots : slot_of(keys[item]));
-    if (numbers[slot] || slot == kSlots) continue;
-    if (found == kFewKeys) return false;
-    distinct[found++] = keys[item];
-    numbers[slot] = uint16_t(found);
+    const uint64_t bits = gaps && gaps[item] ? 0 : std::bit_cast<uint64_t>(keys[item]);
+    size_t slot = bits * 0x9e3779b97f4a7c15 >> (64 - kSlotBits);
+    while (table[slot] != bits) [[unlikely]] {
+      if (table[slot] || slot == 0) {
+        slot = (slot + 1) % kSlots;
+        continue;
+      }
+      if (found == most) return false;
+      table[slot] = bits, distinct[found] = keys[item], slots[found++] = uint16_t(slot);
+    }
+    levels[item] = uint16_t(slot);
   }
-  uint16_t slots[kFewKeys];
-  std::transform(distinct, distinct + found, slots, slot_of);
-  std::sort(slots, slots + found,
-            [&](size_t a, size_t b) { return distinct[numbers[a] - 1] < distinct[numbers[b] - 1]; });
-  for (size_t level = 0; level < found; ++level) numbers[slots[level]] = uint16_t(level);
-  numbers[kSlots] = uint16_t(level_count_ = found);
-  std::sort(distinct, distinct + found);
-  distinct[found] = 0;
-  for (size_t item = 0; item < count; ++item) levels[item] = numbers[levels[item]];
+  level_count_ = sorting_.sort(distinct, found, nullptr);
+  for (size_t level = 0; level < found; ++level) table[slots[uint32_t(sorting_.order()[level])]] = level;
+  for (size_t item = 0; item < count; ++item) levels[item] = uint16_t(table[levels[item]]);
+  std::copy_n(sorting_.sorted(), found + 1, level_keys_.room(found + 1));
   return true;
 }
 
 template <class Key>
-void Search<Key>::sort() {
+void Search<Key>::sort(Method method) {
+  method_ = method;
   const Grid& grid = tile_.grid();
   const size_t count = tile_.item_count();
   const size_t values = sorting_.sort(keys_.data(), count, tile_.gaps());

@@ -30,9 +30,9 @@ class Search {
  private:
   enum class Method { levels, buckets, walk };
 
-  bool level_bytes();
+  void level_bytes();
   bool level_few_keys();
-  void sort();
+  void sort(Method method);
   void sweep(const int32_t* ranks, Key* keys);
   size_t guess_level(const int32_t* ranks) const;
 

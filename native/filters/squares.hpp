@@ -58,7 +58,7 @@ class SquareNetwork {
     if constexpr (kRuns == 1) {
       return run(first);
     } else {
-      constexpr size_t kLeft = kRuns <= 2 ? 1 : 2;
+      constexpr size_t kLeft = kRuns <= 2 ? 1 : kRuns <= 5 ? 2 : 4;
       return merge<kLeft * kLength, (kRuns - kLeft) * kLength>(
           merge_all<kLeft, kLength>(run, first).at, merge_all<kRuns - kLeft, kLength>(run, first + kLeft).at);
     }
@@ -131,7 +131,8 @@ template <class Ops>
 void squares(const Squares& wanted) {
   const auto with = [&]<class T>(T) {
     using Network = SquareNetwork<Ops, T>;
-    wanted.side == 3 ? Network::template run<3>(wanted) : Network::template run<5>(wanted);
+    if (wanted.side == 3) return Network::template run<3>(wanted);
+    wanted.side == 5 ? Network::template run<5>(wanted) : Network::template run<7>(wanted);
   };
   if (wanted.item_size == 1) return with(uint8_t());
   if (wanted.item_size == 2) return with(uint16_t());

@@ -7,7 +7,8 @@ using rolling::Question;
 
 // A tile grows along the axis where its margin costs most, until the margins are a small part of it.
 std::vector<size_t> tile_shape(const Region& region, const Footprint& footprint, size_t most) {
-  constexpr double kFewest = 3000, kMost = 60000, kMostRows = 1024, kItemsPerWindow = 1.75;
+  constexpr double kFewest = 4000, kMost = 60000, kMostRows = 1024;
+  constexpr double kCachedItems = 56000;  // past this, sorting slows, so wider margins are worth bearing
   std::vector<size_t> shape(region.size(), 1);
   shape.back() = std::min<size_t>(region.back().size, 48);
   while (true) {
@@ -19,7 +20,7 @@ std::vector<size_t> tile_shape(const Region& region, const Footprint& footprint,
       if (shape[axis] < std::min(region[axis].size, rolling::kBlock) && margin / size >= worst)
         worst = margin / size, growing = axis;
     }
-    const bool pays = windows >= kFewest && items <= kItemsPerWindow * windows;
+    const bool pays = windows >= kFewest && items <= (items < kCachedItems ? 1.75 : 3) * windows;
     const bool is_full =
         windows >= std::min(kMost, double(most)) || windows / double(shape.back()) >= kMostRows;
     if (pays || is_full || worst < 0) return shape;

@@ -13,17 +13,26 @@ namespace {
 using rolling::Members;
 using rolling::NthBit;
 
+// Out of line, and on a copy of the set, so that the loop keeps all that it needs in registers.
+template <class Set>
+[[gnu::noinline]] void exchange(Set& members, const uint32_t* from, Cells leaving, const uint32_t* to,
+                                Cells entering) {
+  Set copy = members;
+#pragma GCC unroll 2
+  for (size_t cell = 0; cell < leaving.count; ++cell) {
+    copy.remove(from[leaving.offsets[cell]]);
+    copy.add(to[entering.offsets[cell]]);
+  }
+  members = copy;
+}
+
 // Calls visit(index of the window) with `members` holding each window in turn.
 template <class Set, class Visit>
 void snake(const Grid grid, const Walk walk, Set& members, Visit visit) {
   const uint32_t* start;
   const auto step = [&](ptrdiff_t distance, Cells leaving, Cells entering) {
-    const uint32_t* const next = start + distance;
-    for (size_t cell = 0; cell < leaving.count; ++cell) {
-      members.remove(start[leaving.offsets[cell]]);
-      members.add(next[entering.offsets[cell]]);
-    }
-    start = next;
+    exchange(members, start, leaving, start + distance, entering);
+    start += distance;
   };
   for (size_t plane = 0; plane < grid.plane_count; ++plane) {
     start = walk.places + grid.planes[plane] * grid.stride;

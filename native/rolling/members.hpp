@@ -112,7 +112,7 @@ class Members {
     for (Finger& finger : fingers_) finger.under += change * (place / 64 < finger.word);
   }
 
-  uint64_t* const bits_;
+  uint64_t* bits_;
   Finger fingers_[kFingers];
 };
 
