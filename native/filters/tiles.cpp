@@ -69,10 +69,10 @@ template <class Key>
 void Tiles<Key>::answer_ranks() {
   const size_t windows = tile_.window_count(), width = tile_.grid().width;
   uint32_t *const halves = under_.room(2 * windows), *const others = halves + windows;
-  search_.count_under_own(job_.tie_halves == 2, halves);
-  if (job_.tie_halves == 1) search_.count_under_own(true, others);
+  search_.count_under_own(job_.rank_rule.tie_halves() == 2, halves);
+  if (job_.rank_rule.tie_halves() == 1) search_.count_under_own(true, others);
   for (size_t window = 0; window < windows; ++window)
-    halves[window] += (job_.tie_halves == 1 ? others : halves)[window];
+    halves[window] += (job_.rank_rule.tie_halves() == 1 ? others : halves)[window];
   for (size_t window = 0; tile_.gaps() && window < windows; ++window) {
     const uint8_t own = tile_.gaps()[tile_.first_item(window / width) + window % width + tile_.own_offset()];
     int32_t& count = counts_.data()[window];

@@ -76,9 +76,10 @@ class Slices {
          const View& offsets);
 
   size_t count() const { return count_; }
-  size_t total_size() const {
-    return offsets_ ? size_t(offsets_[count_] - offsets_[0]) : count_ * rows_.length();
+  size_t size_before(size_t index) const {
+    return offsets_ ? size_t(offsets_[index] - offsets_[0]) : index * rows_.length();
   }
+  size_t total_size() const { return size_before(count_); }
   size_t size(size_t index) const {
     return offsets_ ? size_t(offsets_[index + 1] - offsets_[index]) : rows_.length();
   }

@@ -175,13 +175,21 @@ void Answers<Key>::put_distances(const Block& block, const Found<Key>& middle, c
 }
 
 template <class Key>
-void Answers<Key>::put_ranks(const Block& block, const uint32_t* halves) {
+void Answers<Key>::put_ranks(const Block& block, const uint32_t* rising_halves) {
+  const RankRule rule = job_.rank_rule;
+  const auto halves = [=](size_t row) {
+    const int64_t from_least = rising_halves[row];
+    return (rule.descending ? 2 * int64_t(block.counts[row]) - from_least : from_least) + rule.added_halves();
+  };
+  if (job_.results) {
+    require(job_.result_type == ItemType('f', 8), "ranks are float64");
+    double* const results = reinterpret_cast<double*>(job_.results) + block.index;
+    for (size_t row = 0; row < block.size; ++row) results[row] = rule.result(halves(row), block.counts[row]);
+  }
   for (size_t row = 0, index = block.index; row < block.size; ++row, ++index) {
     const int32_t count = block.counts[row];
-    if (put_unanswered(index, count, true)) continue;
-    // Both sides are exact as floats, so the division rounds once.
-    put(index, std::bit_cast<uint64_t>(50.0 * halves[row] / count));
-    if (!job_.results) outcome_.deferred.push_back({int64_t(index), count, {halves[row]}});
+    if (count < 0) put_unanswered(index, count, true);
+    if (count >= 0 && !job_.results) outcome_.deferred.push_back({int64_t(index), count, {halves(row)}});
   }
 }
 

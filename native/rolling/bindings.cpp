@@ -44,17 +44,49 @@ Window window_of(const Array& times, size_t rows, Span back, Span ahead, bool en
   return window;
 }
 
+// A caller's windows, as checked copies, since other threads may run.
+struct GivenWindows {
+  GivenWindows(size_t rows, const Array& given_starts, const Array& given_ends, const Array* given_ranked) {
+    const auto copy = [&](const Array& array) {
+      require(array && array.size() == given_starts.size(),
+              "each window needs a start, an end and any row to rank");
+      const auto items = array.items<const int64_t>();
+      return std::vector(items.begin(), items.end());
+    };
+    starts = copy(given_starts), ends = copy(given_ends);
+    if (given_ranked) ranked = copy(*given_ranked);
+    for (size_t at = 0; at < starts.size(); ++at) {
+      ends[at] = std::max(starts[at], ends[at]);
+      require(starts[at] >= 0 && size_t(ends[at]) <= rows, "a window must lie within the rows");
+      if (!given_ranked) continue;
+      if (starts[at] == ends[at]) ranked[at] = starts[at];
+      require(starts[at] == ends[at] || size_t(ranked[at]) < rows, "there is no such row to rank");
+    }
+    runs = rising_runs(starts, ends);
+  }
+
+  Window window() const { return {.starts = starts, .ends = ends, .ranked = ranked, .given = true}; }
+
+  std::vector<int64_t> starts, ends, ranked, runs;
+};
+
 using WindowRow = std::tuple<Span, Span, bool, size_t>;
 
 nb::tuple roll_arrays(const Array& values, const Array& absent, const Array& offsets, const Array& times,
                       const WindowRow& window, const QuestionRow& question, const Array& results,
                       uint64_t filler, uint64_t nan, const Array& states, bool nan_spoils,
-                      bool undefined_is_error) {
+                      bool undefined_is_error, bool descending, int scale, const Array& starts,
+                      const Array& ends, const Array& ranked) {
   const auto& [back, ahead, ends_at_own_row, least] = window;
+  const size_t rows = exactile::Rows(values).length();
+  const bool ranks = Question(std::get<0>(question)) == Question::rank;
+  const auto given =
+      starts ? std::make_unique<GivenWindows>(rows, starts, ends, ranks ? &ranked : nullptr) : nullptr;
   Job job =
-      job_of(values, absent, least, question, results, filler, nan, states, nan_spoils, undefined_is_error);
-  job.offsets = segments_of(offsets, job.rows());
-  job.window = window_of(times, job.rows(), back, ahead, ends_at_own_row);
+      job_of(values, absent, least, question, results, filler, nan, states, nan_spoils, undefined_is_error,
+             given ? given->window() : window_of(times, rows, back, ahead, ends_at_own_row));
+  job.offsets = given ? given->runs : segments_of(offsets, rows);
+  job.rank_rule = RankRule::checked(unsigned(job.rank_rule.ties), descending, scale);
   return tuple_of(unlocked([&] { return roll(job); }));
 }
 
@@ -64,7 +96,8 @@ void bind_rolling(nb::module_& module) {
   using namespace nb::literals;
   module.def("roll", roll_arrays, "values"_a, "absent"_a.none(), "offsets"_a, "times"_a.none(), "window"_a,
              "question"_a, "results"_a.none(), "filler"_a, "nan"_a, "states"_a.none(), "nan_spoils"_a,
-             "undefined_is_error"_a);
+             "undefined_is_error"_a, "descending"_a = false, "scale"_a = 100, "starts"_a = nb::none(),
+             "ends"_a = nb::none(), "ranked"_a = nb::none());
   module.def(
       "first_bad_time",
       [](const Array& times, const Array& offsets) {

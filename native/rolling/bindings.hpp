@@ -21,7 +21,7 @@ inline ItemType native_type(const Array& array) {
 
 inline Job job_of(const Array& values, const Array& absent, size_t least, const QuestionRow& question,
                   const Array& results, uint64_t filler, uint64_t nan, const Array& states, bool nan_spoils,
-                  bool undefined_is_error) {
+                  bool undefined_is_error, const Window& window = {}) {
   Job job;
   require(values.dimensions() > 0, "windows need an axis");
   require(!absent || (absent.dimensions() == values.dimensions() &&
@@ -31,13 +31,15 @@ inline Job job_of(const Array& values, const Array& absent, size_t least, const 
   job.values = values;
   job.absent = absent;
   job.type = native_type(values);
+  job.window = window;
   job.least = std::max<size_t>(least, 1);
   job.nan_spoils = nan_spoils;
 
-  const auto& [kind, definition, quantiles, tie_halves] = question;
+  const auto& [kind, definition, quantiles, ties] = question;
   job.question = Question(kind);
   job.definition = definition;
-  job.tie_halves = tie_halves;
+  require(unsigned(ties) < unsigned(Ties::first), "windows have no such rank");
+  job.rank_rule.ties = Ties(ties);
   for (const auto& [numerator, denominator] : quantiles) {
     require(denominator && numerator <= denominator, "a quantile must lie from 0 to 1");
     job.quantiles.push_back({numerator, denominator});

@@ -68,6 +68,7 @@ size_t advance(const Time* times, size_t at, size_t end, Test test) {
 }  // namespace
 
 Rows Bounds::of(size_t row) const {
+  if (window_.given) return {size_t(window_.starts[row]), size_t(window_.ends[row])};
   if (!window_.timed()) {
     return {size_t(std::max(int64_t(row) - window_.before, int64_t(segment_.begin))),
             std::min(row + size_t(window_.after + 1), segment_.end)};
@@ -81,6 +82,13 @@ Rows Bounds::of(size_t row) const {
 
 void Bounds::fill(Rows rows, Rows begins, Rows ends, uint32_t* first, uint32_t* last) const {
   const size_t size = rows.size();
+  if (window_.given) {
+    for (size_t at = 0; at < size; ++at) {
+      first[at] = uint32_t(size_t(window_.starts[rows.begin + at]) - begins.begin);
+      last[at] = uint32_t(size_t(window_.ends[rows.begin + at]) - begins.begin);
+    }
+    return;
+  }
   if (!window_.timed()) {
     const Rows window = of(rows.begin);
     const uint32_t begin = uint32_t(window.begin - begins.begin), end = uint32_t(window.end - begins.begin);
@@ -104,6 +112,17 @@ void Bounds::fill(Rows rows, Rows begins, Rows ends, uint32_t* first, uint32_t* 
       last[at] = uint32_t(end - begins.begin);
     }
   });
+}
+
+std::vector<int64_t> rising_runs(std::span<const int64_t> starts, std::span<const int64_t> ends) {
+  std::vector<int64_t> offsets = {0};
+  for (size_t at = 1; at < starts.size(); ++at) {
+    // A run also ends at a jump, so that it never has more rows to read than its windows hold.
+    if (starts[at] < starts[at - 1] || ends[at] < ends[at - 1] || starts[at] > ends[at - 1] + 64)
+      offsets.push_back(int64_t(at));
+  }
+  offsets.push_back(int64_t(starts.size()));
+  return offsets;
 }
 
 int64_t first_bad_time(const Window& window, std::span<const int64_t> offsets, bool has_nat) {

@@ -37,13 +37,13 @@ class Worker {
   // `begin` and `end` count rows through all the series.
   void answer(size_t begin, size_t end) {
     while (begin < end) {
-      const Series series(job_, begin / job_.rows(), panel_);
-      Rows rows = {begin - series.origin(), std::min(end - series.origin(), job_.rows())};
+      const Series series(job_, begin / job_.windows(), panel_);
+      Rows rows = {begin - series.origin(), std::min(end - series.origin(), job_.windows())};
       begin += rows.size();
       for (size_t segment = segment_of(job_, rows.begin); rows.size(); ++segment) {
         const Bounds bounds = bounds_of(job_, segment);
         const Rows part = {rows.begin, std::min(rows.end, bounds.segment().end)};
-        job_.window.timed() ? tiles_.answer(series, bounds, part) : answer_counted(series, bounds, part);
+        job_.window.counted() ? answer_counted(series, bounds, part) : tiles_.answer(series, bounds, part);
         Watch::spend(part.size());
         rows.begin = part.end;
       }
@@ -86,7 +86,7 @@ size_t share_size(const Job& job, size_t workers) {
   if (workers == 1) return job.size();
   size_t widest = 1;
   for (size_t probe = 1; probe <= 16; ++probe) {
-    const size_t row = (job.rows() - 1) * probe / 16;
+    const size_t row = (job.windows() - 1) * probe / 16;
     widest = std::max(widest, bounds_of(job, segment_of(job, row)).of(row).size());
   }
   const size_t shares =

@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "percentiles/definition.hpp"
-#include "percentiles/values.hpp"
+#include "percentiles/rank_rule.hpp"
+#include "percentiles/rows.hpp"
 
 namespace exactile::rolling {
 
@@ -28,13 +29,19 @@ struct Window {
   Reach<double> float_back{}, float_ahead{};
   bool ends_at_own_row = false;  // so that later rows of the same time are outside
 
+  // Windows that the caller gives, in place of all that: result i is of rows [starts[i], ends[i]), and a
+  // rank is that of row ranked[i]. Their segments count results, and within one no start or end falls.
+  std::span<const int64_t> starts, ends, ranked;
+  bool given = false;
+
   bool timed() const { return ticks || float_times; }
+  bool counted() const { return !timed() && !given; }
 };
 
 enum class Question {
   quantiles,  // a plane of results for each quantile
   spread,     // the second of two quantiles, less the first
-  rank,       // the percentage of the window that lies under the row's own value
+  rank,       // that of the row's own value in the window
   distance,   // the median distance from the median, for which the one quantile is a half
 };
 
@@ -50,7 +57,7 @@ struct Job {
   Question question = Question::quantiles;
   Definition definition;
   std::vector<Quantile> quantiles;
-  int tie_halves = 2;  // for a rank: a value equal to the row's own counts as this many halves
+  RankRule rank_rule;  // with any ties but `first` and `dense`
 
   // The results are contiguous: planes, then series, then rows. Without them, all are deferred.
   char* results = nullptr;
@@ -61,7 +68,8 @@ struct Job {
   uint8_t* states = nullptr;  // if given: zeros, like the results, in which kLacking and kSpoiled are marked
 
   size_t rows() const { return values.extent(values.dimensions() - 1); }
-  size_t size() const { return values.size(); }
+  size_t windows() const { return window.given ? window.starts.size() : rows(); }  // in each series
+  size_t size() const { return exactile::Rows(values).count() * windows(); }
   size_t planes() const { return question == Question::quantiles ? quantiles.size() : 1; }
 };
 
@@ -80,6 +88,9 @@ struct Outcome {
 };
 
 Outcome roll(const Job& job);
+
+// The segments of given windows.
+std::vector<int64_t> rising_runs(std::span<const int64_t> starts, std::span<const int64_t> ends);
 
 // The first row whose time is NaN or NaT, or lies before that of the row above in its segment; or -1.
 int64_t first_bad_time(const Window& window, std::span<const int64_t> offsets, bool has_nat);

@@ -100,6 +100,11 @@ struct Loops {
   // It uses the cursor's tree, if that has one.
   void (*walk_distances)(const Walk& walk, Cursor& cursor, const Distances& distances);
 
+  // Compares each row's `own` one of the float64 `keys` with those of its window. `halves` gets 2 for each
+  // that is less, and `tie_halves` for each that is equal. It may read a vector past the keys.
+  void (*compare_in_windows)(const Walk& walk, const void* keys, const uint32_t* own, unsigned tie_halves,
+                             uint32_t* halves);
+
   // Writes the points tops[i] / bottom of the way from lower[i] to upper[i], each rounded once, or NaN
   // where that can't be proved. Returns whether it wrote a NaN. `bottom` is below kShortDenominator,
   // and 0 where every result is its lower neighbour.

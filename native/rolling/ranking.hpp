@@ -34,6 +34,10 @@ class MarkedRows {
 
   uint32_t total() const { return total_; }
   const Marks* marks() const { return marks_.data(); }
+  uint32_t before(size_t row) const {
+    return marks()[row / 64].before +
+           uint32_t(std::popcount(marks()[row / 64].bits & ~(~uint64_t(0) << row % 64)));
+  }
   bool has(size_t row) const { return marks()[row / 64].bits >> row % 64 & 1; }
 
  private:
@@ -49,8 +53,9 @@ class Ranking {
   void sieve(const Series& series, const Tile& tile, Band<Key> band);
   void sort();
 
-  const Key* sorted() const { return sorting_.sorted(); }    // with one to spare
-  const uint32_t* places() const { return places_.data(); }  // in order of arrival; likewise
+  const Key* arrived() { return arrived_.room(kept.total() + 16); }  // until the sort; with a vector to spare
+  const Key* sorted() const { return sorting_.sorted(); }            // with one to spare
+  const uint32_t* places() const { return places_.data(); }          // in order of arrival; likewise
 
   MarkedRows left_out, spoilers, below, kept;
   bool keeps_every_value, keeps_every_row;

@@ -110,7 +110,7 @@ const char* Panel::find(const Job& job, size_t number) {
   if (rows < kFewestRows || rows > kMostRows || size_t(std::abs(stride)) < kLine) return nullptr;
 
   first_ = number;
-  count_ = std::min(kSeries, job.size() / rows - number);
+  count_ = std::min(kSeries, values.size() / rows - number);
   char* const copy = items_.room(count_ * rows * size);
   const char* sources[kSeries];
   for (size_t series = 0; series < count_; ++series) sources[series] = first_item(values, number + series);
@@ -131,7 +131,7 @@ Series::Series(const Job& job, size_t number, Panel& panel)
       values_(panel.find(job, number)),
       absent_(first_item(job.absent, number)),
       stride_(values_ ? ptrdiff_t(job.type.size) : row_stride(job.values)),
-      origin_(number * job.rows()) {
+      origin_(number * job.windows()) {
   if (!values_) values_ = first_item(job.values, number);
 }
 

@@ -1,6 +1,5 @@
 #include "rolling/tiles.hpp"
 
-#include <numeric>
 #include <stdexcept>
 
 #include "rolling/brackets.hpp"
@@ -12,7 +11,8 @@ constexpr size_t kFewestRows = 128, kWindowsInTile = 3, kMostRows = size_t(1) <<
 constexpr size_t kBracketFrom = 1000, kMostBrackets = 4;  // rows in a window; quantiles
 constexpr double kDeviations[] = {3, 30};                 // for a first guess of the bands, and a second
 constexpr int64_t kStepsPerRow = 16;                      // past this, the counted walk is the faster
-constexpr size_t kCountedFrom = 1 << 15;  // rows of a tile from which distances take the counted walk
+constexpr size_t kCountedFrom = 1 << 15;     // rows of a tile from which distances take the counted walk
+constexpr size_t kMostComparedVectors = 24;  // in a window, up to which a rank is quicker without a sort
 
 }  // namespace
 
@@ -41,13 +41,17 @@ Tile Tiles<Key>::cut(const Bounds& bounds, Rows rows) const {
   const Rows first = bounds.of(rows.begin);
   // A rank needs the row's own value, which may lie far past a window that leaves out equal times.
   const bool with_own_rows = job_.question == Question::rank;
-  const size_t first_size = std::max(first.end, with_own_rows ? rows.begin : 0) - first.begin;
+  const size_t first_size = std::max(first.end, with_own_rows ? own_row(rows.begin) : 0) - first.begin;
   const size_t wanted = std::clamp(kWindowsInTile * first_size, kFewestRows, kMostRows);
   if (rows.size() > wanted + wanted / 2) rows.end = rows.begin + wanted;
   const Rows last = bounds.of(rows.end - 1);
   Tile tile = {
       rows, {first.begin, std::max(first.begin, last.begin)}, {first.end, std::max(first.end, last.end)}};
-  if (with_own_rows) tile.ends.end = std::max(tile.ends.end, rows.end);
+  if (with_own_rows && !job_.window.given) tile.ends.end = std::max(tile.ends.end, rows.end);
+  for (size_t row = rows.begin; !job_.window.ranked.empty() && row < rows.end; ++row) {
+    tile.begins.begin = std::min(tile.begins.begin, own_row(row));
+    tile.ends.end = std::max(tile.ends.end, std::min(own_row(row) + 1, job_.rows()));
+  }
   if (tile.span().size() > INT32_MAX) throw std::length_error("a window may hold up to 1,500,000,000 rows");
   return tile;
 }
@@ -79,8 +83,8 @@ void Tiles<Key>::rank_whole(const Series& series, const Tile& tile, bool counted
 template <class Key>
 void Tiles<Key>::count(const MarkedRows& rows, size_t size, Counted& counted) const {
   const Window& window = job_.window;
-  active_loops().count_marks(rows.marks(), windows_.first, size, !window.timed(), counted.first);
-  active_loops().count_marks(rows.marks(), windows_.last, size, !window.timed() || window.ends_at_own_row,
+  active_loops().count_marks(rows.marks(), windows_.first, size, window.counted(), counted.first);
+  active_loops().count_marks(rows.marks(), windows_.last, size, window.counted() || window.ends_at_own_row,
                              counted.last);
 }
 
@@ -153,13 +157,11 @@ size_t Tiles<Key>::answer_quantiles(const Series& series, const Bounds& bounds, 
   return tile.rows.end;
 }
 
+// For each place, the first with the same value; and after all those, the first with a greater one.
 template <class Key>
-size_t Tiles<Key>::answer_ranks(const Series& series, const Bounds& bounds, const Tile& tile) {
-  rank_whole(series, tile, true);
-  const Ranking<Key>& ranking = rankings_[0];
-  const size_t size = ranking.kept.total();
-  const Key* const sorted = ranking.sorted();
-  // For each place, the first with the same value, and the first with a greater one.
+const uint32_t* Tiles<Key>::find_ties() {
+  const size_t size = rankings_[0].kept.total();
+  const Key* const sorted = rankings_[0].sorted();
   uint32_t *const firsts = ties_.room(2 * size + 2), *const ends = firsts + size + 1;
   firsts[size] = ends[size] = 0;
   Watch::for_each(size, [=](size_t at) {
@@ -167,28 +169,57 @@ size_t Tiles<Key>::answer_ranks(const Series& series, const Bounds& bounds, cons
     firsts[at] = at && sorted[at] == sorted[at - 1] ? firsts[at - 1] : uint32_t(at);
     ends[back] = at && sorted[back] == sorted[back + 1] ? ends[back + 1] : uint32_t(back + 1);
   });
-  const uint32_t* const limits_of[] = {job_.tie_halves < 2 ? firsts : ends,
-                                       job_.tie_halves < 1 ? firsts : ends};
+  return firsts;
+}
 
+// Fills `arrivals` with how many kept values precede each one that is ranked. A gap leaves its window
+// unanswered.
+template <class Key>
+void Tiles<Key>::find_own_values(const Tile& tile, Rows rows, uint32_t* arrivals) {
+  const Ranking<Key>& ranking = rankings_[0];
+  for (size_t at = 0; at < rows.size(); ++at)
+    arrivals[at] = uint32_t(own_row(rows.begin + at) - tile.begins.begin);
+  for (size_t at = 0; !ranking.keeps_every_row && at < rows.size(); ++at) {
+    const size_t row = std::exchange(arrivals[at], ranking.kept.before(arrivals[at]));
+    if (!ranking.kept.has(row) && counts_[at] >= 0)
+      counts_[at] = ranking.spoilers.has(row) ? kHoldsNan : kTooFew;
+  }
+}
+
+template <class Key>
+size_t Tiles<Key>::answer_ranks(const Series& series, const Bounds& bounds, const Tile& tile) {
+  Ranking<Key>& ranking = rankings_[0];
+  const size_t widest = std::max(tile.ends.begin - tile.begins.begin, tile.ends.end - tile.begins.end);
+  const size_t most_compared = std::is_integral_v<Key> ? 0 : kMostComparedVectors * active_loops().lanes;
+  // Unless rows are counted, a window inside the tile may be wider than those at its ends.
+  const bool compares = widest < most_compared && tile.span().size() < 8 * most_compared;
+  compares ? ranking.sieve(series, tile, {}) : rank_whole(series, tile, true);
+  const uint32_t* const firsts = compares ? nullptr : find_ties();
+
+  // Descending ranks are counted from the other end.
+  const RankRule& rule = job_.rank_rule;
+  const unsigned tie_halves = rule.descending ? 2 - rule.tie_halves() : rule.tie_halves();
   for (size_t begin = tile.rows.begin; begin < tile.rows.end; begin += kBlock) {
-    const Block block = count_windows(series, bounds, tile, {begin, std::min(begin + kBlock, tile.rows.end)});
-    uint32_t limits[kBlock][2], halves[kBlock];
-    const size_t offset = begin - tile.begins.begin;
-    uint32_t own_rows[kBlock], arrivals[kBlock + 7];
-    std::iota(own_rows, own_rows + block.size, uint32_t(offset));
-    active_loops().count_marks(ranking.kept.marks(), own_rows, block.size, true, arrivals);
-    for (size_t row = 0; row < block.size; ++row) {
-      const uint32_t place = ranking.places()[arrivals[row]];
-      limits[row][0] = limits_of[0][place], limits[row][1] = limits_of[1][place];
-      if (!ranking.kept.has(offset + row) && counts_[row] >= 0) {
-        counts_[row] = ranking.spoilers.has(offset + row) ? kHoldsNan : kTooFew;
-      }
-    }
+    const Rows rows = {begin, std::min(begin + kBlock, tile.rows.end)};
+    const Block block = count_windows(series, bounds, tile, rows);
+    uint32_t arrivals[kBlock], halves[kBlock];
+    find_own_values(tile, rows, arrivals);
     Counted kept;
     count(ranking.kept, block.size, kept);
     const Walk walk = {block.size, kept.first, kept.last, ranking.places()};
-    active_loops().count_under(walk, followers_[0].cursor, limits);
-    for (size_t row = 0; row < block.size; ++row) halves[row] = limits[row][0] + limits[row][1];
+    if (compares) {
+      active_loops().compare_in_windows(walk, ranking.arrived(), arrivals, tie_halves, halves);
+    } else {
+      const uint32_t* const ends = firsts + ranking.kept.total() + 1;
+      uint32_t limits[kBlock][2];
+      for (size_t row = 0; row < block.size; ++row) {
+        const uint32_t place = ranking.places()[arrivals[row]];
+        limits[row][0] = (tie_halves < 2 ? firsts : ends)[place];
+        limits[row][1] = (tie_halves < 1 ? firsts : ends)[place];
+      }
+      active_loops().count_under(walk, followers_[0].cursor, limits);
+      for (size_t row = 0; row < block.size; ++row) halves[row] = limits[row][0] + limits[row][1];
+    }
     answers_.put_ranks(block, halves);
   }
   return tile.rows.end;

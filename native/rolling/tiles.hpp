@@ -46,6 +46,12 @@ class Tiles {
   Block count_windows(const Series& series, const Bounds& bounds, const Tile& tile, Rows rows);
   bool find(size_t quantile, Block& block, bool counted, Neighbours& neighbours);
 
+  size_t own_row(size_t window) const {
+    return job_.window.given ? size_t(job_.window.ranked[window]) : window;
+  }
+  const uint32_t* find_ties();
+  void find_own_values(const Tile& tile, Rows rows, uint32_t* arrivals);
+
   // Each returns the first row that it left unanswered.
   size_t answer_quantiles(const Series& series, const Bounds& bounds, const Tile& tile, bool counted);
   size_t answer_ranks(const Series& series, const Bounds& bounds, const Tile& tile);

@@ -36,12 +36,12 @@ void bind_statistics(nb::module_& module) {
   define_over_slices("median_distances", over_slices<median_distances>, "middles"_a, "results"_a);
   define_over_slices(
       "ranks_in_slices",
-      [](const Array& values, const Array& absent, const Array& weights, const Array& offsets,
-         unsigned tie_halves, const Array& results) {
-        ranks_in_slices(Slices(values, absent, weights, std::nullopt, offsets), tie_halves,
-                        results.items<double>());
+      [](const Array& values, const Array& absent, const Array& weights, const Array& offsets, unsigned ties,
+         const Array& results, bool descending, int scale) {
+        ranks_in_slices(Slices(values, absent, weights, std::nullopt, offsets),
+                        RankRule::checked(ties, descending, scale), results.items<int64_t>());
       },
-      "tie_halves"_a, "results"_a);
+      "ties"_a, "results"_a, "descending"_a = false, "scale"_a = 100);
   module.def(
       "combine",
       [](const Array& like, const Array& ordinals, const Array& coefficients, uint64_t divisor,

@@ -1,8 +1,6 @@
 // Statistics with a result for each row.
-#include <cmath>
-
-#include "statistics/ordered.hpp"
 #include "statistics/statistics.hpp"
+#include "statistics/walk.hpp"
 
 namespace exactile::statistics {
 namespace {
@@ -88,25 +86,6 @@ void find_bins(const Values& values, const RowGroups& groups, Table edges, Resul
           (ordinal >= row[0]) & (ordinal <= row[width - 1]) & !(can_be_nan & (ordinal == lowest));
       bins[begin + at] = inside ? places[at] - row : -1;
     }
-  });
-}
-
-void ranks_in_slices(const Slices& slices, unsigned tie_halves, std::span<double> percentages) {
-  require(percentages.size() == slices.total_size(), "each value needs a result");
-  std::vector<size_t> starts(slices.count() + 1);
-  for (size_t index = 0; index < slices.count(); ++index)
-    starts[index + 1] = starts[index] + slices.size(index);
-  with_ordinal_type(slices.type(), [&]<class T>(T) {
-    for_slices<Ordered<T>>(slices, [&](Ordered<T>& ordered, size_t index, size_t threads) {
-      double* const results = percentages.data() + starts[index];
-      std::fill_n(results, slices.size(index), NAN);
-      ordered.read(slices[index], threads);
-      for_values(slices[index], [&](size_t row, int64_t ordinal, uint64_t) {
-        const uint64_t halves = tie_halves == 1 ? ordered.under(ordinal, false) + ordered.under(ordinal, true)
-                                                : 2 * ordered.under(ordinal, tie_halves);
-        results[row] = double(50 * halves) / double(ordered.count());  // both are exact, so this rounds once
-      });
-    });
   });
 }
 

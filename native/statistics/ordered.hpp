@@ -28,17 +28,6 @@ class Ordered {
     return sorted_[std::upper_bound(through_.begin(), through_.end(), rank) - through_.begin()];
   }
 
-  // How many values lie under `ordinal`, or with `ties` at or under it.
-  uint64_t under(int64_t ordinal, bool ties) const {
-    if (sorted_.empty()) return 0;
-    const auto counts = [=](int64_t value) { return ties ? value <= ordinal : value < ordinal; };
-    size_t place = 0;
-    for (size_t size = sorted_.size(); size > 1; size -= size / 2)
-      place += counts(sorted_[place + size / 2]) * (size / 2);
-    place += counts(sorted_[place]);
-    return through_.empty() || !place ? place : through_[place - 1];
-  }
-
  private:
   void read_counted(const Slice& slice) {
     counted_.clear();

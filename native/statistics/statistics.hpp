@@ -2,6 +2,7 @@
 // are ordinals of `ItemType::of_means`. Weights are counts, which add up to less than 2^60 in each slice.
 #pragma once
 
+#include "percentiles/rank_rule.hpp"
 #include "percentiles/slices.hpp"
 #include "percentiles/total.hpp"
 
@@ -27,9 +28,9 @@ void trimmed_means(const Slices& slices, Table trims, Results results);
 // values it has.
 void median_distances(const Slices& slices, Table middles, Results results);
 
-// For each value, slice after slice: the percentage of its slice that lies under it, with 0, 1 or 2 halves
-// of those that tie with it. Gaps get NaN. A slice's counts add up to less than 2^45.
-void ranks_in_slices(const Slices& slices, unsigned tie_halves, std::span<double> percentages);
+// Each value's rank in its slice, slice after slice, as the bits of a float64. Gaps get NaN. A slice's counts
+// add up to less than 2^45.
+void ranks_in_slices(const Slices& slices, RankRule rule, Results ranks);
 
 // The group of each row: its code less `first`, or 0 where there are no codes.
 struct RowGroups {

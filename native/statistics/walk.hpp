@@ -8,22 +8,28 @@ namespace exactile::statistics {
 
 constexpr size_t kItemsPerChunk = 32 * kBlock;
 
-// Calls body(scratch, index, threads) for each slice, with a Scratch for each worker. Many slices share the
-// threads between them, and each of a few gets them all.
+// Calls body(scratch, index, threads) for each slice, with a Scratch for each worker. A slice that is much of
+// the whole has all the threads to itself. Each other has one.
 template <class Scratch, class Body>
 void for_slices(const Slices& slices, Body&& body) {
-  const size_t threads = threads_for(slices.total_size(), kItemsPerThread / 8);
-  const size_t workers = slices.count() >= 4 * threads ? threads : 1;
-  Chunks chunks(slices.count(), slices.count() / (16 * workers));
-  run_workers(workers, [&](size_t) {
+  const size_t workers = threads_for(slices.total_size(), kItemsPerThread / 8);
+  const size_t giant =
+      workers == 1 ? SIZE_MAX : std::max(slices.total_size() / (4 * workers), 2 * kItemsPerThread);
+  Chunks chunks(slices.count(), std::min(slices.count() / (16 * workers), kBlock));
+  std::atomic<bool> any_giants = false;
+  run_workers(std::min(workers, slices.count()), [&](size_t) {
     Scratch scratch;
     for (size_t begin, end; chunks.take(begin, end);) {
       for (size_t index = begin; index < end; ++index) {
         Watch::spend(slices.size(index));
-        body(scratch, index, std::min(threads / workers, threads_for(slices.size(index), kItemsPerThread)));
+        slices.size(index) < giant ? body(scratch, index, 1) : any_giants.store(true);
       }
     }
   });
+  Scratch scratch;
+  for (size_t index = 0; any_giants && index < slices.count(); ++index) {
+    if (slices.size(index) >= giant) body(scratch, index, threads_for(slices.size(index), kItemsPerThread));
+  }
 }
 
 // Calls body(worker, ordinals, count) with the values that are present, NaNs among them.

@@ -17,5 +17,10 @@ def roll(
     states: NDArray[Any] | None,
     nan_spoils: bool,
     undefined_is_error: bool,
+    descending: bool = False,
+    scale: int = 100,
+    starts: NDArray[Any] | None = None,
+    ends: NDArray[Any] | None = None,
+    ranked: NDArray[Any] | None = None,
 ) -> tuple[bytes, bool]: ...
 def first_bad_time(times: NDArray[Any], offsets: NDArray[Any], /) -> int: ...

@@ -15,7 +15,14 @@ def median_distances(
     values: _Array, absent: _Maybe, weights: _Maybe, offsets: _Maybe, middles: _Array, results: _Array
 ) -> None: ...
 def ranks_in_slices(
-    values: _Array, absent: _Maybe, weights: _Maybe, offsets: _Maybe, tie_halves: int, results: _Array
+    values: _Array,
+    absent: _Maybe,
+    weights: _Maybe,
+    offsets: _Maybe,
+    ties: int,
+    results: _Array,
+    descending: bool = False,
+    scale: int = 100,
 ) -> None: ...
 def hold_between(values: _Array, codes: _Maybe, first: int, limits: _Array, results: _Array) -> None: ...
 def find_bins(values: _Array, codes: _Maybe, first: int, edges: _Array, bins: _Array) -> None: ...
