@@ -12,6 +12,7 @@ __all__ = [
     "Interval",
     "Rolling",
     "compare",
+    "compare_files",
     "definitions",
     "describe",
     "explain",
@@ -54,6 +55,7 @@ if TYPE_CHECKING:
     from exactile.percentiles.statistics.functions import iqr, mad, qcut, trimmed_mean, winsorize
     from exactile.percentiles.summaries import summary
     from exactile.tables import describe
+    from exactile.tables.comparing import compare_files
 else:
     # A module loads when one of its names is first used, so a short run pays only for what it needs.
     _HOMES = {
@@ -76,6 +78,7 @@ else:
         "percentiles.statistics.functions": ("iqr", "mad", "qcut", "trimmed_mean", "winsorize"),
         "percentiles.summaries": ("summary",),
         "tables": ("describe",),
+        "tables.comparing": ("compare_files",),
     }
 
     def __getattr__(name: str) -> object:

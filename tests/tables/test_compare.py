@@ -49,7 +49,7 @@ def sides(save, tmp_path):
 
 def test_runs_agree_with_the_library_at_the_tables_confidence(run, sides):
     tests, options = sides
-    status, printed, _ = run(*options, "--format", "json", "--memory", "20KB")
+    status, printed, _ = run(*options, "-p", "50,95", "--format", "json", "--memory", "20KB")
     rows = json.loads(printed)
     assert status == 0
     assert [(row["group"], row["verdict"], row["basis"]) for row in rows] == [
@@ -67,8 +67,8 @@ def test_runs_agree_with_the_library_at_the_tables_confidence(run, sides):
 def test_the_gate(run, sides):
     _, options = sides
     status, _, said = run(*options, "--fail-if", "higher", "--top", "1")
-    assert (status, said.count("ms, route=/b: p")) == (1, 2)
-    assert run(*options, "--fail-if", "lower", "--fail-if", "inconclusive")[0] == 0
+    assert (status, said.count("ms, route=/b: p")) == (1, 3)
+    assert run(*options, "-p", "50,95", "--fail-if", "lower", "--fail-if", "inconclusive")[0] == 0
     assert run(*options, "--fail-if", "higher", "--threshold", "50%")[0] == 0
     assert run(*options, "--fail-if", "higher", "--threshold", "0.05s", "--unit", "ms")[0] == 0
     assert run(*options, "--fail-if", "higher", "--threshold", "0.005s", "--unit", "ms")[0] == 1
@@ -190,7 +190,7 @@ def test_benchmarks_of_two_names_are_compared_by_splitting(run, save):
     ]
     assert "give --split benchmark" in run(*reports)[2]
     (row,) = json.loads(run(*reports, "--split", "benchmark", "-p", 50, "--format", "json")[1])
-    assert (row["verdict"], row["basis"]) == ("higher", "values")
+    assert (row["verdict"], row["basis"]) == ("higher", "runs")
 
 
 def test_a_rate_is_said_to_run_the_other_way(run, save):

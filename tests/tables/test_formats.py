@@ -89,7 +89,7 @@ def test_parquet_types(parquet):
     assert (median("data.v"), median("data.w")) == (20, 6)
     assert median("data.v", where=["ok=true", "narrow<=0.1"]) == 10
     assert describe(path, "narrow", under=0.3).rows[0]["under"] == {"0.3": 100}
-    assert not describe(path, "took", check="max<=2").failures
+    assert not describe(path, "took", where="took>=0", check="max<=2").failures
     for column, message in [
         ("long", "more digits"),
         ("list", "neither numbers nor labels"),

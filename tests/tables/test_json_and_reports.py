@@ -159,14 +159,14 @@ def google(name, time, unit="ns", **more):
         (
             [jmh("f", "avgt", "s/op", rawData=[[2]]), jmh("f", "thrpt", "ops/s", rawData=[[0.5]])],
             None,
-            [("f:n=5:mode=avgt (s)", 1, 2), ("f:n=5:mode=thrpt (ops/s)", 1, 0.5)],
+            [("f:n=5 (s)", 1, 2), ("f:n=5 (ops/s)", 1, 0.5)],
         ),
         (
             "goos: linux\npkg: x/a\ncpu: Some, CPU\nBenchmarkF/n=1-8 \t 100\t 12.5 ns/op\t 16 B/op\n"
             "BenchmarkF/n=1-8 \t 90\t 14 ns/op\t 16 B/op\nBenchmarkG-8 1 5 ns/op\nPASS\nok  \tx/a\t1.2s\n"
-            "pkg: x/b\nBenchmarkG-8 1 7 ns/op\n",
+            "pkg: x/b\nBenchmarkH-8 1 7 ns/op\n",
             "ns",
-            [("BenchmarkF/n=1-8", 2, 14), ("x/a.BenchmarkG-8", 1, 5), ("x/b.BenchmarkG-8", 1, 7)],
+            [("BenchmarkF/n=1-8", 2, 14), ("BenchmarkG-8", 1, 5), ("BenchmarkH-8", 1, 7)],
         ),
     ],
 )
@@ -208,6 +208,7 @@ def test_go_results_count_whatever_is_printed_among_them(save):
     )
     result = describe(save(text, "bench.txt"))
     assert summary(result.rows) == [
+        ("BenchmarkKilled-8", 0, None),
         ("BenchmarkLogs-8", 1, 5000),
         ("BenchmarkPrints-8", 1, 70.5),
         ("BenchmarkQuiet-8", 1, 12),
@@ -221,3 +222,65 @@ def test_googles_counters_are_columns_and_a_slip_lists_them(rows):
     assert summary(rows(text, "benchmarks.real_time", name="data")) == [(1, 2)]
     with pytest.raises(ValueError, match="did you mean 'items_per_second'"):
         rows(text, "items", name="data")
+
+
+def go_report(times, **settings):
+    lines = [f"{key}: {value}" for key, value in ({"goos": "linux"} | settings).items()]
+    return "\n".join([*lines, *(f"BenchmarkGet-4\t10\t{time} ns/op" for time in times), ""])
+
+
+@pytest.mark.parametrize(
+    ("key", "report"),
+    [
+        ("pkg", lambda name, time: go_report([time], pkg=name, cpu="one")),
+        ("cpu", lambda name, time: go_report([time], pkg="one", cpu=name)),
+        ("threads", lambda name, time: [jmh("f", "avgt", "s/op", rawData=[[time]]) | {"threads": name}]),
+        ("mode", lambda name, time: [jmh("f", name, "s/op", rawData=[[time]]) | {"params": {"mode": "x"}}]),
+        (
+            "pkg",
+            lambda name, time: {"context": {"executable": f"./{name}"}, "benchmarks": [google("f", time)]},
+        ),
+        (
+            "pkg",
+            lambda name, time: {
+                "benchmarks": [{"name": "t", "fullname": f"{name}::t", "stats": {"data": [time]}}]
+            },
+        ),
+    ],
+)
+def test_namesakes_in_several_files_stay_apart(save, key, report):
+    reports = [report("a", 1), report("b", 9), report("b", 9)]
+    files = [save(own if isinstance(own, str) else json.dumps(own), f"r{n}") for n, own in enumerate(reports)]
+    found = describe(files).rows
+    assert [(row["group"][key], row["count"], row["max"]) for row in found] == [("a", 1, 1), ("b", 2, 9)]
+    assert list(found[0]["group"]) == [key, "benchmark"]
+    assert list(describe(files[1:]).rows[0]["group"]) == ["benchmark"]
+
+
+def test_a_parameter_gives_way_to_the_tools_own_column(rows):
+    report = [jmh("f", "avgt", "s/op", rawData=[[n]]) | {"params": {"mode": n}} for n in (1, 2)]
+    assert summary(rows(json.dumps(report), name="data")) == [("f:mode=1", 1, 1), ("f:mode=2", 1, 2)]
+    assert summary(rows(json.dumps(report), name="data", by="user_mode")) == [(1, 1, 1), (2, 1, 2)]
+
+
+def test_a_benchmark_with_only_aggregates_has_no_value(save):
+    mean = google("g_mean", 5, run_type="aggregate", aggregate_name="mean", run_name="g")
+    fit = {"name": "f_BigO", "run_type": "aggregate", "aggregate_name": "BigO", "run_name": "family"}
+    result = describe(save(json.dumps({"benchmarks": [google("f", 1), mean, fit]}), "data"), check="p50<1s")
+    assert summary(result.rows) == [("f", 1, 1), ("g", 0, None)]
+    assert len(result.failures) == 1
+
+
+@pytest.mark.parametrize(("first", "lines"), [("building", 200), ("ok  \tx/a\t0.1s", 20_000)])
+def test_go_is_found_after_other_lines(rows, first, lines):
+    before = f"{first}\n" + f"{'log ' * 30}\n" * lines
+    assert summary(rows(before + go_report([5, 7]), name="data")) == [("BenchmarkGet-4", 2, 7)]
+
+
+def test_go_as_json_whose_packages_take_turns(rows):
+    pieces = ["BenchmarkGet-4   \t", "      10\t  5", " ns/op\n"]
+    events = [{"Action": "start", "Package": "a"}, {"Action": "pass", "Package": "c", "Elapsed": 3}]
+    events += [{"Action": "output", "Package": name, "Output": piece} for piece in pieces for name in "ab"]
+    text = "".join(json.dumps(event) + "\n" for event in events)
+    assert summary(rows(text, name="go.json")) == [(name, "BenchmarkGet-4", 1, 5) for name in "ab"]
+    assert summary(rows(text, "Elapsed", name="go.json")) == [(1, 3)]

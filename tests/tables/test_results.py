@@ -54,7 +54,7 @@ def test_keep_empty_when_the_clocks_go_back(save, every, count):
     path = save("t,v\n2025-10-25 12:00,1\n2025-10-27 12:00,2\n")
     options = {"time": "t", "every": every, "timezone": "Europe/Berlin", "check": "max<9"}
     assert len(describe(path, keep_empty=True, **options)) == count
-    assert describe(path, **options).notes[0].startswith(f"{count - 2} interval")
+    assert describe(path, **options).failures[0].startswith(f"check failed: {count - 2} interval")
 
 
 def test_a_stray_time_is_refused_before_it_fills_memory(rows):
@@ -64,11 +64,11 @@ def test_a_stray_time_is_refused_before_it_fills_memory(rows):
 
 def test_an_outage_under_a_check(save):
     path = save(OUTAGE)
-    passed = describe(path, **MINUTES, check="p50<999")
-    assert not passed.failures
-    assert "1 interval had no rows (2025-03-03T09:02:00Z)" in passed.notes[-1]
-    one_route = describe(path, **MINUTES, by="route", where="t>2025-03-03T09:00:25", check="p50<999").notes[0]
-    assert one_route.startswith("4 intervals had no rows")
+    assert describe(path, **MINUTES, check="p50<999").failures == [
+        "check failed: 1 interval had no rows (see 2025-03-03T09:02:00Z); --allow-gaps allows that"
+    ]
+    for keep_empty in (False, True):
+        assert not describe(path, **MINUTES, check="p50<999", allow_gaps=True, keep_empty=keep_empty).failures
     (failure,) = describe(path, **MINUTES, check="p50<999", keep_empty=True).failures
     assert failure.endswith("t=2025-03-03T09:02:00Z has no data")
     assert not describe(path, "ms", time="t", every="2m", check="p50<999").notes

@@ -158,7 +158,7 @@ def test_the_flag_settles_it(rows, text, options, largest):
         ("1 2 3 4\n", {}, "each number is a column"),
         ("t,v\n202503031200,1\n", {"time": "t", "every": "1h"}, "since 1970"),
         ("k,v\na,1\nb,2\n", {"where": "k!=a,b"}, "left nothing out"),
-        ("1\n2\n", {"p": "0.5,0.95"}, "the median is 50"),
+        ("1\n2\n", {"p": "0.5,0.95"}, "run from 0 to 100"),
     ],
 )
 def test_what_may_be_a_slip_gets_a_note(save, text, options, note):

@@ -9,15 +9,15 @@ from exactile.cli import inputs, output, questions
 from exactile.cli.main import CHECK_FAILED
 from exactile.cli.progress import progress_bar
 from exactile.notation.printing import markdown_view
-from exactile.percentiles.inference.verdicts import VERDICTS
+from exactile.system.console import writing_results
 from exactile.tables.comparing import DEFAULT_PERCENTILES, compare_files
 from exactile.tables.convert.column_types import NoDataError
 from exactile.tables.read.folders import expanded
-from exactile.tables.report.changes_view import caveats, view_of
+from exactile.tables.report.gate import FAIL_IF
 
 _EXAMPLES = """\
 exactile compare old.csv new.csv -c ms --by route
-exactile compare --before 'old/*.json' --after 'new/*.json' --fail-if higher --format markdown
+exactile compare --before 'old/*.json' --after 'new/*.json' --fail-if worse --format markdown
 exactile compare requests.csv -c ms --split version --plot change.png"""
 _SECTIONS = {
     "before": "What to compare",
@@ -61,8 +61,8 @@ _PIPED_WIDTH = 160
 @click.option(
     "--fail-if",
     multiple=True,
-    type=click.Choice(VERDICTS, case_sensitive=False),
-    help="Exit 1 if a row has this verdict, or has no data on a side. Repeat for several.",
+    type=click.Choice(FAIL_IF, case_sensitive=False),
+    help="Exit 1 if a row is so, or has too little data to rule it out. Most gates want worse.",
 )
 @click.option(
     "--plot",
@@ -78,7 +78,9 @@ def command(
     Give several runs a side where you can: one run can't show how much whole runs vary. The exit status
     is 0 when done, 1 when --fail-if applies and 2 for bad input.
     """
-    sides = _sides(files, before, after, options["split"], options["baseline"])
+    sides = _sides(files, before, after, options["split"])
+    if click.get_current_context().get_parameter_source("p") == click.core.ParameterSource.DEFAULT:
+        options["p"] = None
     try:
         with progress_bar() as progress:
             changes = compare_files(*sides, progress=progress, **options)
@@ -87,35 +89,37 @@ def command(
             raise
         output.report_no_data(error, style)
         return CHECK_FAILED
-    with output.reader_may_leave():
+    with writing_results():
         if style == "table":
-            output.print_text(view_of(changes).text(output.terminal_width() or _PIPED_WIDTH))
+            output.print_text(changes.to_text(output.terminal_width() or _PIPED_WIDTH))
         elif style == "markdown":
-            output.print_text("".join(markdown_view(view_of(changes))).rstrip())
+            output.print_text("".join(markdown_view(changes.table.view())).rstrip())
         elif style == "json":
-            output.print_json_list(changes.records())
+            output.print_json_list(changes.iter_rows())
         else:
             output.print_rows(changes.header, changes, style)
-    unsaid = caveats(changes) if style in ("json", "csv") else []
+    unsaid = (
+        [*changes.table.caveats(), *filter(None, [changes.table.gate_reason])]
+        if style in ("json", "csv")
+        else []
+    )
     output.note(*unsaid, *changes.notes, *changes.failures)
     return CHECK_FAILED if changes.failures else 0
 
 
 def _sides(
-    files: Sequence[str], before: Sequence[str], after: Sequence[str], split: str | None, baseline: str | None
-) -> tuple[Sequence[Any], Sequence[Any]]:
-    if baseline is not None and split is None:
-        raise click.UsageError("--baseline names a value of the --split column, so give --split too")
+    files: Sequence[str], before: Sequence[str], after: Sequence[str], split: str | None
+) -> tuple[Any, Any]:
     if before and after and files:
         raise click.UsageError(
             f"{files[0]} belongs to neither side; put a glob in quotes, as in --before 'old/*.json'"
         )
     if before and after and split is None:
-        return expanded(before, output.note), expanded(after, output.note)
+        return before, after
     if before or after or not files or (split is None and len(files) != 2):
         raise click.UsageError(_FORMS)
     if split is not None:
-        return expanded(files, output.note), ()
+        return files, None
     if any(len(expanded([own], lambda note: None)) > 1 for own in files):
         output.note("each side's files are pooled as one run; with --before and --after, each file is a run")
-    return files[:1], files[1:]
+    return [files[:1]], [files[1:]]

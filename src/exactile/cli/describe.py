@@ -10,6 +10,7 @@ from exactile.cli import inputs, output, questions
 from exactile.cli.main import CHECK_FAILED, SUBCOMMANDS
 from exactile.cli.progress import progress_bar
 from exactile.notation.percentiles import SUMMARY_PERCENTILES
+from exactile.system.console import writing_results
 from exactile.tables import describe
 from exactile.tables.convert.column_types import NoDataError
 from exactile.tables.report.histograms import BARS
@@ -62,6 +63,7 @@ _SECTIONS = {
     metavar="CONDITION",
     help="Exit 1 unless every group has data and meets this, such as 'p95<300ms'.",
 )
+@click.option("--allow-gaps", is_flag=True, help="Let a check pass though an interval has no rows.")
 @click.option(
     "--plot", type=click.Path(dir_okay=False), help="Draw the distribution and its tail, as PNG, SVG or PDF."
 )
@@ -83,7 +85,7 @@ def command(files: Sequence[str], style: str, **options: Any) -> int:
             raise
         output.report_no_data(error, style)
         return CHECK_FAILED
-    with output.reader_may_leave():
+    with writing_results():
         if style == "json":
             output.print_json_list(result.iter_rows())
         elif width:

@@ -11,7 +11,7 @@ import click
 
 from exactile._extras import MissingExtraError
 from exactile.notation.options import as_flags
-from exactile.system.console import prepare_output
+from exactile.system.console import prepare_output, writing_results
 
 # Each is the module `exactile.cli.<name>`, whose `command` is imported only when it runs.
 SUBCOMMANDS = {
@@ -79,9 +79,19 @@ def _run(arguments: list[str], load: Callable[[str | None], click.Command]) -> A
     if arguments and arguments[0] in SUBCOMMANDS:
         name, *arguments = arguments
         program = f"exactile {name}"
-    return load(name).main(
-        arguments, program, standalone_mode=False, help_option_names=["-h", "--help"], max_content_width=100
-    )
+    if sys.stdout is None and name != "serve":
+        raise OSError("standard output is closed; to discard the results, send them to /dev/null")
+    try:
+        return load(name).main(
+            arguments,
+            program,
+            standalone_mode=False,
+            help_option_names=["-h", "--help"],
+            max_content_width=100,
+        )
+    finally:
+        with writing_results():
+            pass
 
 
 def _refuse(cause: str) -> int:

@@ -1,8 +1,6 @@
 """Writing results to standard output, and notes to standard error."""
 
-import contextlib
 import itertools
-import os
 import shutil
 import sys
 from collections.abc import Iterator, Sequence
@@ -11,7 +9,6 @@ from typing import Any
 from exactile.notation import printing
 from exactile.notation.json_text import to_json
 from exactile.notation.text import printable
-from exactile.system.console import is_closed_pipe
 
 
 def print_json(document: Any) -> None:
@@ -25,18 +22,6 @@ def print_json_list(records: Iterator[Any]) -> None:
         print_json(first)
     else:
         sys.stdout.writelines(printing.json_pieces(printing.batches_of(itertools.chain(first, records))))
-
-
-@contextlib.contextmanager
-def reader_may_leave() -> Iterator[None]:
-    """Stop printing, with no error, when the reader of a pipe has seen enough, as `head` does."""
-    try:
-        yield
-        sys.stdout.flush()
-    except OSError as error:
-        if not is_closed_pipe(error):
-            raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def print_rows(header: Sequence[str], rows: printing.Rows, style: str = "table") -> None:

@@ -89,7 +89,9 @@ def command(
         steps = asked or _landmarks(curve)
     rates = curve(steps, exact=exact).tolist()
     if plot is not None:
-        draw(curve, asked).savefig(plot, format=plot.suffix[1:] or "png")
+        from exactile.tables.report.plots.canvas import save
+
+        save(draw(curve, asked), plot)
     shown = [step if exact or isinstance(step, int) else to_float(step) for step in steps]
     rows = list(zip(shown, rates, strict=True))
     if style == "json":

@@ -40,6 +40,11 @@ def is_currency(unit: str) -> bool:
     return len(unit) == 1 and unicodedata.category(unit) == "Sc"
 
 
+def is_rate(unit: str) -> bool:
+    """Whether `unit` is an amount in some time, such as ops/s."""
+    return "/" in unit and unit.rpartition("/")[2] in SECONDS_IN
+
+
 def usual_unit_name(unit: str) -> str:
     """The one spelling of a unit that has several.
 
@@ -54,11 +59,15 @@ def usual_unit_name(unit: str) -> str:
 def conversion(unit: str | None, into: str | None) -> Fraction | None:
     """What a number in `unit` is multiplied by to be in the unit `into`, or None if nothing does that.
 
-    >>> conversion("ms", "s"), conversion("MB", "s")
-    (Fraction(1, 1000), None)
+    >>> conversion("ms", "s"), conversion("ops/ms", "ops/s"), conversion("MB", "s")
+    (Fraction(1, 1000), Fraction(1000, 1), None)
     """
     if unit == into:
         return Fraction(1)
+    if unit and into and "/" in unit and "/" in into:
+        (amount, _, per), (into_amount, _, into_per) = unit.rpartition("/"), into.rpartition("/")
+        above, below = conversion(amount, into_amount), conversion(per, into_per)
+        return above and below and above / below
     return next((sizes[unit] / sizes[into] for sizes in _FAMILIES if unit in sizes and into in sizes), None)
 
 

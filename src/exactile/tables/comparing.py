@@ -1,53 +1,63 @@
-"""`exactile compare`: reading the runs of two sides, and judging each column, group and percentile."""
+"""`compare_files`: `exactile compare`, from Python."""
 
 import contextlib
+import dataclasses
+import math
 import os
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from exactile.notation.measures import COUNT, Measures, read_limit
+from exactile.notation.measures import read_limit
 from exactile.notation.options import option
 from exactile.notation.percentiles import quantile_hints
-from exactile.notation.text import counted
-from exactile.percentiles.inference.judging import judge, shared_confidence
-from exactile.percentiles.methods import Definition, Method, find_definition
-from exactile.tables.aggregate.loading import Loaded, Progress, Watcher, counter, load
-from exactile.tables.aggregate.pairing import FirstGroups, Pair, RunColumn, pair_by_last_key, pair_runs
+from exactile.notation.text import counted, unknown_name
+from exactile.percentiles.methods import Method, find_definition
+from exactile.tables.aggregate.loading import (
+    Loaded,
+    Progress,
+    Watcher,
+    counter,
+    drop_needless_qualifiers,
+    load,
+)
+from exactile.tables.aggregate.pairing import FirstGroups, Pair, pair_by_last_key, pair_runs
 from exactile.tables.aggregate.spill_file import SpillFile, read_budget
-from exactile.tables.aggregate.statistics import Statistics, statistics
 from exactile.tables.convert.column_types import NoDataError
+from exactile.tables.read.folders import expanded
 from exactile.tables.read.sources import name_of
-from exactile.tables.report.changes import Change, Changes, Rules, failures_of, largest_first, run_of
+from exactile.tables.report.changes import Changes
+from exactile.tables.report.changes_view import ChangeTable
+from exactile.tables.report.gate import FAIL_IF, Gate
+from exactile.tables.report.judging import Change, Judge, Rules
 from exactile.tables.request.arguments import several
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.measures import read_measures, require_counts
-from exactile.tables.request.names import folded
+from exactile.tables.request.names import find_name, folded
 from exactile.tables.request.reading_options import ReadingOptions
-from exactile.tables.request.selection import Selection, read_selection
+from exactile.tables.request.selection import FORK, Selection, read_selection
 from exactile.tables.scan.scan import Scan
 
-DEFAULT_PERCENTILES = "50,95"
+DEFAULT_PERCENTILES = "50,95,99"
 
 
 def compare_files(
-    before: Sequence[Any],
-    after: Sequence[Any],
+    before: Any,
+    after: Any = None,
+    column: Any = None,
     *,
     split: str | None = None,
     baseline: str | None = None,
-    column: Any = None,
     by: Any = None,
     where: Any = None,
     routes: bool = False,
     time: str | None = None,
-    every: str | None = None,
+    every: Any = None,
     weights: str | None = None,
-    p: Any = DEFAULT_PERCENTILES,
+    p: Any = None,
     method: Method = "linear",
     confidence: Any = 95,
     threshold: Any = "5%",
-    fail_if: Collection[str] = (),
+    fail_if: str | Sequence[str] | None = None,
     min_count: int | None = None,
     top: int | None = None,
     digits: int | None = None,
@@ -56,14 +66,30 @@ def compare_files(
     progress: Progress | None = None,
     **input_options: Any,
 ) -> Changes:
-    """Each item of `before` and `after` is a run. With `split`, the runs of `before` hold both sides."""
+    """How the percentiles of files or data frames changed, and whether that fails a gate.
+
+    Each side is a path, a folder, a glob, a data frame or a list of these, and each file or frame is a run. A
+    list within the list pools its files as one run. With `split`, `before` holds both sides. Each keyword is
+    the command's option of that name.
+
+    >>> old = [{"ms": [10, 12, 14]}, {"ms": [11, 13, 15]}, {"ms": [10, 12, 15]}]
+    >>> new = [{"ms": [2 * ms for ms in run["ms"]]} for run in old]
+    >>> compare_files(old, new, p=50, fail_if="worse").failures
+    ['check failed: ms: p50 is higher (+100.0%)']
+    """
+    if unknown := input_options.keys() - ReadingOptions.__annotations__.keys():
+        raise TypeError(f"compare_files() got an unexpected keyword argument {min(unknown)!r}")
     keys = [name for name in several(by) if split is None or folded(name) != folded(split)]
     selection = read_selection(column, [*keys, *several(split)], where, weights, time, every, routes)
-    definition, measures, budget = (
-        find_definition(method),
-        read_measures(p, None, confidence),
-        read_budget(memory),
+    measures = read_measures(
+        DEFAULT_PERCENTILES if p is None else p, None, 95 if confidence is None else confidence
     )
+    definition, budget, notes = (
+        find_definition(method),
+        read_budget(memory),
+        quantile_hints(measures.quantiles),
+    )
+    fail_if = _read_gate(fail_if, after, split, baseline, notes)
     least = read_limit(threshold, option("threshold", threshold))
     if least.number < 0:
         raise InputError(
@@ -76,67 +102,124 @@ def compare_files(
 
         canvas.check_path(plot)
 
-    notes = quantile_hints(measures.quantiles)
     with contextlib.closing(SpillFile(budget // 2)) as spill_file:
-        reader = _RunReader(selection, ReadingOptions(**input_options), spill_file, budget, progress, notes)
-        if split is None:
-            runs = [reader.read(run) for run in (*before, *after)]
-            pairs = pair_runs(runs[: len(before)], runs[len(before) :])
-            counts = [len(before), len(after)]
-            if runs[0].keys.columns and not any(all(pair.sides) for pair in pairs):
-                notes.append(
-                    "the sides have no group in common; to compare groups with each other, "
-                    f"give {option('split', runs[0].keys.columns[-1].name)}"
-                )
-        else:
-            first = FirstGroups()
-            runs = [reader.read(before[0], first.watch), *map(reader.read, before[1:])]
-            baseline = baseline or first.first_of_last_key(runs[0]) or ""
-            pairs = pair_by_last_key(runs, baseline)
-            # A file may hold only one of the sides.
-            counts = [max(len(pair.sides[side]) for pair in pairs) for side in (0, 1)]
+        selection, options = (
+            dataclasses.replace(selection, purpose="compare", gates_every_column=bool(fail_if)),
+            ReadingOptions(**input_options),
+        )
+        reader = _RunReader(selection, options, spill_file, budget, progress, notes)
+        pairs, counts, baseline = (
+            reader.two_sides(before, after) if split is None else reader.split(before, baseline)
+        )
         assert measures.confidence
-        rules = Rules(measures.confidence, least, (counts[0], counts[1]))
-        pairs = _large_enough(pairs, min_count, notes)
-        rows = largest_first(_judged(pairs, rules, measures, definition, budget))
-        key_names = [key.name for key in runs[0].keys.columns]
+        judge = Judge(Rules(measures.confidence, least, counts), measures, p is None, definition, budget)
+        # The versions in one log have had whatever traffic they were given.
+        rows = _largest_first(
+            judge.changes(_large_enough(pairs, min_count, notes), with_counts=split is None)
+        )
+        reason, failures = None, []
+        if fail_if:
+            gate = Gate(fail_if, rows, judge)
+            rows = sorted(gate.rows, key=lambda row: not row.objection)
+            reason, failures = gate.reason, gate.failures(reader.key_names)
         if top and top < len(rows):
             notes.append(f"showing {top:,} of {counted(len(rows), 'row')}")
-        failures = failures_of(rows, key_names, fail_if)
-        changes = Changes(
-            rows[:top], key_names, rules, baseline, digits, list(dict.fromkeys(notes)), failures
-        )
+        table = ChangeTable(rows[:top], reader.key_names, judge.rules, baseline, digits, reason)
         if plot is not None:
-            changes.notes += plots.write(plot, changes, definition, budget)
-    return changes
+            notes += plots.write(plot, table, definition, budget)
+    return Changes(table, list(dict.fromkeys(notes)), failures)
 
 
-@dataclass
+def _read_gate(fail_if: Any, after: Any, split: str | None, baseline: Any, hints: Sequence[str]) -> list[str]:
+    """The verdicts that fail. What would leave a gate judging something else than was meant is refused."""
+    verdicts = list(dict.fromkeys(name.lower() for name in several(fail_if)))
+    if unknown := [name for name in verdicts if name not in FAIL_IF]:
+        raise InputError(f"{option('fail_if')}: {unknown_name(unknown[0], FAIL_IF, 'verdict')}")
+    if (after is None) == (split is None):
+        raise InputError(f"give two sides, or one and {option('split')}")
+    if baseline is not None and split is None:
+        raise InputError(
+            f"{option('baseline')} names a value of the {option('split')} column, so give that too"
+        )
+    if verdicts and split is not None and baseline is None:
+        raise InputError(
+            "a gate can't leave it to the order of the rows which side is the old one",
+            f"name it with {option('baseline')}",
+        )
+    if verdicts and hints:
+        raise InputError(hints[0])
+    return verdicts
+
+
+@dataclasses.dataclass
 class _RunReader:
+    """Each of `two_sides` and `split` gives the pairs, how many runs each side has, and the baseline."""
+
     selection: Selection
     options: ReadingOptions
     spill_file: SpillFile
     budget: int
     progress: Progress | None
     notes: list[str]
+    key_names: Sequence[str] = ()
 
-    def read(self, source: Any, watch: Watcher | None = None) -> Loaded:
-        scan = Scan([source], self.selection, self.options, self.notes.append)
+    def two_sides(self, before: Any, after: Any) -> tuple[list[Pair], tuple[int, int], None]:
+        old, new = ([self._read(run) for run in self._runs_of(side)] for side in (before, after))
+        self._settle_keys(old, new)
+        pairs = pair_runs(old, new)
+        if self.key_names and not any(all(pair.tried) for pair in pairs):
+            self.notes.append(
+                "the sides have no group in common; to compare groups with each other, "
+                f"give {option('split', self.key_names[-1])}"
+            )
+        return pairs, (len(old), len(new)), None
+
+    def split(self, both: Any, baseline: Any) -> tuple[list[Pair], tuple[int, int], str]:
+        first, (head, *rest) = FirstGroups(), self._runs_of(both)
+        runs = [self._read(head, first.watch), *map(self._read, rest)]
+        self._settle_keys(runs)
+        baseline = first.first_of_last_key(runs[0]) or "" if baseline is None else str(baseline)
+        pairs = pair_by_last_key(runs, baseline)
+        # A file may hold only one of the sides.
+        before, after = (
+            max(len({own.source for own in pair.tried[side]}) for pair in pairs) for side in (0, 1)
+        )
+        return pairs, (before, after), baseline
+
+    def _runs_of(self, side: Any) -> list[Sequence[Any]]:
+        runs: list[Sequence[Any]] = []
+        for given in side if isinstance(side, list | tuple) else [side]:
+            runs += (
+                [given]
+                if isinstance(given, list | tuple)
+                else [[own] for own in expanded([given], self.notes.append)]
+            )
+        if not runs:
+            raise NoDataError("a side has no runs")
+        return runs
+
+    def _read(self, sources: Sequence[Any], watch: Watcher | None = None) -> Loaded:
+        scan = Scan(sources, self.selection, self.options, self.notes.append)
         scan.reading.advance = counter(self.progress, "Reading", scan.total_bytes)
         loaded = load(scan, self.spill_file, self.budget, watch)
-        if not any(store.counts.any() for _, store in loaded.columns):
-            kept = f" where {' and '.join(own.text for own in self.selection.where)}" * bool(
-                self.selection.where
-            )
-            raise NoDataError(f"there are no values in {name_of(source)}{kept}")
+        if not loaded.rows.any():
+            kept = " and ".join(own.text for own in self.selection.where)
+            raise NoDataError(f"there are no values in {name_of(sources[0])}{kept and ' where '}{kept}")
+        if not find_name(FORK, self.selection.by):
+            # Without this key, the forks of a benchmark are several runs of one group.
+            loaded.keys = loaded.keys.only([key.name for key in loaded.keys.columns if key.name != FORK])
         return loaded
+
+    def _settle_keys(self, *sides: Sequence[Loaded]) -> None:
+        drop_needless_qualifiers(*sides)
+        self.key_names = [key.name for key in sides[0][0].keys.columns]
 
 
 def _large_enough(pairs: list[Pair], min_count: int | None, notes: list[str]) -> list[Pair]:
     """A group that was large and has dwindled is news, so one large side is enough."""
     if not min_count:
         return pairs
-    kept = [pair for pair in pairs if any(sum(own.size for own in side) >= min_count for side in pair.sides)]
+    kept = [pair for pair in pairs if any(sum(own.rows for own in side) >= min_count for side in pair.tried)]
     if dropped := len(pairs) - len(kept):
         notes.append(
             f"left out {counted(dropped, 'group')} with fewer than {counted(min_count, 'value')} a side"
@@ -144,35 +227,12 @@ def _large_enough(pairs: list[Pair], min_count: int | None, notes: list[str]) ->
     return kept
 
 
-def _judged(
-    pairs: Sequence[Pair], rules: Rules, measures: Measures, definition: Definition, budget: int
-) -> Iterator[Change]:
-    level = shared_confidence(
-        rules.confidence, sum(all(pair.sides) for pair in pairs) * len(measures.percentiles)
-    )
-    measures.confidence = level
-    measured: dict[RunColumn, Statistics] = {
-        own: statistics(
-            own.column, own.store, own.loaded.rows, measures, definition, False, budget, lambda _: None
-        )
-        for own in dict.fromkeys(sample.source for pair in pairs for side in pair.sides for sample in side)
-    }
-    for pair in pairs:
-        for percentile in measures.percentiles:
-            wanted = (percentile, *percentile.confidence_limits())
-            before, after = (
-                [
-                    run_of(
-                        source,
-                        measured[source][COUNT].item(group),
-                        [measured[source][measure].item(group) for measure in wanted],
-                        percentile.q,
-                        level,
-                    )
-                    for source, group in side
-                ]
-                for side in pair.sides
-            )
-            yield Change(
-                pair, percentile, judge(rules.question(pair.column, percentile.q, level), before, after)
-            )
+def _largest_first(changes: Iterable[Change]) -> list[Change]:
+    def size(change: Change) -> float:
+        share = change.comparison.change.value
+        if not math.isnan(share):
+            return float(abs(share))
+        # Any move from a baseline of 0 is larger than a percentage can say.
+        return -1 if not change.has_data else math.inf if change.comparison.difference.value else 0
+
+    return sorted(changes, key=size, reverse=True)

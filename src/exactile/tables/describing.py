@@ -13,13 +13,13 @@ import numpy as np
 from exactile.notation.options import option
 from exactile.notation.percentiles import SUMMARY_PERCENTILES, quantile_hints
 from exactile.percentiles.methods import Method, find_definition
-from exactile.tables.aggregate.loading import Progress, counter, load
+from exactile.tables.aggregate.loading import Progress, counter, drop_needless_qualifiers, load
 from exactile.tables.aggregate.spill_file import SpillFile, read_budget
 from exactile.tables.aggregate.statistics import of_every_column, statistics
 from exactile.tables.aggregate.worst_rows import WorstRows
 from exactile.tables.read.folders import is_path
 from exactile.tables.read.sources import name_of
-from exactile.tables.report.checks import failures_of, notes_on_gaps
+from exactile.tables.report.checks import Checker, on_gaps
 from exactile.tables.report.description import Description
 from exactile.tables.report.gaps import with_empty_intervals
 from exactile.tables.report.histograms import histograms_of
@@ -61,6 +61,7 @@ def describe(
     digits: int | None = None,
     histograms: bool = False,
     check: str | Sequence[str] | None = None,
+    allow_gaps: bool = False,
     plot: str | os.PathLike[str] | None = None,
     memory: str | int | None = None,
     progress: Progress | None = None,
@@ -99,10 +100,17 @@ def describe(
 
     notes = quantile_hints(measures.quantiles)
     worst_rows = WorstRows(worst, ascending) if worst else None
-    scan = Scan(sources, dataclasses.replace(selection, whole_rows=bool(worst)), options, notes.append)
+    selection = dataclasses.replace(
+        selection,
+        whole_rows=bool(worst),
+        purpose="check" if checks else "describe",
+        gates_every_column=any(own.column is None for own in checks),
+    )
+    scan = Scan(sources, selection, options, notes.append)
     scan.reading.advance = counter(progress, "Reading", scan.total_bytes)
     with contextlib.closing(SpillFile(budget // 2)) as spill_file:
         loaded = load(scan, spill_file, budget, worst_rows.watch if worst_rows else None)
+        drop_needless_qualifiers([loaded])
         loaded = with_empty_intervals(loaded) if keep_empty else loaded
         keys, stores = loaded.keys, [store for _, store in loaded.columns]
         advance = counter(progress, "Selecting", sum(int(store.counts.sum()) for store in stores))
@@ -112,9 +120,14 @@ def describe(
         places, kept = np.arange(keys.size), []
         for (own, _), (measured, first) in zip(loaded.columns, of_every_column(loaded, measure), strict=True):
             results = ColumnResults(own, measured, loaded.groups + first, places, exact, first)
-            kept.append(choice.large_enough(results, notes.append))
-        failures = [line for own in checks for line in failures_of(own, kept, keys, zone)]
-        notes += notes_on_gaps(keys) if checks else []
+            kept.append(choice.large_enough(results, notes.append, bool(checks)))
+        checker = Checker(
+            loaded, functools.partial(measure, advance=lambda _: None), zone, allow_gaps, bool(options.units)
+        )
+        failures = [line for own in checks for line in checker.failures(own, kept)]
+        if checks and not allow_gaps:
+            outages, remarks = on_gaps(keys)
+            failures, notes = failures + outages, notes + remarks
         shown = [choice.shown(results, keys, notes.append) for results in kept]
         if plot is not None:
             columns = list(map(figure.PlottedColumn, kept, shown, stores))

@@ -1,7 +1,7 @@
 """From an estimate on each side to intervals for their difference and their relative change.
 
 Two intervals are combined by Zou and Donner's rule: the margins that face the same way add in
-quadrature. Runs are compared by Welch's interval, on logarithms where there are any.
+quadrature. Runs are compared by Welch's or Yuen's interval, on logarithms where there are any.
 """
 
 import math
@@ -45,16 +45,22 @@ def between_samples(before: Estimate, after: Estimate) -> Shift:
 
 
 class Runs:
-    """The percentiles of one side's runs: their centre, and its standard error on the scale in use."""
+    """The percentiles of one side's runs: their centre, and its standard error on the scale in use.
 
-    def __init__(self, values: Sequence[Fraction], logarithmic: bool):
-        self.count, self.logarithmic = len(values), logarithmic
-        # Measured from the first run, so that equal runs have exactly their own value as centre.
-        first = values[0]
-        offsets = [math.log(value / first) if logarithmic else float(value - first) for value in values]
+    If `trimmed`, a fifth of the runs at each end is left out, and the error is Yuen's.
+    """
+
+    def __init__(self, values: Sequence[Fraction], logarithmic: bool, trimmed: bool = False):
+        values, cut = sorted(values, key=float), len(values) // 5 if trimmed else 0
+        self.count, self.logarithmic = len(values) - 2 * cut, logarithmic
+        # Measured from one of the runs, so that equal runs have exactly their own value as centre.
+        middle, kept = values[len(values) // 2], values[cut : len(values) - cut]
+        offsets = [math.log(value / middle) if logarithmic else float(value - middle) for value in kept]
         mean = statistics.fmean(offsets)
-        self.centre = first * Fraction(math.exp(mean)) if logarithmic else first + Fraction(mean)
-        spread = math.hypot(*(offset - mean for offset in offsets))
+        self.centre = middle * Fraction(math.exp(mean)) if logarithmic else middle + Fraction(mean)
+        winsorized = offsets + [offsets[0], offsets[-1]] * cut
+        mean = statistics.fmean(winsorized)
+        spread = math.hypot(*(offset - mean for offset in winsorized))
         self.error = spread / math.sqrt(self.count * (self.count - 1)) if self.count > 1 else math.inf
 
     def estimate(self, tail: float) -> Estimate:

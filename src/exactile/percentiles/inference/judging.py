@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from exactile.percentiles.inference import verdicts
 from exactile.percentiles.inference.binomial import count_for_both_limits
 from exactile.percentiles.inference.changes import Estimate, Runs, Shift, between_runs, between_samples
 from exactile.percentiles.inference.results import Basis, Comparison, Interval
+from exactile.percentiles.inference.verdicts import FEWEST_TO_TRIM, WELCHS_SHARE
 
 SIDES = ("before", "after")
 
@@ -43,6 +44,7 @@ class Question:
     confidence: Fraction
     threshold: verdicts.Threshold
     basis: Basis
+    of_ratios: bool = True  # whether runs differ by factors, as times do and shares of failures don't
 
     @property
     def tail(self) -> float:
@@ -59,10 +61,34 @@ def shared_confidence(confidence: Fraction, comparisons: int) -> Fraction:
 
 
 def judge(question: Question, before: Side, after: Side) -> Comparison:
+    """One wild run blinds Welch's test. Where there are runs to trim, Yuen's shares the error rate."""
+    if min(len(before), len(after)) < FEWEST_TO_TRIM or not _are_factors(question, (before, after)):
+        return judge_once(question, before, after)
+    error_rate = 1 - question.confidence
+    whole = judge_once(replace(question, confidence=1 - error_rate * WELCHS_SHARE), before, after)
+    if whole.verdict != "inconclusive":
+        return whole
+    trimmed = judge_once(
+        replace(question, confidence=1 - error_rate * (1 - WELCHS_SHARE)), before, after, trimmed=True
+    )
+    # Trimming a coarse timer's values may leave no spread at all, which is no evidence.
+    return (
+        trimmed if trimmed.verdict != "inconclusive" and trimmed.change.low < trimmed.change.high else whole
+    )
+
+
+def _are_factors(question: Question, sides: Sequence[Side]) -> bool:
+    return question.of_ratios and all(run.value > 0 for side in sides for run in side)
+
+
+def judge_once(question: Question, before: Side, after: Side, trimmed: bool = False) -> Comparison:
+    """By one test, with all of the question's error rate."""
     sides = before, after
     usable = [side if all(isinstance(run.value, Fraction) for run in side) else () for side in sides]
-    logarithmic = all(run.value > 0 for side in usable for run in side)
-    runs = [Runs([Fraction(run.value) for run in side], logarithmic) if side else None for side in usable]
+    logarithmic = _are_factors(question, usable)
+    runs = [
+        Runs([Fraction(run.value) for run in side], logarithmic, trimmed) if side else None for side in usable
+    ]
     shift = None if runs[0] is None or runs[1] is None else _shift(question, sides, runs[0], runs[1])
     judged = shift and (shift.change if question.threshold.is_share else shift.difference)
 
@@ -100,13 +126,13 @@ def _shift(question: Question, sides: Sequence[Side], before: Runs, after: Runs)
     if before.error or after.error:
         return between_runs(before, after, question.tail)
     # Runs that agree to the last digit were rounded coarsely. They are no surer than their values allow.
-    return between_samples(*map(_sampling_noise, sides))
+    return between_samples(_sampling_noise(sides[0], before), _sampling_noise(sides[1], after))
 
 
-def _sampling_noise(side: Side) -> Estimate:
+def _sampling_noise(side: Side, runs: Runs) -> Estimate:
     """Of the mean of runs that have one value."""
-    values, unders, overs = zip(*(run.estimate() for run in side), strict=True)
-    return Estimate(values[0], math.hypot(*unders) / len(side), math.hypot(*overs) / len(side))
+    _, unders, overs = zip(*(run.estimate() for run in side), strict=True)
+    return Estimate(runs.centre, math.hypot(*unders) / len(side), math.hypot(*overs) / len(side))
 
 
 def _side_interval(question: Question, side: Side, runs: Runs | None) -> Interval:
@@ -114,7 +140,9 @@ def _side_interval(question: Question, side: Side, runs: Runs | None) -> Interva
     if question.basis == "values" and side:
         (run,) = side
         return Interval(float(run.value), float(run.low), float(run.high), run.coverage, count)
-    estimate = None if runs is None else runs.estimate(question.tail) if runs.error else _sampling_noise(side)
+    estimate = (
+        None if runs is None else runs.estimate(question.tail) if runs.error else _sampling_noise(side, runs)
+    )
     return _interval(estimate, float(question.confidence), count)
 
 

@@ -9,8 +9,9 @@ from exactile.percentiles.inference.changes import Estimate
 from exactile.percentiles.inference.student import critical_value
 
 Verdict: TypeAlias = Literal["higher", "lower", "same", "inconclusive"]
-VERDICTS: tuple[Verdict, ...] = ("higher", "lower", "same", "inconclusive")
 
+# From this many runs a side, the rest of the error rate goes to a test that trims them.
+FEWEST_TO_TRIM, WELCHS_SHARE = 5, Fraction(3, 4)
 # An estimate past these is a guess from a change that lies on the threshold.
 MOST_RUNS = 1000
 MOST_GROWTH = 10_000
@@ -38,21 +39,22 @@ def values_needed(change: Estimate, threshold: Threshold, count: int) -> int | N
     excess = _excess(change, threshold)
     if excess > math.sqrt(MOST_GROWTH):
         return None
-    return _roughly(math.floor(count * excess**2) + 1)
+    return roughly(math.floor(count * excess**2) + 1)
 
 
 def runs_needed(change: Estimate, threshold: Threshold, count: int, tail: float) -> int | None:
     """As `values_needed`. More runs also tell the spread better, which lowers Student's t."""
 
     def width(runs: int) -> float:
-        return critical_value(tail, 2 * runs - 2) / math.sqrt(runs)
+        share = WELCHS_SHARE if count < FEWEST_TO_TRIM <= runs else 1
+        return critical_value(float(tail * share), 2 * runs - 2) / math.sqrt(runs)
 
     excess, more = _excess(change, threshold), range(count + 1, MOST_RUNS + 1)
     place = bisect.bisect(more, False, key=lambda runs: excess * width(runs) < width(count))
-    return _roughly(more[place]) if place < len(more) else None
+    return roughly(more[place]) if place < len(more) else None
 
 
-def _roughly(count: int) -> int:
+def roughly(count: int) -> int:
     """Rounded up to two digits."""
     step: int = 10 ** max(len(str(count)) - 2, 0)
     return -(-count // step) * step

@@ -89,6 +89,13 @@ class GroupKeys:
             numbers = np.unique(numbers * (len(key.distinct) + 1) + key.ranks, return_inverse=True)[1]
         return numbers
 
+    def texts(self) -> list[tuple[str | None, ...]]:
+        """The keys of each place."""
+        return list(zip(*(key.texts(np.arange(self.size)) for key in self.columns), strict=True)) or [()]
+
+    def only(self, names: Sequence[str]) -> "GroupKeys":
+        return GroupKeys([key for key in self.columns if key.name in names], self.size)
+
     def take(self, places: Places) -> "GroupKeys":
         return GroupKeys([replace(key, ranks=key.ranks[places]) for key in self.columns], len(places))
 

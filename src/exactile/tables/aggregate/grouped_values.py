@@ -4,6 +4,7 @@ Values are kept in batches, each sorted by group. A range of groups then lies in
 so that what is spilled is written once and read once.
 """
 
+import copy
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -90,6 +91,7 @@ class GroupedValues:
         self.counts: Counts = np.zeros(0, np.int64)  # of values, by group
         self.dtype: np.dtype[Any] = np.dtype(np.int64)  # what values are read back as
         self.weight_dtype: np.dtype[Any] = np.dtype(np.int64)
+        self.missing_weights: NDArray[Any] = np.zeros(0)  # of the rows that have a weight and no value
         self._pending: list[tuple[NDArray[Any], Codes | None, NDArray[Any] | None]] = []
         self._batches: list[_SortedBatch] = []
 
@@ -129,6 +131,35 @@ class GroupedValues:
         )
         kept_weights = None if weights[0] is None else in_order(weights, self.weight_dtype)
         self._batches.append(_SortedBatch(in_order(values, dtype), kept_weights, *index))
+
+    def missing(self, rows: Counts) -> NDArray[Any]:
+        """How much of each group has no value: in rows, or in weight. `rows` counts all that it has."""
+        if not len(self.missing_weights):
+            return rows - self.counts
+        return np.append(self.missing_weights, np.zeros(len(rows) - len(self.missing_weights)))
+
+    def filled(self, rows: Counts, highest: bool) -> "GroupedValues":
+        """A copy in which each missing value is the highest that its type holds, or else the lowest."""
+        whole, missing = copy.copy(self), self.missing(rows)
+        whole.counts, whole._batches, whole._pending = self.counts.copy(), [*self._batches], []
+        ends = (
+            (-np.inf, np.inf)
+            if self.dtype.kind == "f"
+            else (np.iinfo(self.dtype).min, np.iinfo(self.dtype).max)
+        )
+        groups = np.flatnonzero(missing).astype(np.int32)
+        if len(self.missing_weights):
+            weights = missing[groups]
+            weights = weights if (weights % 1).any() else weights.astype(np.int64)
+            whole.add(np.full(len(groups), ends[highest], self.dtype), groups, weights)
+            whole.end_batch(len(rows), self.dtype)
+            return whole
+        totals = np.cumsum(missing[groups])
+        for start in range(0, int(missing.sum()), _LARGE_GROUP):
+            places = totals.searchsorted(np.arange(start, min(start + _LARGE_GROUP, totals[-1])), "right")
+            whole.add(np.full(len(places), ends[highest], self.dtype), groups[places], None)
+            whole.end_batch(len(rows), self.dtype)
+        return whole
 
     @staticmethod
     def side_by_side(stores: Sequence["GroupedValues"]) -> "GroupedValues":

@@ -13,7 +13,8 @@ from exactile.tables.aggregate.group_keys import GroupKeys, in_key_order
 from exactile.tables.aggregate.grouped_values import Counts, GroupedValues, grown
 from exactile.tables.aggregate.spill_file import SpillFile
 from exactile.tables.convert.column_types import ColumnType
-from exactile.tables.read.batches import ColumnValues, Source
+from exactile.tables.read.batches import ColumnValues, Mask, Source
+from exactile.tables.request.selection import Selection
 from exactile.tables.scan.batch_scanner import ScannedBatch
 from exactile.tables.scan.scan import Scan
 
@@ -34,6 +35,8 @@ class Loaded:
     groups: NDArray[np.intp]  # those that have rows, in the order of their keys
     keys: GroupKeys
     empty_columns: Mapping[str, Any]  # as in `Source`, of those whose type all the sources agree on
+    selection: Selection  # as the first file completed it
+    unless_failed: str  # as in `ScannedBatch`
 
     @property
     def empty_group(self) -> int:
@@ -57,7 +60,7 @@ def load(scan: Scan, spill_file: SpillFile, budget: int, watch: Watcher | None =
     """`watch` sees each batch as it passes."""
     stores: dict[str, GroupedValues] = {}
     sources: dict[str, Source] = {}
-    rows, pending = np.zeros(1, np.int64), 0
+    rows, pending, unless_failed = np.zeros(1, np.int64), 0, ""
 
     def store_of(name: str) -> GroupedValues:
         return stores.get(name) or stores.setdefault(name, GroupedValues(spill_file))
@@ -69,6 +72,7 @@ def load(scan: Scan, spill_file: SpillFile, budget: int, watch: Watcher | None =
     workers = min(_kernel.threads(), max(budget // 2 // _BYTES_A_READER, 2))
     for scanned, columns in scan.batches(workers):
         sources[scanned.source.name] = scanned.source
+        unless_failed = unless_failed or scanned.unless_failed
         if watch:
             watch(scanned, columns)
         rows = _count_rows(scanned, rows, len(scan.grouper))
@@ -77,6 +81,7 @@ def load(scan: Scan, spill_file: SpillFile, budget: int, watch: Watcher | None =
             arrays = [values.array, scanned.codes, scanned.weights]
             masks = [mask for mask in (values.present, weighty) if mask is not None]
             if masks and not (present := np.logical_and.reduce(masks)).all():
+                _weigh_missing(scanned, ~present, store_of(name), len(scan.grouper))
                 arrays = [None if array is None else array[present] for array in arrays]
             store_of(name).add(*arrays)  # type: ignore[arg-type]
             pending += sum(array.nbytes for array in arrays if array is not None)
@@ -93,9 +98,41 @@ def load(scan: Scan, spill_file: SpillFile, budget: int, watch: Watcher | None =
     typed = {} if scan.selection.routes else _shared_types(list(sources.values()))
     groups, keys = in_key_order(scan.grouper, occurring, typed)
     scan.grouper.forget_labels()
-    return Loaded(
-        [(own, stores[name]) for name, own in scan.columns.found.items()], rows, groups, keys, typed
-    )
+    found = [(own, stores[name]) for name, own in scan.columns.found.items()]
+    for column, _ in found:
+        column.of_benchmarks = scan.selection.of_benchmarks
+    return Loaded(found, rows, groups, keys, typed, scan.selection, unless_failed)
+
+
+def drop_needless_qualifiers(*sides: Sequence[Loaded]) -> None:
+    """Keep a key such as a benchmark's package only if, within some side, it tells namesakes apart."""
+    runs = [run for side in sides for run in side]
+    names = [key.name for key in runs[0].keys.columns]
+    if not runs[0].selection.qualifiers or any(
+        [key.name for key in run.keys.columns] != names for run in runs
+    ):
+        return
+
+    def group_count(kept: Sequence[str]) -> int:
+        return sum(len({texts for run in side for texts in run.keys.only(kept).texts()}) for side in sides)
+
+    needed = group_count(names)
+    for name in reversed(runs[0].selection.qualifiers):
+        if group_count(fewer := [own for own in names if own != name]) == needed:
+            names = fewer
+    for run in runs:
+        run.keys = run.keys.only(names)
+
+
+def _weigh_missing(scanned: ScannedBatch, missing: Mask, store: GroupedValues, group_count: int) -> None:
+    """A row that lacks its weight too counts once."""
+    if scanned.weights is None or scanned.weightless is None:
+        return
+    rows = missing & ~scanned.weightless
+    codes = np.zeros(rows.sum(), np.intp) if scanned.codes is None else scanned.codes[rows]
+    weights = np.where(scanned.weights[rows] > 0, scanned.weights[rows], 1)
+    store.missing_weights = grown(store.missing_weights, max(group_count, 1)).astype(np.float64)
+    np.add.at(store.missing_weights, codes, weights)
 
 
 def _shared_types(sources: Sequence[Source]) -> dict[str, Any]:

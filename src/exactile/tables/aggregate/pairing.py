@@ -1,6 +1,7 @@
 """Matching the columns and groups of several runs, so that each has a before and an after."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple, TypeAlias
@@ -44,14 +45,24 @@ class Sample(NamedTuple):
         """In rows, whatever their weights."""
         return int(self.source.store.counts[self.group])
 
+    @property
+    def rows(self) -> int:
+        """With or without a value."""
+        return int(self.source.loaded.rows[self.group])
+
 
 @dataclass(eq=False)
 class Pair:
-    """Each side has a sample from each of its runs that has values in this column and group."""
+    """One column and group. Each side of `tried` has a sample from each of its runs that has rows there."""
 
-    column: ColumnType  # as the first run has it
+    column: ColumnType  # as the first run with values has it
     texts: Texts  # the group's keys
-    sides: tuple[list[Sample], list[Sample]] = field(default_factory=lambda: ([], []))
+    tried: tuple[list[Sample], list[Sample]] = field(default_factory=lambda: ([], []))
+
+    @functools.cached_property
+    def sides(self) -> list[list[Sample]]:
+        """The samples that have values."""
+        return [[sample for sample in side if sample.size] for side in self.tried]
 
 
 def pair_runs(before: Sequence[Loaded], after: Sequence[Loaded]) -> list[Pair]:
@@ -63,16 +74,16 @@ def pair_runs(before: Sequence[Loaded], after: Sequence[Loaded]) -> list[Pair]:
             f"compare files of one kind, or name the groups with {option('by')}",
         )
     pairs: dict[tuple[str, Texts], Pair] = {}
-    columns: dict[str, ColumnType] = {}
+    columns = _first_columns([*before, *after])
     for side, runs in enumerate((before, after)):
         for first, texts, sample in _samples(runs, columns):
-            pairs.setdefault((first.name, texts), Pair(first, texts)).sides[side].append(sample)
-    return list(pairs.values())
+            pairs.setdefault((first.name, texts), Pair(first, texts)).tried[side].append(sample)
+    return _worth_a_row(pairs.values())
 
 
 def pair_by_last_key(runs: Sequence[Loaded], baseline: str) -> list[Pair]:
     """Each value of the last key against `baseline`. Rows where that key is missing belong to neither."""
-    samples = list(_samples(runs, {}))
+    samples = list(_samples(runs, _first_columns(runs)))
     values = [own for own in dict.fromkeys(texts[-1] for _, texts, _ in samples) if own is not None]
     name = quoted(runs[0].keys.columns[-1].name)
     if baseline not in values:
@@ -85,8 +96,8 @@ def pair_by_last_key(runs: Sequence[Loaded], baseline: str) -> list[Pair]:
     for first, (*rest, value), sample in samples:
         for other in others if value == baseline else [value] if value is not None else []:
             texts = (*rest, other)
-            pairs.setdefault((first.name, texts), Pair(first, texts)).sides[value != baseline].append(sample)
-    return list(pairs.values())
+            pairs.setdefault((first.name, texts), Pair(first, texts)).tried[value != baseline].append(sample)
+    return _worth_a_row(pairs.values())
 
 
 class FirstGroups:
@@ -105,19 +116,34 @@ class FirstGroups:
         return next(filter(None, [*map(by_group.get, self._groups), *texts]), None)
 
 
+def _first_columns(runs: Sequence[Loaded]) -> dict[str, ColumnType]:
+    """Each column as the first run with values in it has it, in the order in which they come."""
+    columns: dict[str, ColumnType] = {}
+    for column in (column for run in runs for column, _ in run.columns):
+        if not columns.setdefault(folded(column.name), column).has_values:
+            columns[folded(column.name)] = column
+    return columns
+
+
 def _samples(
-    runs: Sequence[Loaded], columns: dict[str, ColumnType]
+    runs: Sequence[Loaded], columns: Mapping[str, ColumnType]
 ) -> Iterator[tuple[ColumnType, Texts, Sample]]:
-    """`columns` collects each column as the first run to have it does."""
     for run in runs:
-        places = np.arange(run.keys.size)
-        keys = list(zip(*(key.texts(places) for key in run.keys.columns), strict=True)) or [()]
+        keys = run.keys.texts()
         for column, store in run.columns:
-            if column.has_values:
-                first = columns.setdefault(folded(column.name), column)
-                source = RunColumn(column, store, run, _factor(column, first))
-                for place in np.flatnonzero(store.counts[run.groups]).tolist():
-                    yield first, keys[place], Sample(source, int(run.groups[place]))
+            first = columns[folded(column.name)]
+            source = RunColumn(
+                column, store, run, _factor(column, first) if column.has_values else Fraction(1)
+            )
+            for texts, group in zip(keys, run.groups.tolist(), strict=False):
+                yield first, texts, Sample(source, group)
+
+
+def _worth_a_row(pairs: Collection[Pair]) -> list[Pair]:
+    """Those with values, and one for each group that has none in any column, as when it always fails."""
+    with_values = {pair.texts for pair in pairs if any(pair.sides)}
+    empty = {pair.texts: pair for pair in reversed([*pairs]) if pair.texts not in with_values}
+    return [pair for pair in pairs if any(pair.sides) or empty.get(pair.texts) is pair]
 
 
 def _factor(column: ColumnType, first: ColumnType) -> Fraction:

@@ -27,6 +27,7 @@ class ColumnType:
     dtypes: set[np.dtype[Any]] = field(default_factory=set)
     readings: set[bool] = field(default_factory=set)  # `typed`, for each batch of floats
     large_integer: int | None = None
+    of_benchmarks: bool = False
     _unit_in_cells: bool = False
     _has_bare_numbers: bool = False
 
@@ -37,6 +38,11 @@ class ColumnType:
     @property
     def typed(self) -> bool:
         return True in self.readings
+
+    @property
+    def chose_its_unit(self) -> bool:
+        """Whether the unit is one that the user may never have seen, in the input or in a table."""
+        return bool(self.unit) and (self._unit_in_cells or self.of_benchmarks)
 
     @property
     def dtype(self) -> np.dtype[Any]:

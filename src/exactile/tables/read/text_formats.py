@@ -21,6 +21,7 @@ _SUFFIXES = {
     ".json": "jsonl",
     ".csv": "csv",
 }
+_GO_OUTPUT = re.compile(rb'\n(?:goos: |=== RUN  |ok  \t|\?   \t|\{(?:"Time": ?"[^"]{1,40}", ?)?"Action":)')
 
 
 def reader_in(module: str) -> Any:
@@ -30,19 +31,28 @@ def reader_in(module: str) -> Any:
 
 def read_text(text: Text, kind: str | None, reading: Reading) -> Tasks:
     """`kind` is the format that the user gave, if any."""
-    options, tasks = reading.options, None
+    options = reading.options
+    tasks: Tasks | None = None
     if options.is_log:
         kind = "logs.by_format" if options.pattern is None else "logs.by_pattern"
+    if kind in (None, "jsonl") and _may_be_from_go(text, reading):
+        tasks = reader_in("benchmarks.go").read(text, reading)
+    if tasks:
+        return tasks
     kind = kind or _kind_of(text, reading)
     if kind in ("csv", "tsv"):
         tasks = delimited.read(text, reading, "\t" if kind == "tsv" else ",")
     elif kind == "jsonl":
-        tasks = reader_in("benchmarks").read_json(text, reading) or reader_in("json.records").read(
-            text, reading
-        )
-    elif kind == "go":
-        tasks = reader_in("benchmarks").read_go(text, reading)
+        tasks = reader_in("benchmarks.json_reports").read(text, reading)
+        tasks = tasks or reader_in("json.records").read(text, reading)
     return tasks or reader_in("logs.logfmt" if kind == "logfmt" else kind).read(text, reading)
+
+
+def _may_be_from_go(text: Text, reading: Reading) -> bool:
+    """Any amount of other output may come before the first benchmark, so that of tests counts too."""
+    if reading.options.sets_the_layout or _SUFFIXES.get(PurePath(text.name).suffix.lower()) in ("csv", "tsv"):
+        return False
+    return bool(_GO_OUTPUT.search(b"\n" + text.head[: 1 << 16])) or b" ns/op" in text.head
 
 
 def _kind_of(text: Text, reading: Reading) -> str:
@@ -76,10 +86,6 @@ def _kind_by_lines(text: Text, lines: Sequence[str], is_named_as_table: bool) ->
         foreign.refuse_markup(text.name, lines)
     if text.head.startswith(b"#") and reader_in("logs.by_directives").recognises(text):
         return "logs.by_directives"
-    if any(line.startswith(("goos: ", "Benchmark")) for line in lines) and reader_in("benchmarks").is_from_go(
-        lines
-    ):
-        return "go"
     if _starts_with_a_header(lines):
         return None
     if has_words:

@@ -1,10 +1,11 @@
 """The verdicts for people: a table with units, and sentences on what they rest on and what is missing."""
 
 import math
-import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from exactile.notation.layout import Field, View
+from exactile.notation.measures import COUNT, MISSING
 from exactile.notation.numbers import number_text
 from exactile.notation.percentiles import percentile_label
 from exactile.notation.readable import Figure, aligned, figure, signed_percent
@@ -13,79 +14,110 @@ from exactile.notation.units import scale_for
 from exactile.percentiles.inference.judging import SIDES
 from exactile.percentiles.inference.results import ONE_RUN_CAVEAT
 from exactile.tables.aggregate.pairing import Pair
-from exactile.tables.report.changes import Change, Changes, Rules
+from exactile.tables.report.judging import Change, Rules
 
 _MOST_NAMED = 6
-_RATE = re.compile(r"(/[nmu]?s|_per_second)$")
 
 
-def view_of(changes: Changes) -> View:
-    rows, rules = changes.rows, changes.rules
-    columns = list(dict.fromkeys(row.pair.column.name for row in rows))
-    labels = [("column", [printable(row.pair.column.name) for row in rows])] * (len(columns) > 1)
-    labels += [
-        (printable(name), [label_text(row.pair.texts[index]) for row in rows])
-        for index, name in enumerate(changes.key_names)
-    ]
-    labels.append(("", [row.percentile.name for row in rows]))
+@dataclass(frozen=True)
+class ChangeTable:
+    rows: Sequence[Change]
+    key_names: Sequence[str]
+    rules: Rules
+    baseline: str | None  # the value of the last key that the others are compared with, under --split
+    digits: int | None
+    gate_reason: str | None
 
-    def amounts(name: str) -> Field:
-        return Field(
-            name, aligned([_amount(row, getattr(row.comparison, name).value, changes.digits) for row in rows])
-        )
+    def view(self) -> View:
+        rows, digits, by_share = self.rows, self.digits, self.rules.threshold.unit == "%"
+        about = list(dict.fromkeys(row.pair.column.name for row in rows))
+        labels = [
+            (printable(name), [label_text(row.pair.texts[index]) for row in rows])
+            for index, name in enumerate(self.key_names)
+        ]
+        labels.append(("", [row.measure.name for row in rows]))
+        if with_column := len(about) > 1:
+            labels.insert(0, ("column", [printable(row.pair.column.name) for row in rows]))
+            about = []
+        if self.baseline is not None:
+            about.append(f"against {self.key_names[-1]}={self.baseline}")
 
-    fields = [
-        *(Field(name, cells, left=True, names_rows=True) for name, cells in labels),
-        amounts("before"),
-        amounts("after"),
-        Field("change", [_share(row.comparison.change.value) for row in rows]),
-        *([] if rules.by_share else [amounts("difference")]),
-        Field("interval", [_interval(row, rules, changes.digits) for row in rows]),
-        Field("verdict", [row.comparison.verdict for row in rows], left=True),
-    ]
-    about = columns * (len(columns) == 1)
-    if changes.baseline is not None:
-        about.append(f"against {changes.key_names[-1]}={changes.baseline}")
-    return View(
-        ", ".join([*about, *grounds(rules)]), fields, [*_reasons(rows, len(columns) > 1), *caveats(changes)]
-    )
+        def amounts(name: str) -> Field:
+            return Field(
+                name, aligned([_amount(row, getattr(row.comparison, name).value, digits) for row in rows])
+            )
 
+        fields = [
+            *(Field(name, cells, left=True, names_rows=True) for name, cells in labels),
+            amounts("before"),
+            amounts("after"),
+            Field("change", [_change(row, digits) for row in rows]),
+            *([] if by_share else [amounts("difference")]),
+            Field("interval", [_interval(row, by_share, digits) for row in rows]),
+            Field("verdict", [row.comparison.verdict for row in rows], left=True),
+            Field("count", ["/".join(dict.fromkeys(f"{own:,}" for own in row.counts)) for row in rows]),
+        ]
+        if any(row.objection for row in rows):
+            fields.append(Field("gate", ["fails" if row.objection else "" for row in rows], left=True))
+        remarks = [*_reasons(rows, with_column), *self.caveats(), *filter(None, [self.gate_reason])]
+        return View(", ".join([*about, *self.grounds()]), fields, remarks)
 
-def grounds(rules: Rules) -> list[str]:
-    before, after = rules.runs
-    runs = (
-        f"{counted(before, 'run')} a side" if before == after else f"{counted(before, 'run')} against {after}"
-    )
-    least = rules.threshold
-    return [
-        runs,
-        f"{percentile_label(rules.confidence)}% confidence",
-        f"threshold {number_text(least.number)}{least.unit or ' (an amount, not a percentage)'}",
-    ]
+    def grounds(self) -> list[str]:
+        before, after = self._runs()
+        least = self.rules.threshold
+        return [
+            f"{counted(before, 'run')} {'a side' if before == after else f'against {after}'}",
+            f"{percentile_label(self.rules.confidence)}% confidence",
+            f"threshold {number_text(least.number)}{least.unit or ' (an amount, not a percentage)'}",
+        ]
 
+    def caveats(self) -> list[str]:
+        """What could make a reader take the verdicts for more, or for other, than they are."""
+        lines = [ONE_RUN_CAVEAT] if max(self._runs()) == 1 else []
+        if rates := dict.fromkeys(
+            row.unit or row.pair.column.name for row in self.rows if row.worse < 0 and row.measure != COUNT
+        ):
+            lines.append(f"in a rate such as {next(iter(rates))}, a slowdown shows as lower")
+        if partial := [
+            f"{_name_of(pair, with_column=not pair.texts)} ({len(side)} of {runs} {name})"
+            for pair in dict.fromkeys(row.pair for row in self.rows)
+            for name, side, runs in zip(SIDES, pair.sides, self.rules.runs, strict=True)
+            if 0 < len(side) < runs
+        ]:
+            lines.append(f"in only some of the runs: {_some(partial)}")
+        return lines
 
-def caveats(changes: Changes) -> list[str]:
-    """What could make a reader take the verdicts for more, or for other, than they are."""
-    rules, pairs = changes.rules, dict.fromkeys(row.pair for row in changes.rows)
-    lines = [ONE_RUN_CAVEAT] * (rules.basis == "values")
-    if any(_RATE.search(own or "") for pair in pairs for own in (pair.column.unit, pair.column.name)):
-        lines.append("in a rate such as ops/s, a slowdown shows as lower")
-    if partial := [
-        f"{_name_of(pair, with_column=not pair.texts)} ({len(side)} of {runs} {name})"
-        for pair in pairs
-        for name, side, runs in zip(SIDES, pair.sides, rules.runs, strict=True)
-        if 0 < len(side) < runs
-    ]:
-        lines.append(f"in only some of the runs: {_some(partial)}")
-    return lines
+    def _runs(self) -> list[int]:
+        """A file may hold several."""
+        return [
+            max([runs, *(len(row.pair.sides[side]) for row in self.rows)])
+            for side, runs in enumerate(self.rules.runs)
+        ]
 
 
 def _name_of(pair: Pair, with_column: bool) -> str:
-    return " ".join([pair.column.name] * with_column + [text or NO_VALUE for text in pair.texts])
+    keys = [text or NO_VALUE for text in pair.texts]
+    return " ".join([pair.column.name, *keys] if with_column else keys)
 
 
-def _share(share: float) -> str:
-    return NO_VALUE if math.isnan(share) else signed_percent(share)
+def _change(row: Change, digits: int | None) -> str:
+    """In percent, or as an amount where a percentage would say nothing."""
+    found = row.comparison
+    if not row.has_data:
+        return NO_VALUE
+    if _is_relative(row):
+        return signed_percent(found.change.value)
+    return ("+" if found.difference.value > 0 else "") + _difference(row, found.difference.value, digits)
+
+
+def _is_relative(row: Change) -> bool:
+    return row.measure != MISSING and not math.isnan(row.comparison.change.value)
+
+
+def _difference(row: Change, number: float, digits: int | None) -> str:
+    if row.measure == MISSING:
+        return f"{figure(number, digits=digits or 2)} pts"
+    return str(_amount(row, number, digits))
 
 
 def _amount(row: Change, number: float, digits: int | None) -> Figure:
@@ -97,37 +129,40 @@ def _amount(row: Change, number: float, digits: int | None) -> Figure:
         for own in (row.comparison.before, row.comparison.after)
         if 0 < abs(own.value) < math.inf
     ]
-    unit = row.pair.column.unit and printable(row.pair.column.unit)
+    unit = row.unit and printable(row.unit)
     return figure(number, unit, digits, scale_for(unit, min(sizes, default=0)))
 
 
-def _interval(row: Change, rules: Rules, digits: int | None) -> str:
-    interval = row.comparison.change if rules.by_share else row.comparison.difference
-    if math.isnan(interval.value):
+def _interval(row: Change, by_share: bool, digits: int | None) -> str:
+    change, difference = row.comparison.change, row.comparison.difference
+    if not row.has_data:
         return NO_VALUE
-    if rules.by_share:
-        return f"{signed_percent(interval.low)} to {signed_percent(interval.high)}"
-    return f"{_amount(row, interval.low, digits).digits} to {_amount(row, interval.high, digits)}"
+    if by_share and _is_relative(row):
+        return f"{signed_percent(change.low)} to {signed_percent(change.high)}"
+    low, high = (_difference(row, own, digits) for own in (difference.low, difference.high))
+    return f"{low.partition(' ')[0]} to {high}"
 
 
 def _reasons(rows: Sequence[Change], with_column: bool) -> list[str]:
     """Rows that only need more data share a line, as do those that are inconclusive for one other reason."""
-    estimates: list[tuple[int, str]] = []
+    estimates: dict[str, list[tuple[int, str]]] = {}
     by_reason: dict[str, dict[str, None]] = {}
     for row in rows:
         found = row.comparison
-        name = " ".join(filter(None, [_name_of(row.pair, with_column), row.percentile.name * row.has_data]))
+        name = " ".join(
+            filter(None, [_name_of(row.pair, with_column), row.measure.name if row.has_data else ""])
+        )
         if found.needed and math.isfinite(found.difference.high - found.difference.low):
-            estimates.append((found.needed, name))
+            estimates.setdefault(found.basis, []).append((found.needed, name))
         elif found.reason:
             by_reason.setdefault(found.reason, {})[name] = None
     lines = [f"{_some(list(names))}: {reason}".removeprefix(": ") for reason, names in by_reason.items()]
-    if estimates:
-        needs = _some([f"{needed:,} for {name}" for needed, name in sorted(estimates)])
-        lines.insert(0, f"{rows[0].comparison.basis} a side that would settle it: about {needs}")
+    for noun, own in estimates.items():
+        needs = _some([f"{needed:,} for {name}" for needed, name in sorted(own)])
+        lines.insert(0, f"{noun} a side that would settle it: about {needs}")
     return lines
 
 
 def _some(names: Sequence[str]) -> str:
     more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f", and {more:,} more" * (more > 0)
+    return ", ".join(names[:_MOST_NAMED]) + (f", and {more:,} more" if more > 0 else "")

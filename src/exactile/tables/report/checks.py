@@ -1,7 +1,9 @@
-"""Holding results against --check."""
+"""Holding results against --check. A check passes only on evidence."""
 
 import datetime as dt
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -9,12 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactile.notation.comparisons import compare
+from exactile.notation.measures import MEAN, MIN, MISSING
 from exactile.notation.options import option
 from exactile.notation.readable import figure
 from exactile.notation.text import counted, listed, quoted
 from exactile.notation.units import Scale, conversion
 from exactile.tables.aggregate import limits
 from exactile.tables.aggregate.group_keys import GroupKeys, Key
+from exactile.tables.aggregate.grouped_values import Counts, GroupedValues
+from exactile.tables.aggregate.loading import Loaded
+from exactile.tables.aggregate.statistics import Statistics
 from exactile.tables.convert.column_types import ColumnType
 from exactile.tables.report.gaps import find_gaps
 from exactile.tables.report.results import ColumnResults
@@ -25,6 +31,8 @@ from exactile.tables.request.names import find_name
 
 _FAILURES_NAMED = 10
 _ALL_DIGITS = 17
+# A bare limit past this on a log in seconds was likely meant in the milliseconds that the table shows.
+_MOST_BARE_SECONDS = 10
 
 
 def checked_by(check: Check, all_results: Sequence[ColumnResults]) -> Sequence[ColumnResults]:
@@ -38,24 +46,75 @@ def checked_by(check: Check, all_results: Sequence[ColumnResults]) -> Sequence[C
     return [by_name[name]]
 
 
-def failures_of(
-    check: Check, all_results: Sequence[ColumnResults], keys: GroupKeys, zone: dt.tzinfo
-) -> list[str]:
-    """A line for each row where the check does not hold. It never holds where there is no data."""
-    lines, count, start = [], 0, f"check failed: {check.text}:"
-    for results in checked_by(check, all_results):
-        column, name = results.column, check.measure.name
-        if not len(results):
-            lines.append(f"{start} {column.name} has no data")
-        failing = results.take(np.flatnonzero(~_holds(check, results)))
-        count += len(failing)
-        failing = failing.take(slice(_FAILURES_NAMED))
-        values = failing.cells(check.measure, zone)
-        for place, value, size in zip(failing.places, values, failing.counts, strict=True):
-            found = f"no {name}" if value is None else f"{name} = {_value_text(value, check, column)}"
-            group = ", ".join([column.name, *_named(keys.columns, place)])
-            lines.append(f"{start} {group} has {found if size else 'no data'}")
-    return lines + ([f"{start} {counted(count, 'row')} in all"] if count > len(lines) else [])
+class Checker:
+    """`measure` gives the statistics of a store. `units_given` is whether the user said what numbers are."""
+
+    def __init__(
+        self,
+        loaded: Loaded,
+        measure: Callable[[ColumnType, GroupedValues, Counts], Statistics],
+        zone: dt.tzinfo,
+        allow_gaps: bool,
+        units_given: bool,
+    ):
+        self._loaded, self._measure, self._zone = loaded, measure, zone
+        self._allow_gaps, self._units_given = allow_gaps, units_given
+        self._stores = {column.name: (column, store) for column, store in loaded.columns}
+        self._filled = functools.cache(self._with_missing_filled)
+
+    def failures(self, check: Check, all_results: Sequence[ColumnResults]) -> list[str]:
+        """A line for each row where the check does not hold. It never holds where there is no data."""
+        lines, count, start = [], 0, f"check failed: {check.text}:"
+        for results in checked_by(check, all_results):
+            column = results.column
+            is_long = check.measure.in_column_unit and check.limit.number > _MOST_BARE_SECONDS
+            if is_long and column.unit == "s" and not (check.limit.unit or self._units_given):
+                raise limits.no_unit(column, check.limit, option("check", check.text))
+            if self._allow_gaps:
+                results = results.take(results.counts + results.stored(MISSING)[0] > 0)
+            if not len(results):
+                lines.append(f"{start} {column.name} has no data")
+            holds = _holds(check, results)
+            failing = np.flatnonzero(~(holds & self._holds_at_worst(check, results)))
+            count += len(failing)
+            for row in failing[:_FAILURES_NAMED]:
+                lines.append(f"{start} {self._cause(check, results.take([row]), holds[row])}")
+        if count > len(lines):
+            lines.append(f"{start} {counted(count, 'row')} in all")
+        return lines
+
+    def _holds_at_worst(self, check: Check, results: ColumnResults) -> NDArray[np.bool_]:
+        """Whether the check would hold whatever the missing values were."""
+        is_whole: NDArray[np.bool_] = results.stored(MISSING)[0] == 0
+        if is_whole.all() or check.measure.counts_rows or not results.column.has_values:
+            return np.ones(len(results), bool)
+        if check.measure == MEAN:
+            return is_whole
+        # High values raise a percentile and lower a share. An equality can break both ways.
+        sides = {"<": [True], ">": [False]}.get(check.condition.comparison[0], [True, False])
+        ends = [side != (check.measure.kind == "under") for side in sides]
+        filled = (self._filled(results.column.name, highest) for highest in ends)
+        held = [
+            _holds(check, replace(results, statistics=own, groups=results.stored_groups)) for own in filled
+        ]
+        return np.logical_or(is_whole, np.all(held, axis=0))
+
+    def _with_missing_filled(self, name: str, highest: bool) -> Statistics:
+        (column, store), rows = self._stores[name], self._loaded.rows
+        return self._measure(column, store.filled(rows, highest), rows)
+
+    def _cause(self, check: Check, row: ColumnResults, held: bool) -> str:
+        column, name = row.column, check.measure.name
+        (value,), (missing,) = row.cells(check.measure, self._zone), row.cells(MISSING)
+        found = f"no {name}" if value is None else f"{name} = {_value_text(value, check, column)}"
+        group = ", ".join([column.name, *_named(self._loaded.keys.columns, row.places[0])])
+        if not missing or (row.counts[0] and not held):
+            return f"{group} has {found if row.counts[0] else 'no data'}"
+        has_negatives = (row.statistics[MIN] < 0).any()
+        unless = self._loaded.unless_failed or f"{column.name}>={'-inf' if has_negatives else 0}"
+        unknown = f"{counted(missing, 'row')} missing or failed"
+        cause = f"{found}, but {unknown} could break it" if held else f"no data, and {unknown}"
+        return f"{group} has {cause}; {option('where', unless)} leaves them out"
 
 
 def limit_of(check: Check, column: ColumnType) -> Fraction:
@@ -69,15 +128,16 @@ def limit_of(check: Check, column: ColumnType) -> Fraction:
     return number
 
 
-def notes_on_gaps(keys: GroupKeys) -> list[str]:
-    """An outage leaves no row for a check to fail on."""
+def on_gaps(keys: GroupKeys) -> tuple[list[str], list[str]]:
+    """Failures and notes for the intervals that have no row for a check to fail on, as in an outage."""
     if keys.time is None or (gaps := find_gaps(keys)) is None:
-        return []
-    series = [] if gaps.place is None else _named(keys.by, gaps.place)
-    example = ", ".join([times.iso_text(gaps.start, keys.time.zone), *series])
-    return [
-        f"{counted(gaps.size, 'interval')} had no rows ({'such as ' * (gaps.size > 1)}{example}), which "
-        f"{option('check')} can't see; with {option('keep_empty', True)} an empty interval fails it"
+        return [], []
+    start, empty = times.iso_text(gaps.start, keys.time.zone), f"{counted(gaps.size, 'interval')} had no rows"
+    if gaps.place is None:
+        return [f"check failed: {empty} (see {start}); {option('allow_gaps', True)} allows that"], []
+    example = ", ".join([start, *_named(keys.by, gaps.place)])
+    return [], [
+        f"{empty} in some group (see {example}); with {option('keep_empty', True)} that fails a check"
     ]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from exactile.notation.measures import Measure, Measures
+from exactile.notation.measures import MISSING, Measure, Measures
 from exactile.notation.options import option
 from exactile.notation.text import counted
 from exactile.tables.aggregate.group_keys import GroupKeys
@@ -57,11 +57,15 @@ class RowChoice:
     min_count: int | None = None
     keep_empty: bool = False
 
-    def large_enough(self, results: ColumnResults, notify: Callable[[str], object]) -> ColumnResults:
+    def large_enough(
+        self, results: ColumnResults, notify: Callable[[str], object], for_checks: bool
+    ) -> ColumnResults:
         """The rows that count at all, for checks too."""
         if not self.min_count:
             return results
-        kept = results.take((results.counts >= self.min_count) | (self.keep_empty & (results.counts == 0)))
+        # A group whose requests all timed out is not a small one.
+        sizes = results.counts + results.stored(MISSING)[0] if for_checks else results.counts
+        kept = results.take((sizes >= self.min_count) | (self.keep_empty & (results.counts == 0)))
         if dropped := len(results) - len(kept):
             notify(f"left out {counted(dropped, 'group')} with fewer than {counted(self.min_count, 'value')}")
         return kept

@@ -5,7 +5,9 @@ from numbers import Integral
 from typing import Any
 
 from exactile.notation.measures import Measure, Measures, read_limit
+from exactile.notation.numbers import number_text
 from exactile.notation.options import option
+from exactile.notation.percentiles import quantile_hints
 from exactile.notation.units import Amount
 from exactile.tables.request.conditions import Condition, read_condition
 from exactile.tables.request.errors import InputError
@@ -35,7 +37,17 @@ def read_check(text: str, measures: Measures) -> Check:
     condition = read_condition(text, "check")
     column, _, name = condition.name.rpartition(":")
     limit = read_limit(condition.value, option("check", text))
-    return Check(condition, measures.find(name, "check"), limit, column.strip() or None)
+    measure = measures.find(name, "check")
+    # Either slip would make a check that nearly any data passes.
+    if condition.comparison.startswith("<") and (hints := quantile_hints([measure.q])):
+        raise InputError(f"{option('check', text)}: {hints[0]}")
+    is_lower_limit = condition.comparison.startswith(">") and measure.kind == "under"
+    if is_lower_limit and limit.unit is None and 1 <= 2 * limit.number <= 2:
+        given, meant = number_text(limit.number), number_text(100 * limit.number)
+        raise InputError(
+            f"{option('check', text)}: a share runs from 0 to 100", f"write {meant}, or {given}%"
+        )
+    return Check(condition, measure, limit, column.strip() or None)
 
 
 def require_counts(**given: Any) -> None:

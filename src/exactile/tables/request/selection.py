@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from exactile.notation.options import option
 from exactile.notation.text import quoted
@@ -11,7 +11,11 @@ from exactile.tables.request import times
 from exactile.tables.request.arguments import several
 from exactile.tables.request.conditions import Condition, read_condition
 from exactile.tables.request.errors import InputError
+from exactile.tables.request.failures import MARKING_COLUMNS
 from exactile.tables.request.names import cuts, folded
+
+# The key of the runs that one file holds, as a report of JMH does.
+FORK = "fork"
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,12 @@ class Selection:
     every: int | None = None
     routes: bool = False
     whole_rows: bool = False  # every column is read, and each scanned batch keeps its rows
+    purpose: Literal["describe", "check", "compare"] = "describe"
+    gates_every_column: bool = False  # so none that may hold the measurements can be passed over
+    # A benchmark report fills these in.
+    of_benchmarks: bool = False
+    qualifiers: Sequence[str] = ()  # those of `by` that count only where they tell namesakes apart
+    other_metrics: Sequence[str] = ()  # those of `columns` that come on top of the main one
 
     @property
     def keys(self) -> list[str]:
@@ -46,8 +56,10 @@ class Selection:
 
     @cached_property
     def names_to_read(self) -> list[str]:
-        """The names, and whatever may be one side of a difference."""
-        return [*self.named, *(side for given in self.amounts for sides in cuts(given) for side in sides)]
+        """The names, whatever may be one side of a difference, and what may mark a row as failed."""
+        marks = () if self.purpose == "describe" else MARKING_COLUMNS
+        sides = (side for amount in self.amounts for pair in cuts(amount) for side in pair)
+        return [*self.named, *sides, *marks]
 
 
 def read_selection(

@@ -1,7 +1,7 @@
 """Turning one batch into the rows that count: filtered, grouped and read as numbers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from exactile.tables.convert.values import values_named
 from exactile.tables.read.batches import Batch, ColumnData, ColumnValues, Mask, Reading, Source
 from exactile.tables.request.conditions import Condition
 from exactile.tables.request.errors import InputError
+from exactile.tables.request.failures import NOT_A_DECLARATION, find_mark
 from exactile.tables.request.names import find_name
 from exactile.tables.scan.bad_lines import Skipped, advised
 from exactile.tables.scan.filters import matching, with_routes
@@ -43,6 +44,7 @@ class ScannedBatch:
     first_other_message: str = ""
     notes: list[str] = field(default_factory=list)
     effective: set[Condition] = field(default_factory=set)  # those that left some row out
+    unless_failed: str = ""  # if some rows failed, the condition that would leave them out
 
 
 @dataclass
@@ -64,6 +66,8 @@ class BatchScanner:
             Skipped(batch.bad_count, batch.size + batch.bad_count, batch.fault if batch.bad_count else None),
         )
         self._filter(batch, scanned)
+        if selection.purpose != "describe" and NOT_A_DECLARATION.name in batch.columns:
+            batch.keep(matching(batch, NOT_A_DECLARATION, reading)[0])
 
         def column(given: str) -> tuple[Batch, str, ColumnData, Reading]:
             return batch, find_name(given, batch.names) or given, batch.column(given), reading
@@ -79,6 +83,8 @@ class BatchScanner:
             for converted in needed:
                 converted.values, converted.bad = converted.values.take(np.flatnonzero(~bad)), None
 
+        if selection.purpose != "describe":
+            self._blank_failed_rows(batch, scanned, described)
         scanned.size, scanned.batch = batch.size, batch if selection.whole_rows else None
         scanned.notes += _notes_on(batch, described)
         if weights:
@@ -89,6 +95,21 @@ class BatchScanner:
             keys = (self._key(batch, name) for name in selection.by)
             scanned.codes = self.grouper.encode([*(own.values for own in moments), *keys])
         return scanned
+
+    def _blank_failed_rows(
+        self, batch: Batch, scanned: ScannedBatch, columns: Mapping[str, Converted]
+    ) -> None:
+        if not (mark := find_mark(batch.names, self.reading.selection.amounts)):
+            return
+        failed = np.logical_and.reduce([matching(batch, own, self.reading)[0] for own in mark.conditions])
+        if failed.any():
+            scanned.unless_failed = mark.unless
+            scanned.notes.append(f"rows with {mark.conditions[0].text} failed, so they count as missing")
+            for column in columns.values():
+                present = column.values.present
+                column.values = replace(
+                    column.values, present=~failed if present is None else present & ~failed
+                )
 
     def _key(self, batch: Batch, given: str) -> ColumnData:
         if not self.reading.selection.routes or find_name(given, batch.from_path):
@@ -131,15 +152,22 @@ class BatchScanner:
             own.values.count and not own.mostly_text for own in scanned.columns.values()
         ):
             scanned.columns = {name: as_amounts(batch, name, data, reading) for name, data in columns.items()}
-        numeric = {name: own for name, own in scanned.columns.items() if name in first or not own.mostly_text}
+        # A gate can't pass over a column in which most requests say "timeout".
+        is_gate = reading.selection.gates_every_column
+        numeric = {
+            name: own
+            for name, own in scanned.columns.items()
+            if name in first or not own.mostly_text or (is_gate and own.values.count)
+        }
         if unread := [
             name
             for name, own in scanned.columns.items()
             if name not in numeric and has_units(columns[name], own)
         ]:
-            scanned.notes.append(
-                f"the cells of {listed(unread)} have units; {option('column', unread[-1])} reads one"
-            )
+            note = f"the cells of {listed(unread)} have units; {option('column', unread[-1])} reads one"
+            if is_gate:
+                raise InputError(note)
+            scanned.notes.append(note)
         for own in numeric.values():
             if own.fault and len(batch.names) > 1:
                 own.fault.aside = f"{option('column')} chooses other columns"

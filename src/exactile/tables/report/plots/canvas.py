@@ -1,6 +1,7 @@
 """What all the plots share: the file, the style, titles and captions, and an axis of values."""
 
 import contextlib
+import io
 import math
 import os
 import textwrap
@@ -73,7 +74,16 @@ def canvas(path: FilePath, title: str, height: float, caption: Sequence[str]) ->
         drawing.set_figheight(height + _TITLE_HEIGHT + _LINE_HEIGHT * len(lines))
         drawing.suptitle(shortened(title, 110), x=0.006, ha="left", fontsize=14, fontweight="bold")
         drawing.supxlabel("\n".join(lines), x=0.006, ha="left", fontsize=9, color="0.3")
-        drawing.savefig(path, dpi=120)
+        save(drawing, path, dpi=120)
+
+
+def save(drawing: Any, path: FilePath, **options: Any) -> None:
+    """By way of memory, since Matplotlib's PDF writer hides a full disk behind an error of its own."""
+    drawing.savefig(image := io.BytesIO(), format=Path(path).suffix[1:].lower() or "png", **options)
+    try:
+        Path(path).write_bytes(image.getvalue())
+    except OSError as error:
+        raise OSError(f"can't write {option('plot', os.fspath(path))}: {error.strerror}") from None
 
 
 def shortened(text: str, most: int = 48) -> str:

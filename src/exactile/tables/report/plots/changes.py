@@ -12,8 +12,8 @@ from exactile.percentiles.inference.judging import SIDES, Run, judge
 from exactile.percentiles.methods import Definition
 from exactile.tables.aggregate.pairing import Pair, Sample
 from exactile.tables.aggregate.percentiles import Selector
-from exactile.tables.report.changes import Changes, Rules, run_of
-from exactile.tables.report.changes_view import caveats, grounds
+from exactile.tables.report.changes_view import ChangeTable
+from exactile.tables.report.judging import Rules, run_of
 from exactile.tables.report.plots.canvas import (
     COLORS,
     FilePath,
@@ -33,18 +33,18 @@ _ROW_HEIGHT = 3.3  # in inches
 _VALUES_BEYOND = 4
 
 
-def write(path: FilePath, changes: Changes, definition: Definition, budget: int) -> list[str]:
+def write(path: FilePath, changes: ChangeTable, definition: Definition, budget: int) -> list[str]:
     """Gives notes on what the figure leaves out."""
     # A large change that is only noise must not crowd out a real one.
     rows = sorted(changes.rows, key=lambda row: row.comparison.verdict not in ("higher", "lower"))
-    pairs = list(dict.fromkeys(row.pair for row in rows if row.has_data))
+    pairs = list(dict.fromkeys(row.pair for row in rows if row.has_data and all(row.pair.sides)))
     if not pairs:
         return ["no group has values on both sides, so no plot was written"]
     rules, drawn, notes = changes.rules, pairs[:_MOST_PAIRS], []
     caption = [
-        f"{', '.join(grounds(rules))}.",
+        f"{', '.join(changes.grounds())}.",
         "The band holds for each percentile by itself, and the bars for the whole table.",
-        *(f"{caveat[0].upper()}{caveat[1:]}." for caveat in caveats(changes)),
+        *(f"{caveat[0].upper()}{caveat[1:]}." for caveat in changes.caveats()),
     ]
     if len(drawn) < len(pairs):
         kept = f"the {len(drawn)} of {counted(len(pairs), 'group')} with the clearest changes"
@@ -55,7 +55,9 @@ def write(path: FilePath, changes: Changes, definition: Definition, budget: int)
     with canvas(path, title, _ROW_HEIGHT * len(drawn), caption) as drawing:
         for pair, (left, right) in zip(drawn, drawing.subplots(len(drawn), 2, squeeze=False), strict=True):
             fewest = min(sample.size for side in pair.sides for sample in side)
-            grid = sorted(fine_grid(fewest) | {row.percentile.q for row in changes.rows} - {1})
+            grid = sorted(
+                fine_grid(fewest) | {row.measure.q for row in changes.rows if row.measure.label} - {1}
+            )
             sides = [[_runs(own, grid, rules, definition, budget) for own in side] for side in pair.sides]
             axis = ValueAxis.around(pair.column, np.array([float(run.value) for run in sides[0][0]]))
             names = SIDES if changes.baseline is None else (changes.baseline, str(pair.texts[-1]))
@@ -113,38 +115,40 @@ def _draw_change(
     axes: Any,
     pair: Pair,
     points: Sequence[tuple[Fraction, list[list[Run]]]],
-    changes: Changes,
+    changes: ChangeTable,
     axis: ValueAxis,
 ) -> None:
     rules = changes.rules
+    by_share = rules.question(pair, Fraction(0), rules.confidence).threshold.is_share
 
     def placed(comparisons: Sequence[Any]) -> Any:
         """The value, the low limit and the high limit of each, as three rows."""
-        intervals = [own.change if rules.by_share else own.difference for own in comparisons]
+        intervals = [own.change if by_share else own.difference for own in comparisons]
         table = np.array([[own.value, own.low, own.high] for own in intervals], np.float64).reshape(-1, 3).T
-        return (
-            np.where(np.isfinite(table), 100 * table, np.nan) if rules.by_share else axis.of_reported(table)
-        )
+        return np.where(np.isfinite(table), 100 * table, np.nan) if by_share else axis.of_reported(table)
 
-    questions = [rules.question(pair.column, q, rules.confidence) for q, _ in points]
+    questions = [rules.question(pair, q, rules.confidence) for q, _ in points]
     value, low, high = placed([judge(own, *sides) for own, (_, sides) in zip(questions, points, strict=True)])
     steps = nines([q for q, _ in points])
     axes.fill_between(steps, low, high, color=COLORS[1], alpha=0.22, linewidth=0)
     axes.plot(steps, value, color=COLORS[1])
     axes.axhline(0, color="0.3", linewidth=0.9)
 
-    rows = sorted((row for row in changes.rows if row.pair is pair), key=lambda row: row.percentile.q)
-    marked = [row for row in rows if row.percentile.q < 1]
+    rows = sorted(
+        (row for row in changes.rows if row.pair is pair and not row.measure.counts_rows),
+        key=lambda row: row.measure.q,
+    )
+    marked = [row for row in rows if row.measure.q < 1]
     value, low, high = placed([row.comparison for row in marked])
-    steps = nines([row.percentile.q for row in marked])
+    steps = nines([row.measure.q for row in marked])
     axes.errorbar(steps, value, [value - low, high - value], fmt="o", color="0.15", markersize=4, capsize=3)
-    verdicts = ", ".join(f"{row.percentile.name} {row.comparison.verdict}" for row in rows)
-    least = float(questions[0].threshold.size / (Fraction(1, 100) if rules.by_share else axis.scale.size))
+    verdicts = ", ".join(f"{row.measure.name} {row.comparison.verdict}" for row in rows)
+    least = float(questions[0].threshold.size / (Fraction(1, 100) if by_share else axis.scale.size))
     draw_limits(axes, "y", {"threshold": least, "": -least})
     axes.margins(y=0.12)
     set_percentile_axis(axes)
-    axes.yaxis.set_major_formatter(lambda y, _: (f"{y:+,.12g}" if y else "0") + "%" * rules.by_share)
+    axes.yaxis.set_major_formatter(lambda y, _: (f"{y:+,.12g}" if y else "0") + "%" * by_share)
     axes.set(
         title=shortened(f"Change: {verdicts}", 64),
-        ylabel="change" if rules.by_share else f"difference in {axis.label}",
+        ylabel="change" if by_share else f"difference in {axis.label}",
     )
