@@ -12,6 +12,7 @@ namespace {
 constexpr size_t kItemsPerThread = 1 << 15, kItemsPerTile = 1 << 14, kMostItemsPerTile = 1 << 22;
 // Columns that lie side by side in memory are read some cache lines at a time.
 constexpr size_t kLeastTile = 32, kRowsAhead = 8;
+constexpr size_t kFewLevels = 100;
 
 bool is_gap(double position) { return std::isnan(position); }
 bool is_gap(int64_t position) { return position == INT64_MIN; }
@@ -25,7 +26,7 @@ class Tile {
   Tile(const View& view, size_t columns)
       : view_(view),
         length_(length_of(view)),
-        pitch_(length_ | 8),
+        pitch_((length_ + Block::kLanes) | 8),
         items_(pitch_ * columns),
         starts_(columns) {}
 
@@ -66,7 +67,11 @@ class Tile {
     if (count == 1 || std::abs(stride) <= std::abs(starts[1] - starts[0])) {
       for (size_t index = 0; index < count; ++index) {
         char* const start = starts[index];
-        for (ptrdiff_t row = 0; row < length; ++row) body(items[index * pitch + row], start + row * stride);
+        const auto each = [&](auto step) {
+          for (ptrdiff_t row = 0; row < length; ++row) body(items[index * pitch + row], start + row * step);
+        };
+        stride == 8 ? each(std::integral_constant<int, 8>())
+                    : each(stride);  // A constant lets it use vectors.
       }
       return;
     }
@@ -79,7 +84,8 @@ class Tile {
   }
 
   const View view_;
-  const size_t length_, pitch_;  // A pitch that is a power of two would crowd one set of the cache.
+  // The pitch leaves room for a last vector, and is no power of two, which would crowd one set of the cache.
+  const size_t length_, pitch_;
   std::vector<Item> items_;
   std::vector<char*> starts_;
   bool shared_ = false;
@@ -112,7 +118,7 @@ class Queue {
   }
 
   void flush() {
-    block_.size = (size_ + Block::kLanes - 1) / Block::kLanes * Block::kLanes;
+    block_.size = padded(size_);
     const auto bracket = size_ ? active_loops().bracket_from_knots : nullptr;
     if (bracket) bracket(block_, {xs_, lows_, ys_, 2 * Block::kSize, 2 * Block::kSize});
     for (size_t slot = 0; slot < size_; ++slot) {
@@ -153,6 +159,7 @@ class Worker {
         results_(tables.x ? tables.results : View(), columns),
         xs_(knots_),
         ys_(knots_),
+        gaps_(knots_),
         queue_(undecided) {}
 
   void run(size_t first, size_t count) {
@@ -175,13 +182,16 @@ class Worker {
   std::optional<size_t> read_knots(const Position* xp, const double* fp) {
     Position* const xs = xs_.data();
     double* const ys = ys_.data();
+    const bool omit = tables_.omit_nan_values;
+    const size_t knots = knots_;
     size_t kept = 0, falls = 0;
-    for (size_t i = 0; i < knots_; ++i) {
-      xs[kept] = xp[i], ys[kept] = fp[i];
-      kept += !(is_gap(xp[i]) | (tables_.omit_nan_values & std::isnan(fp[i])));
+    Position last{};
+    for (size_t i = 0; i < knots; ++i) {
+      if (is_gap(xp[i]) || (omit && std::isnan(fp[i]))) continue;
+      falls += kept > 0 && xp[i] < last;
+      xs[kept] = last = xp[i], ys[kept++] = fp[i];
     }
     if (kept == 0) return 0;
-    for (size_t i = 1; i < kept; ++i) falls += xs[i] < xs[i - 1];
     if ((falls && falls != kept - 1) || std::isinf(double(xs[0])) || std::isinf(double(xs[kept - 1])))
       return {};
     if (falls) std::reverse(xs, xs + kept), std::reverse(ys, ys + kept);
@@ -194,7 +204,9 @@ class Worker {
     size_t pieces[Block::kSize];
     for (size_t begin = 0; begin < points_; begin += Block::kSize) {
       const size_t size = std::min(Block::kSize, points_ - begin);
-      search(xs, 0, kept, x + begin, size, pieces);
+      auto* find = search<Position>;
+      if constexpr (std::is_same_v<Position, double>) find = kept <= kFewLevels ? loops_.search_few : find;
+      find(xs, 0, kept, x + begin, padded(size), pieces);
       for (size_t i = begin; i < begin + size; ++i) {
         const size_t piece = pieces[i - begin];
         if (kept == 0 || is_gap(x[i])) {
@@ -215,28 +227,34 @@ class Worker {
   }
 
   void fill_gaps(const Position* xs, double* ys, size_t column) {
-    double* const end = ys + knots_;
-    const auto is_nan = [](double value) { return std::isnan(value); };
-    for (double* gap = std::find_if(ys, end, is_nan); gap != end;) {
-      double* const after = std::find_if_not(gap, end, is_nan);
-      if (gap == ys) {
-        if (after != end) std::fill(gap, after, tables_.left.value_or(*after));
-      } else if (after == end) {
-        std::fill(gap, end, tables_.right.value_or(gap[-1]));
+    // Listing the gaps first avoids a branch that they would make unpredictable.
+    const size_t knots = knots_;
+    size_t* const gaps = gaps_.data();
+    size_t count = 0;
+    for (size_t i = 0; i < knots; ++i) gaps[count] = i, count += std::isnan(ys[i]);
+    for (size_t next = 0; next < count && count < knots;) {
+      const size_t first = gaps[next];
+      size_t after = first;
+      while (next < count && gaps[next] == after) ++next, ++after;
+      if (first == 0) {
+        std::fill_n(ys, after, tables_.left.value_or(ys[after]));
+      } else if (after == knots) {
+        std::fill(ys + first, ys + knots, tables_.right.value_or(ys[first - 1]));
       } else {
-        for (double* at = gap; at < after; ++at)
-          queue_.push(xs[at - ys], xs[gap - 1 - ys], xs[after - ys], gap[-1], *after, at, column);
+        for (size_t i = first; i < after; ++i)
+          queue_.push(xs[i], xs[first - 1], xs[after], ys[first - 1], ys[after], ys + i, column);
       }
-      gap = std::find_if(after, end, is_nan);
     }
   }
 
+  const BlockLoops& loops_ = active_loops();
   const Tables tables_;
   const size_t knots_, points_;
   Tile<Position> x_, xp_;
   Tile<double> fp_, results_;
   std::vector<Position> xs_;
   std::vector<double> ys_;
+  std::vector<size_t> gaps_;
   Queue queue_;
 };
 

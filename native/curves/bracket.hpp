@@ -24,6 +24,8 @@ struct Block {
   bool consecutive;  // Whether each point lies in the piece after that of the one before, between two knots.
 };
 
+constexpr size_t padded(size_t size) { return (size + Block::kLanes - 1) / Block::kLanes * Block::kLanes; }
+
 // Knots whose values are plain doubles, and whose positions are `xs` plus the first `lows` of `xs_lo`.
 struct BinaryKnots {
   const double *xs, *xs_lo, *ys;
@@ -41,7 +43,7 @@ struct BlockLoops {
   // Whether each point i lies at or after `knots[i]` and before `knots[i + 1]`.
   bool (*interleaves)(const Block& block, const double* knots);
   // For each of `size` points, `start` and the number of the `count` knots from there that lie at or before
-  // it. `size` is a multiple of `kLanes`, and `count` is at most `kFewKnots`.
+  // it. `size` is a multiple of `kLanes`. Its time may grow in proportion to `count`.
   void (*search_few)(const double* knots, size_t start, size_t count, const double* points, size_t size,
                      size_t* pieces);
   // Finds each piece by arithmetic, given that the knots from `start` to `start + count` are about evenly

@@ -119,12 +119,19 @@ Line<Lanes> transpose(const Line<double>& a, const Line<double>& b, const Line<d
           Lanes{a.error, b.error, c.error, d.error}};
 }
 
+// Asks for the memory `offset` doubles past `base`, which need not exist.
+void prefetch(const void* base, size_t offset) {
+  __builtin_prefetch(
+      reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + offset * sizeof(double)));
+}
+
 template <class LinesAt>
 bool bracket_each(Block& block, LinesAt lines_at) {
   const size_t size = block.size;
   const bool wide = block.wide;
   Lanes unequal{};
   for (size_t i = 0; i < size; i += Block::kLanes) {
+    prefetch(block.next_points, i), prefetch(block.next_values, i);
     const Line<Lanes> line = lines_at(i);
     const Lanes hi = _mm256_load_pd(block.hi + i);
     const Pair<Lanes> offset =
@@ -173,12 +180,6 @@ void fetch(const Block& block, const double* column, size_t count, size_t known,
       found.after[i + lane] = upper < known ? column[upper] : 0;
     }
   }
-}
-
-// Asks for the memory `offset` doubles past `base`, which need not exist.
-void prefetch(const void* base, size_t offset) {
-  __builtin_prefetch(
-      reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + offset * sizeof(double)));
 }
 
 // Closes the brackets that provably hold a tie, and says whether all four are closed.

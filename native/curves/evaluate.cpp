@@ -20,7 +20,7 @@ constexpr size_t kPointsPerTabledPlainSegment = 32, kMostTabledPlainSegments = 2
 // Copies `count` points in, repeating the last as padding.
 template <class Point>
 void load(Block& block, const Point* points, size_t count, bool wide_knots) {
-  block.size = (count + Block::kLanes - 1) / Block::kLanes * Block::kLanes;
+  block.size = padded(count);
   block.wide = wide_knots;
   if constexpr (std::is_same_v<Point, double>) {
     if (wide_knots) std::fill_n(block.lo, count, 0.0);
@@ -100,7 +100,7 @@ void Polyline::locate(Block& block, size_t expected, const BlockLoops& loops) co
       search(knots, start, count, block.hi, block.size, block.piece);
     }
   }
-  for (size_t i = 0; block.wide && i < block.size; ++i) {
+  for (size_t i = 0, size = block.wide ? block.size : 0; i < size; ++i) {
     size_t& piece = block.piece[i];
     if (piece > 0 && knots[piece - 1] == block.hi[i]) piece = piece_of(point_at(block, i));
   }

@@ -19,7 +19,9 @@ bool Polyline::well_formed() const {
   }
   bool ordered = std::isfinite(x[0]) && std::isfinite(x[size - 1]) && std::ranges::max(falls) == 0;
   for (; next < size; ++next) ordered &= x[next - 1] <= x[next];
-  for (size_t i = 1; i < size && !xs_.plain(); ++i) ordered &= !precedes(xs_.near(i), xs_.near(i - 1));
+  for (size_t i = 1; i < size && !xs_.plain(); ++i) {
+    if (x[i] == x[i - 1]) ordered &= !precedes(xs_.near(i), xs_.near(i - 1));
+  }
   return ordered;
 }
 
