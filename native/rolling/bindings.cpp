@@ -1,6 +1,8 @@
 // The rolling functions of `exactile._kernel`. Their contracts stand in the headers.
 #include "rolling/bindings.hpp"
 
+#include <memory>
+
 namespace nb = nanobind;
 
 namespace exactile {
