@@ -111,6 +111,12 @@ void bind_cells(nb::module_& module) {
              for (const Text cell : cells.items) texts.append(string_of(cell));
              return texts;
            })
+      .def_prop_ro("nbytes",
+                   [](const Cells& cells) {
+                     size_t size = 0;
+                     for (const Text cell : cells.items) size += cell.size();
+                     return size;
+                   })
       .def("joined",
            [](const Cells& cells) {
              std::vector<char> joined;
@@ -247,8 +253,19 @@ void bind_splitters(nb::module_& module) {
       .def_ro("bad_reason", &Split::bad_reason)
       .def_ro("names", &Split::names)
       .def_ro("has_arrays", &Split::has_arrays)
+      .def_ro("has_unquoted", &Split::has_unquoted)
       .def_ro("comment_like", &Split::comment_like)
       .def_ro("quoted_rows", &Split::quoted_rows);
+  nb::class_<JsonPieces>(module, "JsonPieces")
+      .def_static("of_document",
+                  [](const nb::bytes& data) { return JsonPieces(storage_of(data), text_of(data), false); })
+      .def_static("of_array", [](const Cells& cells,
+                                 size_t row) { return JsonPieces(cells.storage, cells.items.at(row), true); })
+      .def_prop_ro("is_cut_short", &JsonPieces::is_cut_short)
+      .def("next", [](JsonPieces& pieces, size_t most_items, size_t enough_bytes) {
+        const std::string piece = released([&] { return pieces.next(most_items, enough_bytes); });
+        return nb::bytes(piece.data(), piece.size());
+      });
   nb::class_<Dialect>(module, "Dialect").def(nb::init<char, bool, std::string>());
 
   module.def("count_lines", [](const nb::bytes& data, size_t size) {

@@ -38,6 +38,7 @@ size_t NamedFields::column(Text name, size_t place) {
     names.emplace_back(name);
     split_.columns.push_back({storage_, {}});
     split_.has_arrays.push_back(false);
+    split_.has_unquoted.push_back(false);
     wanted_.push_back(!unwanted_.contains(name));
   }
   return usual_[place] = found;

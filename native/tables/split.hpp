@@ -14,12 +14,13 @@ struct Split {
   // Of the first of those: a `Fault`, its cell count, or in a log the count of literal texts that it has.
   int64_t bad_reason = 0;
 
-  // Where records name their own fields: each column's name, and whether it holds any JSON array.
+  // Where records name their own fields: each column's name, and whether it holds any JSON array,
+  // and anything that is not in quotes.
   std::vector<std::string> names;
-  std::vector<bool> has_arrays;
+  std::vector<bool> has_arrays, has_unquoted;
 
-  // The first row that starts with '#', and the first whose quotes span what could be several whole rows.
-  std::optional<uint32_t> comment_like, quoted_rows;
+  std::vector<uint32_t> comment_like;   // the rows that start with '#'
+  std::optional<uint32_t> quoted_rows;  // the first row whose quotes span what could be several whole rows
 
   void reject(size_t line, int64_t reason) {
     if (bad_lines.empty()) bad_reason = reason;
@@ -87,8 +88,34 @@ Split split_json(Text text, const std::shared_ptr<Storage>& storage, const Field
 // that has no items. `lines` are the cells' rows. An item that is no object is in the column "".
 Split split_arrays(const Cells& cells, const FieldChoice& choice);
 
+// Hands out the items of JSON text a piece at a time, so that a long text needs no more room than a short
+// one.
+class JsonPieces {
+ public:
+  // With `as_arrays` the text is one array, whose pieces are arrays of its innermost items. Otherwise the
+  // pieces are JSON Lines, with a line for each of the text's values, or for each item where one is an array.
+  JsonPieces(std::shared_ptr<Storage> storage, Text text, bool as_arrays)
+      : storage_(std::move(storage)), rest_(text), as_arrays_(as_arrays) {}
+
+  // Up to `most_items`, but no more once there are `enough_bytes`. It is empty at the end.
+  std::string next(size_t most_items, size_t enough_bytes);
+
+  bool is_cut_short() const { return is_cut_short_ || (rest_.empty() && open_lists_); }
+
+ private:
+  Text next_item();
+
+  std::shared_ptr<Storage> storage_;
+  Text rest_;
+  bool as_arrays_, is_cut_short_ = false;
+  size_t open_lists_ = 0;
+};
+
 // Lines of key=value pairs. A line with none is rejected as kNoMatch.
 Split split_logfmt(Text text, const std::shared_ptr<Storage>& storage, const FieldChoice& choice);
+
+// A quoted cell's text, in which two quotes stand for one.
+Text without_doubled_quotes(Text text, Storage& storage);
 
 // Calls visit(line, number) for each line that isn't blank.
 template <class Visit>

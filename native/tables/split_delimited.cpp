@@ -62,12 +62,6 @@ const char* closing_quote(const char* open, const char* end) {
   return end;
 }
 
-Text without_doubled_quotes(Text text, Storage& storage) {
-  std::string plain;
-  for (size_t i = 0; i < text.size(); i += text[i] == '"' ? 2 : 1) plain += text[i];
-  return storage.keep(plain);
-}
-
 // Whether each line of a record has as many separators as a row of its own would.
 bool looks_like_rows(Text record, char separator, size_t required, size_t width) {
   bool all = separator != '\n' && separator != ' ' && required > 1;
@@ -87,6 +81,12 @@ bool is_comment(Text rest, const Dialect& dialect) {
 }
 
 }  // namespace
+
+Text without_doubled_quotes(Text text, Storage& storage) {
+  std::string plain;
+  for (size_t i = 0; i < text.size(); i += text.substr(i, 2) == "\"\"" ? 2 : 1) plain += text[i];
+  return storage.keep(plain);
+}
 
 size_t count_lines(Text text) {
   size_t count = 0;
@@ -197,8 +197,7 @@ Split split_delimited(Text text, const std::shared_ptr<Storage>& storage, const 
     } else {
       for (; count < width; ++count)
         if (slots[count] >= 0) split.columns[slots[count]].items.emplace_back();
-      if (*first == '#' && !split.comment_like && !has_prefix(first, end, "#N/A"))
-        split.comment_like = first_line;
+      if (*first == '#' && !has_prefix(first, end, "#N/A")) split.comment_like.push_back(first_line);
       split.lines.push_back(first_line);
     }
   }

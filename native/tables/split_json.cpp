@@ -46,7 +46,7 @@ class JsonReader {
     size_t column;
     int depth;
     Text cell;
-    bool is_array;
+    char opening;  // its first byte
   };
 
   // A line without its leaves. Most lines have the skeleton of a recent one, and need no more parsing.
@@ -64,11 +64,11 @@ class JsonReader {
     for (const Leaf& known : skeleton.leaves) {
       if (!has_prefix(at_, end_, known.before)) return false;
       at_ += known.before.size();
-      const bool is_array = at_ < end_ && *at_ == '[';
+      const char opening = at_ < end_ ? *at_ : '\0';
       Text cell;
       if (!leaf(known.depth, cell)) return false;
-      if (is_array || fields_.is_wanted(known.column))
-        leaves_.push_back({{}, known.column, known.depth, trim(cell), is_array});
+      if (opening == '[' || fields_.is_wanted(known.column))
+        leaves_.push_back({{}, known.column, known.depth, trim(cell), opening});
     }
     return static_cast<size_t>(end_ - at_) == skeleton.ending.size() &&
            has_prefix(at_, end_, skeleton.ending);
@@ -83,8 +83,10 @@ class JsonReader {
   void end_row(size_t number) {
     depths_.resize(split_.names.size());
     for (const Leaf& leaf : leaves_) {
-      if (leaf.is_array) split_.has_arrays[leaf.column] = true;
+      if (leaf.opening == '[') split_.has_arrays[leaf.column] = true;
       if (!fields_.is_wanted(leaf.column)) continue;
+      if (leaf.opening != '"' && !leaf.cell.empty() && !split_.has_unquoted[leaf.column])
+        split_.has_unquoted[leaf.column] = true;
       // A field that is itself named "a.b" wins over the field b of a.
       if (split_.columns[leaf.column].items.size() > split_.lines.size() && depths_[leaf.column] < leaf.depth)
         continue;
@@ -183,7 +185,7 @@ class JsonReader {
   bool add_leaf(int depth, Text cell, const char* first) {
     const size_t column = fields_.column(path_, leaves_.size());
     if (column == NamedFields::kNoColumn) return fault_ = kTooWide, false;
-    leaves_.push_back({Text(leaf_end_, first - leaf_end_), column, depth, cell, *first == '['});
+    leaves_.push_back({Text(leaf_end_, first - leaf_end_), column, depth, cell, *first});
     leaf_end_ = at_;
     return true;
   }

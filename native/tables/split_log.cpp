@@ -23,8 +23,10 @@ class LogReader {
         break;
       case Shape::cell:
         if (at == end || *at != '"') break;
-        for (bool escaped = false; (stop = find_.closing_quote(stop + 1, end, escaped)) < end;)
+        for (bool escaped = false; (stop = find_.closing_quote(stop + 1, end, escaped)) < end;) {
           if (stop + 1 == end || has_prefix(stop + 1, end, then)) return stop + 1;
+          if (stop[1] == '"') ++stop;  // a doubled quote is text
+        }
         stop = at;
         break;
       case Shape::escaped:
@@ -77,10 +79,12 @@ class LogReader {
   ByteFinder find_;
 };
 
-Text content(Text cell, Shape shape) {
+Text content(Text cell, Shape shape, Storage& storage) {
   if (shape == Shape::last_word) cell.remove_prefix(cell.rfind(' ') + 1);
-  if (shape == Shape::cell && cell.size() > 1 && cell.front() == '"' && cell.back() == '"')
+  if (shape == Shape::cell && cell.size() > 1 && cell.front() == '"' && cell.back() == '"') {
     cell = cell.substr(1, cell.size() - 2);
+    if (cell.find("\"\"") != Text::npos) cell = without_doubled_quotes(cell, storage);
+  }
   return trim(cell);
 }
 
@@ -108,7 +112,7 @@ Split split_log(Text text, const std::shared_ptr<Storage>& storage, Text opening
       if (stop == end && !field.then.empty() && count < required) return reject(count);
       const Text cell(at, stop - at);
       if (field.separator && reader.has_another_field(trim(cell), field)) return reject(fields.size() + 1);
-      if (field.slot >= 0) split.columns[field.slot].items.push_back(content(cell, field.shape));
+      if (field.slot >= 0) split.columns[field.slot].items.push_back(content(cell, field.shape, *storage));
       at = stop == end ? end : stop + field.then.size();
     }
     if (at != end) return reject(fields.size() + 1);

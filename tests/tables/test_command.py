@@ -163,3 +163,12 @@ def test_plot(save, tmp_path, options):
     drawing = (tmp_path / "plot.svg").read_text()
     assert all(text in drawing for text in ["Distribution of v", "Tail of v", f"p{options.get('p', 95)}"])
     assert ("$\\bad1$" in drawing) == ("by" in options)
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="this system has no device that is always full")
+@pytest.mark.parametrize("ending", [">&-", "> /dev/full", "--plot full.pdf"])
+def test_output_that_cannot_be_written(tmp_path, ending):
+    (tmp_path / "full.pdf").symlink_to("/dev/full")
+    command = f"echo 1 | {sys.executable} -m exactile {ending}"
+    result = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, result.stderr[:10], result.stderr.count("\n")) == (2, "exactile: ", 1)

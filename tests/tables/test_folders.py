@@ -156,3 +156,26 @@ def test_a_file_that_cannot_be_read_is_named(rows, content, message):
 )
 def test_a_table_is_not_taken_for_something_else(values, header, label):
     assert values(f"{header}\n{label},1\n{label},2\n") == [1, 2]
+
+
+@pytest.mark.parametrize("marker", ["_delta_log/0.json", ".hoodie/a", "metadata/v1.metadata.json"])
+def test_a_table_with_deleted_rows_is_refused_however_it_is_reached(tmp_path, marker):
+    table = tmp_path / "lake" / "orders"
+    files = [table / "day=1" / name for name in ("old.parquet", "new.parquet")]
+    for path in (table / marker, *files):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        pq.write_table(pa.table({"v": [1]}), path)
+    for source in (table.parent, table, table / "day=1", f"{tmp_path}/**/*.parquet", files):
+        with pytest.raises(ValueError, match="rows that were deleted"):
+            describe(source)
+    assert describe(files[0]).rows[0]["count"] == 1
+
+
+def test_a_glob_passes_over_what_a_folder_does(tmp_path):
+    files = {"a/0.csv": "1\n", "_temporary/0.csv": "9\n", "ELBAccessLogTestFile": "Enable AccessLog for ELB"}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    for source in (tmp_path, f"{tmp_path}/**", f"{tmp_path}/*/*.csv", sorted(tmp_path.glob("*/*.csv"))):
+        assert describe(source).rows[0]["max"] == 1
+    assert describe(f"{tmp_path}/_temp*/*.csv").rows[0]["max"] == 9

@@ -284,3 +284,20 @@ def test_go_as_json_whose_packages_take_turns(rows):
     text = "".join(json.dumps(event) + "\n" for event in events)
     assert summary(rows(text, name="go.json")) == [(name, "BenchmarkGet-4", 1, 5) for name in "ab"]
     assert summary(rows(text, "Elapsed", name="go.json")) == [(1, 3)]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_long_arrays_are_opened_a_piece_at_a_time(save, monkeypatch, indent):
+    runs = [{"name": f'r"]{n}', "ms": [[n], list(range(9 * n))], "k": ["a"] * (9 * n + 1)} for n in range(6)]
+    path = save(json.dumps({"host": "x", "runs": runs}, indent=indent), "runs.json")
+    whole = describe(path, "runs.ms", by=["host", "runs.name", "runs.k"]).rows
+    assert [row["count"] for row in whole] == [9 * n + 1 for n in range(6)]
+    for name, size in (("arrays.PART_BYTES", 20), ("records.PART_BYTES", 20), ("arrays._PART_ITEMS", 4)):
+        monkeypatch.setattr(f"exactile.tables.read.json.{name}", size)
+    assert describe(path, "runs.ms", by=["host", "runs.name", "runs.k"]).rows == whole
+
+
+@pytest.mark.parametrize("text", ['[{"v": 1},\n{"v": 2}', '[{"v": 1},\n{"v": ', '{\n"v": [1, 2],\n"k": "a'])
+def test_a_document_that_is_cut_short(rows, text):
+    with pytest.raises(ValueError, match="cut short"):
+        rows(text, "v", name="data.json", skip_bad_lines=True)

@@ -1,11 +1,13 @@
-"""Kinds of file that could give a wrong number in silence: each gives the right one, a note or an error."""
+"""Kinds of file that could give a wrong number in silence: each gives the right one or an error."""
 
+import bz2
 import datetime as dt
+import lzma
+import os
 import signal
 import subprocess
 import sys
 
-import openpyxl
 import pytest
 
 from exactile import describe
@@ -47,13 +49,15 @@ def test_text_in_quotes_does_not_choose_the_separator(values, inner, lines):
     assert values(f'k,ms,error\na,10,"{trace}"\nb,20,\n', "ms") == [10, 20]
 
 
-def test_stray_quotes(values, save):
+def test_stray_quotes(values):
     text = 'q\tms\nok\t1\n"big\t900\nplain\t800\ntv 55"\t2\n'
     with pytest.raises(ValueError, match=r"line 3: .*keep_quotes=True"):
         values(text)
     assert values(text, keep_quotes=True) == [1, 2, 800, 900]
     assert values('q\tms\n"two\nlines"\t1\nb\t2\n') == [1, 2]
-    assert "line 3" in describe(save(text.replace("\t", ",")), "ms").notes[0]
+    with pytest.raises(ValueError, match=r"line 3: .*separator=','"):
+        values(text.replace("\t", ","))
+    assert values(text.replace("\t", ","), separator=",") == [1, 2]
 
 
 @pytest.mark.parametrize(
@@ -114,56 +118,6 @@ def test_a_comment_with_a_quote_between_batches(rows):
     assert row["count"] == 200_000
 
 
-@pytest.mark.parametrize(
-    "body", ["1,a,1\n1,b,2\n,Aggregated,3\n", "1,TOTAL,3\n1,a,1\n1,b,2\n", "1,a,1\n1,b,2\n1,Sum,3"]
-)
-def test_a_totals_row_gets_a_note_until_it_is_left_out(save, body):
-    path = save("t,name,v\n" + body)
-    (note,) = describe(path, "v").notes
-    advice = note.split("where='")[1].split("'")[0]
-    result = describe(path, "v", where=advice)
-    assert (result.rows[0]["max"], result.notes) == (2, [])
-
-
-@pytest.fixture
-def workbook(tmp_path):
-    def write(*rows, **cells):
-        book = openpyxl.Workbook()
-        for row in rows:
-            book.active.append(row)
-        for place, cell in cells.items():
-            book.active[place] = cell
-        for cell in book.active["A"][: len(rows)] if not cells else ():
-            cell.number_format = "mm:ss.0" if isinstance(cell.value, dt.time) else cell.number_format
-        book.save(path := tmp_path / "book.xlsx")
-        return path
-
-    return write
-
-
-def test_numbers_stored_as_text_get_a_note(workbook):
-    path = workbook(["v", "w"], [1, 1], ["2", 2])
-    assert "'v' has 1 number stored as text" in describe(path, "v").notes[0]
-    assert describe(path, "w").notes == []
-
-
-@pytest.mark.parametrize(
-    "cells",
-    [(dt.time(0, 1, 30, 500_000), dt.time(0, 0, 2)), (dt.timedelta(seconds=90.5), dt.timedelta(seconds=2))],
-)
-def test_durations_in_a_workbook(workbook, cells):
-    (row,) = describe(workbook(["took"], *([cell] for cell in cells))).rows
-    assert (row["min"], row["max"], row["unit"]) == (2, 90.5, "s")
-
-
-def test_a_stray_cell_costs_nothing(workbook):
-    # As a full rectangle this sheet would take 550 GB.
-    path = workbook(["k", "v"], ["a", 1], ["b", 2], XFD1048576="x", B900000="oops")
-    with pytest.raises(ValueError, match="row 900000: 'oops'"):
-        describe(path, "v")
-    assert describe(path, "v", missing="oops").rows[0]["count"] == 2
-
-
 @pytest.mark.skipif(sys.platform == "win32", reason="a test can't press Ctrl-C there")
 @pytest.mark.parametrize("options", [{"pattern": "^(?P<v>1)|(a+)+$"}, {"column": "v", "where": "k~(a+)+$"}])
 def test_ctrl_c_ends_a_pattern_that_backtracks(save, options):
@@ -192,14 +146,12 @@ def test_ctrl_c_ends_a_pattern_that_backtracks(save, options):
         ("name,real_time,time_unit\na,15,ns\nb,1,ms\n", "real_time", "time_unit"),
     ],
 )
-def test_pooling_measures_of_several_kinds_gets_a_note(save, text, column, kind):
+def test_measures_of_several_kinds_are_not_pooled(save, text, column, kind):
     path = save(text, "data")
-    assert f"pools rows of every '{kind}'" in describe(path, column).notes[0]
+    with pytest.raises(ValueError, match=f"by='{kind}'"):
+        describe(path, column)
+    assert describe(save(text.rsplit("\n", 2)[0], "one"), column).rows[0]["count"] == 1
     assert describe(path, column, by=kind).notes == []
-
-
-def test_a_table_of_nothing_but_totals_is_not_told_to_leave_them_out(save):
-    assert describe(save("Name,ms\nAggregated,1\nAggregated,2\n"), "ms").notes == []
 
 
 @pytest.mark.parametrize("above", ["", '"Source","A bank",\n\n"Updated","2024-01-01",\n\n'])
@@ -208,6 +160,91 @@ def test_years_are_a_header(rows, above):
     assert [(row["column"], row["max"]) for row in rows(text)] == [("1960", 8), ("1961", 5), ("1962", 6)]
 
 
-def test_times_of_day_across_midnight_get_a_note(save):
-    assert "span midnight" in describe(save("start,end\n23:59:50,00:00:10\n"), "end-start").notes[0]
-    assert describe(save("start,end\n10:00:50,10:00:10\n"), "end-start").notes == []
+@pytest.mark.parametrize(
+    ("text", "options", "remedy", "expected"),
+    [
+        ("start,end\n18:00:00,07:00:00\n", {"column": "end-start"}, {"unit": "s"}, [-39600]),
+        ("k,v\na,1\n#b,9\n", {}, {"comment": "#"}, [1]),
+        ("k,v\na,1\n#b,9\n", {}, {"comment": "none"}, [9]),
+        ("1,10\n2,20\n", {}, {"separator": ","}, [2, 20]),
+        ("1,10\n2,20\n", {}, {"decimal": ","}, [2.2]),
+        ("1 2 3\n", {}, {"header_line": 0}, [1, 2, 3]),
+        ("v\n5m\n7m\n", {}, {"unit": "v=min"}, [420]),
+        ("t,v\n0,1\n90,2\n", {"time": "t", "every": "1m"}, {"time_format": "s"}, [1, 2]),
+        ("t,v\n20250303,1\n20250304,2\n", {"time": "t", "every": "1d"}, {"time_format": "%Y%m%d"}, [1, 2]),
+        ("Site,Wait,\n,2023,2024\na,1,2\nb,3,4\n", {}, {"header_line": 2}, [3, 4]),
+        ("k,v\nNa,1\nK,2\n", {"by": "k"}, {"keep_na": True}, [2, 1]),
+        ("k,v\nNA,1\nEU,2\n", {"by": "k"}, {"missing": "NA"}, [2, 1]),
+        ("k,v\n4.1,1\n4.10,2\n", {"column": "v", "where": "k=4.1"}, {"where": 'k="4.1"'}, [1]),
+        ("#Fields: c-ip time-taken\na 0\nb 0.5\n", {"under": "1s"}, {"unit": "s"}, [0.5]),
+    ],
+)
+def test_a_doubt_is_refused_with_the_option_that_settles_it(rows, text, options, remedy, expected):
+    with pytest.raises(ValueError, match=f"{next(iter(remedy))}="):
+        rows(text, **options)
+    assert [row["max"] for row in rows(text, **options | remedy)] == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("start,end\n10:00:50,10:00:10\n", {"column": "end-start"}, [-40]),
+        ("k,v\n#a,1\n#b,9\n", {}, [1, 9]),
+        ("k,v\na,1\n#b,9\n", {"where": "k=a"}, [1]),
+        ("k,v\n4.10,1\n5.00,2\n", {"column": "v", "where": "k=4.1"}, [1]),
+        ('{"k": "4.1", "v": 1}\n{"k": "4.10", "v": 2}\n', {"column": "v", "where": "k=4.10"}, [2]),
+        ('{"k": "4.1", "v": 1}\n{"k": "4.10", "v": 2}\n', {"column": "v", "where": "k!=4.10"}, [1]),
+        ('{"r": [{"k": "007", "v": 1}, {"k": "7", "v": 2}]}', {"column": "r.v", "where": "r.k=007"}, [1]),
+        ('{"k": 4.1, "v": 1}\n{"k": null, "v": 2}\n', {"column": "v", "where": "k=4.10"}, [1]),
+        ('{"log": {"entries": [{"timings": {"dns": -1}}, {"timings": {"dns": 2}}]}}', {}, [2]),
+        ("200 -\n200 5\n", {"log_format": "%>s %b", "column": "bytes"}, [0, 5]),
+        ('#Fields: ua v\n"a ""b"" c" 1\n"a b" 2\n', {"column": "v", "where": 'ua=a "b" c'}, [1]),
+        (
+            "502, 200 1\n502, 504 2\n200 3\n",
+            {"log_format": "$upstream_status $v", "column": "v", "where": "upstream_status<500"},
+            [1, 3],
+        ),
+    ],
+)
+def test_what_is_not_in_doubt(values, text, options, expected):
+    assert values(text, **options) == expected
+
+
+def test_a_frames_text_is_compared_as_text():
+    assert describe({"k": ["4.1", "4.10"], "v": [1, 2]}, "v", where="k=4.10").rows[0]["min"] == 2
+
+
+def test_a_layout_of_times_applies_to_numbers():
+    (row,) = describe({"t": [20250303], "v": [1]}, "v", time="t", every="1d", time_format="%Y%m%d").rows
+    assert row["group"] == {"t": "2025-03-03T00:00:00Z"}
+
+
+def test_only_nginxs_own_timers_are_seconds(rows):
+    name = "upstream_http_x_envoy_upstream_service_time"
+    assert "unit" not in rows("200 35\n", name, log_format=f"$status ${name}")[0]
+
+
+def test_a_network_load_balancers_log_is_not_read_as_an_albs(rows):
+    line = "tls 2.0 2025-03-03T09:00:00 net/a/1 1 192.0.2.1:5000 10.0.0.5:443 5 2 98 246 - a - b c - d h2\n"
+    with pytest.raises(ValueError, match="Network Load Balancer"):
+        rows(line, log_format="alb")
+
+
+@pytest.mark.parametrize("module", [lzma, bz2])
+def test_every_compressed_stream_is_read(values, module):
+    first, second = module.compress(b"1\n2\n"), module.compress(b"3\n")
+    assert values(first + bytes(8) + second + bytes(4)) == [1, 2, 3]
+    for damaged in (first + b"xx" + second[2:], first + second[:-9]):
+        with pytest.raises(ValueError, match="damaged"):
+            values(damaged)
+
+
+def test_a_file_that_shrinks_is_noticed(save):
+    path = save("1\n" * 3_000_000)
+    with pytest.raises(ValueError, match="shrank"):
+        describe(path, progress=lambda *_: os.truncate(path, 2_000_000))
+
+
+def test_empty_intervals_span_centuries(rows):
+    found = rows("t,v\n1700-01-04,1\n2025-01-06,1\n", time="t", every="1w", keep_empty=True)
+    assert len(found) == (dt.date(2025, 1, 6) - dt.date(1700, 1, 4)).days // 7 + 1

@@ -105,7 +105,8 @@ def test_keys(rows, labels, keys):
 
 def test_namibia(save):
     path = save("country,v\nNA,1\nZA,2\n")
-    assert "--keep-na" in describe(path, by="country").notes[0]
+    with pytest.raises(ValueError, match="--keep-na or --missing NA"):
+        describe(path, by="country")
     assert describe(path, by="country", keep_na=True).rows[0]["group"] == {"country": "NA"}
 
 

@@ -3,6 +3,7 @@
 import datetime as dt
 import math
 import pickle
+import re
 from decimal import Decimal
 
 import numpy as np
@@ -182,19 +183,13 @@ def test_many_small_columns_are_each_their_own():
     assert describe(table, **options).rows == alone
 
 
-@pytest.mark.parametrize(
-    ("cell", "every", "timezone", "noted"),
-    [
-        ("2025-03-03T23:30:00-08:00", "1d", None, True),
-        ("2025-03-03T23:30:00+05:30", "1h", None, True),
-        ("2025-03-03T23:30:00-08:00", "1h", None, False),
-        ("2025-03-03T23:30:00-08:00", "1d", "UTC", False),
-        ("2025-03-03T23:30:00Z", "1d", None, False),
-    ],
-)
-def test_a_zoned_column_in_utc_intervals(save, cell, every, timezone, noted):
-    notes = describe(save(f"t,v\n{cell},1\n"), time="t", every=every, timezone=timezone).notes
-    assert any(f"--timezone {cell[19:]}" in note for note in notes) == noted
+@pytest.mark.parametrize(("zone", "every"), [("-08:00", "1d"), ("+05:30", "1h")])
+def test_a_zoned_column_needs_a_zone_for_its_intervals(rows, zone, every):
+    text = f"t,v\n2025-03-03T23:30:00{zone},1\n"
+    with pytest.raises(ValueError, match=re.escape(f"--timezone {zone} or --timezone UTC")):
+        rows(text, time="t", every=every)
+    assert rows(text, time="t", every=every, timezone="UTC")[0]["count"] == 1
+    assert rows(text, time="t", every="30m")[0]["count"] == 1
 
 
 KEYS = {

@@ -68,7 +68,7 @@ def test_gives_the_clean_result(rows, name, column):
         ("ms\n1,5\n2,5\n", [1.5, 2.5]),
         ("Report\n\nms\n1\n\n2\n", [1, 2]),
         ("NA\n1\n2\n", [1, 2]),
-        ("1,234\n2,5\n", [1.234, 2.5]),
+        ("v\n1,234\n2,5\n", [1.234, 2.5]),
         ("1,234\n1,234,567\n", [1234, 1234567]),
         ("1 234\n5\n", [1234, 5]),
         ("ms\n1 234\n2 345\n", [1234, 2345]),
@@ -154,9 +154,6 @@ def test_the_flag_settles_it(rows, text, options, largest):
 @pytest.mark.parametrize(
     ("text", "options", "note"),
     [
-        ("1,10\n2,20\n", {}, "'1,10' is read as one number"),
-        ("1 2 3 4\n", {}, "each number is a column"),
-        ("t,v\n202503031200,1\n", {"time": "t", "every": "1h"}, "since 1970"),
         ("k,v\na,1\nb,2\n", {"where": "k!=a,b"}, "left nothing out"),
         ("1\n2\n", {"p": "0.5,0.95"}, "run from 0 to 100"),
     ],
@@ -224,10 +221,6 @@ def test_repeated_names_stay_apart(rows):
     assert [(row["column"], row["max"]) for row in rows("v,v\n1,2\n")] == [("v #1", 1), ("v #2", 2)]
     with pytest.raises(ValueError, match="did you mean 'v #1' or 'v #2'"):
         rows("v,v\n1,2\n", "v")
-
-
-def test_a_totals_row_is_pointed_out(save):
-    assert "totals row" in describe(save(CLEAN + "Total,2243.75\n"), "ms").notes[0]
 
 
 def test_workbook(tmp_path, rows):

@@ -51,9 +51,14 @@ READING = (
     click.option(
         "--skip-lines", type=int, default=0, metavar="N", help="Pass over each file's first N lines."
     ),
-    click.option("--comment", metavar="TEXT", help="Pass over lines that start with this, such as '#'."),
+    click.option(
+        "--comment", metavar="TEXT", help="Pass over lines that start with this, such as '#', or none."
+    ),
     click.option("--keep-quotes", is_flag=True, help="Read quotes as ordinary text, as in most TSV."),
-    click.option("--sheet", metavar="NAME", help="The workbook's sheet. Default: the first with numbers."),
+    click.option("--keep-totals", is_flag=True, help="Read a row that is labelled Total as data."),
+    click.option(
+        "--sheet", metavar="NAME", help="The workbook's sheet. Default: the first visible one with numbers."
+    ),
     click.option("--missing", multiple=True, metavar="TEXT", help="More text that stands for no value."),
     click.option(
         "--unit",

@@ -16,7 +16,6 @@ class Converted:
     fault: InputError | None = None  # of the first of them
     refusal: InputError | None = None  # why the cells that could be read must not be used
     has_large_integers: bool = False  # and decimals too, which is the refusal
-    assumption: str = ""  # that the user should know of
 
     @property
     def bad_count(self) -> int:

@@ -15,7 +15,6 @@ from exactile.tables.request.errors import InputError
 
 # Below this, no two decimals with the same number of places share a float64.
 _DISTINCT_DECIMALS = 2**51
-_HALF_A_DAY = 12 * 3600  # in seconds
 
 
 def difference(batch: Batch, name: str, left: Converted, right: Converted, unit: str | None) -> Converted:
@@ -24,7 +23,7 @@ def difference(batch: Batch, name: str, left: Converted, right: Converted, unit:
     masks = [side.present for side in sides if side.present is not None]
     present = np.logical_and.reduce(masks) if masks else None
     result = Converted(ColumnValues(np.zeros(batch.size, np.int64), present))
-    result.refusal, result.assumption = left.refusal or right.refusal, left.assumption or right.assumption
+    result.refusal = left.refusal or right.refusal
     if faulty := [
         (int(own.bad.argmax()), own.bad, own.fault) for own in (left, right) if own.bad is not None
     ]:
@@ -51,8 +50,6 @@ def difference(batch: Batch, name: str, left: Converted, right: Converted, unit:
         )
     if floats and (undefined := np.isnan(array)).any():
         present = ~undefined if present is None else present & ~undefined
-    if sides[0].unit_in_cells and units == {"s"} and (array < -_HALF_A_DAY).any():
-        result.assumption = f"{quoted(name)} is under -12h in some rows; to span midnight, times need dates"
     kind: ValueKind = "number" if sides[0].kind == "number" else "duration"
     result.values = replace(
         sides[0],

@@ -13,7 +13,7 @@ from exactile.notation.options import option
 from exactile.notation.text import quoted
 from exactile.tables.convert.converted import Converted, cell_at, present_in
 from exactile.tables.convert.numbers import as_numbers
-from exactile.tables.read.batches import Batch, ColumnData, ColumnValues, Reading, cells_of, coded
+from exactile.tables.read.batches import Batch, CodedCells, ColumnData, ColumnValues, Reading, cells_of, coded
 from exactile.tables.read.cells import Parsed, State, parse_times
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.reading_options import ReadingOptions
@@ -32,6 +32,9 @@ _OFFSET = re.compile(r":\d\d(?:[.,]\d+)? ?([+-]\d\d):?(\d\d)?\]?$")
 
 def as_times(batch: Batch, name: str, data: ColumnData, reading: Reading) -> Converted:
     options = reading.options
+    if isinstance(data, ColumnValues) and data.kind == "number" and _has_layout(options):
+        spelled = Cells.of_texts([str(number).removesuffix(".0") for number in data.array.tolist()])
+        data = CodedCells.with_gaps(spelled, np.arange(len(spelled)), data.present)
     if isinstance(data, ColumnValues):
         if data.kind == "duration":
             raise InputError(f"column {quoted(name)} holds durations, not times")
@@ -66,10 +69,12 @@ def as_times(batch: Batch, name: str, data: ColumnData, reading: Reading) -> Con
 def _converted_to_utc(name: str, converted: Converted, options: ReadingOptions) -> Converted:
     is_guess = converted.values.kind == "number" and not options.time_format
     converted.values = _in_utc(converted.values, options)
-    # A spreadsheet's serial date, 20250303 and 202503031200 all land in the 1970s.
+    # A spreadsheet's serial date, 20250303 and the seconds since a test began all land in the 1970s.
     if is_guess and (abs(converted.values.only_present()[:1]) < 3652 * DAY).any():
-        converted.assumption = (
-            f"column {quoted(name)} is read as the time since 1970; see {option('time_format')}"
+        converted.refusal = InputError(
+            f"column {quoted(name)} has numbers that are too small to be present times since 1970",
+            f"give their unit, as in {option('time_format', 's')}, "
+            f"or their layout, as in {option('time_format', '%Y%m%d')}",
         )
     return converted
 

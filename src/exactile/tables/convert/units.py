@@ -75,8 +75,11 @@ def _as_durations(batch: Batch, name: str, cells: Cells, reading: Reading, into:
             remedy = f"say what a bare number is, as in {option('unit', 'ms')}"
         result.fault = InputError(f"{cell_at(batch, name, cells, row)} is not a duration", remedy)
     first = cells.take(np.arange(_CELLS_TRIED)).texts()
-    if any(first) and all(text.endswith("m") and "h" not in text for text in first if text):
-        result.assumption = f"in column {quoted(name)}, m is read as minutes, and the results are in seconds"
+    if not bare and any(first) and all(re.fullmatch(r"[^a-z]*m", text) for text in first if text):
+        result.refusal = InputError(
+            f"{batch.source.name}: the m in column {quoted(name)} may be minutes, metres or millions",
+            f"for minutes, pass {option('unit', f'{name}=min')}",
+        )
     return result
 
 

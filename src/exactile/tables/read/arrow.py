@@ -137,7 +137,8 @@ def batch_of(
             if reading.is_described(name, source):
                 raise InputError(f"{source.name}: {error.cause}", error.remedy) from None
             converted[name] = _as_text(column)  # An id of 30 digits still serves as a key, or in a condition.
-    return Batch(source, names, converted, size, start + 1)
+    strings = {name for name, column in columns.items() if not _is_number(column.type)}
+    return Batch(source, names, converted, size, start + 1, strings=strings)
 
 
 def _as_text(column: Any) -> ColumnData:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from exactile._kernel import Cells, Labels
 from exactile.tables.read.decimal_marks import DecimalMarks
 from exactile.tables.request.arguments import several
+from exactile.tables.request.conditions import Condition
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.limits import MAX_COLUMNS
 from exactile.tables.request.names import cuts, find_difference, find_name, folded, no_such_column
@@ -93,10 +94,12 @@ class Source:
     empty_columns: Mapping[str, Any] = field(default_factory=dict)  # an Arrow column of each one's type
     units: dict[str, str] = field(default_factory=dict)  # of the columns that the format knows
     minus_one_is_missing: Collection[str] = ()  # timers that are -1 for a step that never ended
+    dash_is_zero: Collection[str] = ()  # as Apache's %b writes an empty body
     utc_columns: Collection[str] = ()  # times that are in UTC though they don't say so
     dash_is_missing: bool = False
     column_notes: dict[str, str] = field(default_factory=dict)  # given if that column is described
     remedy: str = ""  # for a file that turns out to have no numbers
+    spellings: dict[Condition, str] = field(default_factory=dict)  # of the first cell that equals each number
 
 
 @dataclass
@@ -113,11 +116,14 @@ class Batch:
     first_other_message: str = ""
     from_path: list[str] = field(default_factory=list)  # columns that the file's path spells
     notes: list[str] = field(default_factory=list)
-    row_notes: dict[int, str] = field(default_factory=dict)  # by offset; given if that row counts
+    doubts: dict[int, InputError] = field(default_factory=dict)  # by offset; raised if that row counts
+    strings: Collection[str] = ()  # columns that the format marks as text, as JSON's quotes do
+
+    def line(self, row: int) -> int:
+        return self.first_line + int(row if self.offsets is None else self.offsets[row])
 
     def place(self, row: int) -> str:
-        line = self.first_line + int(row if self.offsets is None else self.offsets[row])
-        return f"{self.source.name}, {self.source.row_word} {line}"
+        return f"{self.source.name}, {self.source.row_word} {self.line(row)}"
 
     def column(self, given: str) -> ColumnData:
         """The column that the user means. Where records name their own fields, a batch may lack it."""
@@ -143,6 +149,11 @@ class Batch:
 
 # A format yields tasks, which any thread may run.
 Tasks: TypeAlias = Iterator[Callable[[], Batch]]
+
+
+def done(batch: Batch) -> Callable[[], Batch]:
+    """A task for a batch that has been read already."""
+    return lambda: batch
 
 
 @dataclass

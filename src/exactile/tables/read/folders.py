@@ -1,5 +1,6 @@
 """Folders, globs and zip archives as the files that they hold, and the columns that a path spells."""
 
+import fnmatch
 import glob
 import os
 import re
@@ -12,9 +13,16 @@ from exactile.tables.request.errors import InputError
 from exactile.tables.request.limits import MAX_FILES
 
 _NOT_DATA = re.compile(
-    r"(readme|licen[cs]e|copying|changelog)(\..*)?|.*\.(md|rst|pdf|html?|png|jpe?g|gif|svg|docx?|py|sh|ipynb|crc)",
+    r"(readme|licen[cs]e|copying|changelog)(\..*)?|.*\.(md|rst|pdf|html?|png|jpe?g|gif|svg|docx?|py|sh|ipynb|crc)"
+    r"|elb\w*testfile|aws-programmatic-access-test-object",  # which AWS writes to try its permissions
     re.IGNORECASE,
 )
+# What marks each kind of table whose files also hold deleted rows, and a package that reads it.
+_VERSIONED_TABLES = {
+    "_delta_log": ("a Delta table", "deltalake"),
+    ".hoodie": ("a Hudi table", "hudi"),
+    "metadata/*.metadata.json": ("an Iceberg table", "pyiceberg"),
+}
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -34,6 +42,13 @@ def expanded(sources: Sequence[Any], notify: Callable[[str], object] = lambda no
             found += _files_matching(pattern, notify)
         else:
             found.append(source)
+    paths = [os.fspath(source) for source in found if is_path(source)]
+    # Several files may come from a glob that the shell expanded. One that is named is read as it is.
+    if len(paths) > 1 or paths != [os.fspath(source) for source in sources if is_path(source)]:
+        _refuse_versioned_tables(paths)
+    if 0 < len(unfinished := {path for path in paths if "_temporary" in path.split(os.sep)}) < len(paths):
+        notify(f"left out as a job's unfinished files: {listed(sorted(unfinished), 5)}")
+        return [source for source in found if not is_path(source) or os.fspath(source) not in unfinished]
     return found
 
 
@@ -75,12 +90,18 @@ def _limited(place: str, paths: Iterable[str]) -> Iterator[str]:
         yield path
 
 
+def _refuse_versioned_tables(paths: Iterable[str]) -> None:
+    folders = {os.path.dirname(path) for path in paths if path.endswith(".parquet")}
+    for folder in {above for own in folders for above in PurePath(os.path.realpath(own), "_").parents}:
+        for marker, (kind, package) in _VERSIONED_TABLES.items():
+            if glob.glob(marker, root_dir=folder):
+                raise InputError(
+                    f"{folder} is {kind}, whose files also hold rows that were deleted",
+                    f"load it with the {package} package, and pass the table to exactile.describe",
+                )
+
+
 def _files_in(folder: str, notify: Callable[[str], object]) -> list[str]:
-    if os.path.isdir(os.path.join(folder, "_delta_log")):
-        raise InputError(
-            f"{folder} is a Delta table, whose folder also holds rows that were deleted",
-            "load it with the deltalake package, and pass the table to exactile.describe",
-        )
     return [os.path.join(folder, path) for path in data_files(folder, _walk(folder, "", set()), notify)]
 
 
@@ -106,7 +127,18 @@ def _files_matching(pattern: str, notify: Callable[[str], object]) -> list[str]:
     matches = sorted(_limited(pattern, glob.iglob(pattern, recursive=True)))
     if not matches:
         raise FileNotFoundError(f"cannot read {pattern}: no file has or matches that name")
-    # ** matches a folder's files as well as the folder.
-    shown = [path for path in matches if not _is_hidden(os.path.basename(path))] or matches
+    # A hidden name is matched only by a part of the pattern that starts as it does.
+    asked = [part for part in PurePath(pattern).parts if _is_hidden(part)]
+
+    def is_shown(path: str) -> bool:
+        hidden = filter(_is_hidden, PurePath(path).parts)
+        return all(any(fnmatch.fnmatch(name, part) for part in asked) for name in hidden)
+
+    shown = list(filter(is_shown, matches))
+    if pattern.endswith("**"):  # It has matched each folder's files too.
+        shown = [path for path in shown if not os.path.isdir(path)]
+    shown = [path for path in shown if not _NOT_DATA.fullmatch(os.path.basename(path))] or shown
+    if not shown:
+        raise FileNotFoundError(f"{pattern} matches only hidden files, such as {matches[0]}")
     found = [file for path in shown for file in (_files_in(path, notify) if os.path.isdir(path) else [path])]
     return list({os.path.normpath(path): path for path in found}.values())

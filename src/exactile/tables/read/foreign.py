@@ -35,7 +35,7 @@ _BINARY_KINDS = (
 )
 _ACCESS_LOG = r'(\S+ ){3,4}\[\d\d/\w{3}/\d{4}:[^]]*\] "'
 _HAPROXY_LOG = r"(.* )?\S+:\d+ \[\d\d/\w{3}/\d{4}:[\d:.]+\] \S+ \S+/\S+ [-+\d]+/"
-_ALB_LOG = r"(\w+ )?\d{4}-\d\d-\d\dT[\d:.]+Z \S+ \S+:\d+ \S+ ([-\d.]+ ){3}"
+ALB_LOG = r"(\w+ )?\d{4}-\d\d-\d\dT[\d:.]+Z \S+ \S+:\d+ \S+ ([-\d.]+ ){3}"
 _PROGRAM_LOG = (
     r"(<\d+>)?(\w{3} [ \d]\d \d\d:\d\d:\d\d|\d{4}-\d\d-\d\dT[\w:.+-]+) [\w.-]+ [\w./-]+(\[\d+\])?: "
     r"|\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d[\d:.,]*(Z| ?[-+][\d:]+)?\]?[ :-]+(\[[^]]*\] *)?\[?"
@@ -82,7 +82,7 @@ def refuse_server_log(name: str, lines: Sequence[str]) -> None:
         raise InputError(
             f"{name} looks like HAProxy's log", f"read it with {option('log_format', 'haproxy')}"
         )
-    if _most_match(_ALB_LOG, lines):
+    if _most_match(ALB_LOG, lines):
         raise InputError(
             f"{name} looks like an AWS load balancer's log", f"read it with {option('log_format', 'alb')}"
         )

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import re
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,9 @@ def _read_format(file: streams.File, kind: str | None, reading: Reading) -> Task
     elif kind in ("parquet", "feather"):
         yield from reader_in(kind).read(file, reading)
     else:
-        text = Text(file.name, file.blocks(options, reading.batch_bytes), options.skip_lines, options.comment)
+        text = Text(
+            file.name, file.blocks(options, reading.batch_bytes), options.skip_lines, options.comment_start
+        )
         if text.is_whole and not text.head.strip():
             reading.notify(
                 f"{file.name} is empty" + (" below the skipped lines" if options.skip_lines else "")
@@ -89,6 +92,8 @@ def _read_zip(file: streams.File, reading: Reading, is_member: bool) -> Tasks:
         if is_member:
             raise InputError(f"{file.name} is an archive within an archive", "unpack the outer one")
         paths = {entry.filename for entry in archive.infolist() if not entry.filename.endswith("/")}
+        if any(marker in PurePath(path).parts for path in paths for marker in ("_delta_log", ".hoodie")):
+            raise InputError(f"{file.name} holds a table whose files also hold deleted rows", "unpack it")
         for path in data_files(file.name, paths, reading.notify):
             name = f"{file.name}/{path}"
             try:

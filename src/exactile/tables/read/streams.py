@@ -2,10 +2,10 @@
 
 import codecs
 import contextlib
-import importlib
 import io
 import os
 import re
+import stat
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -44,6 +44,7 @@ class File:
     raw: Any
     advance: Callable[[int], object]
     is_plain: bool = False  # it can be read in any order, by its name
+    size: int = 0  # on disk when it was opened, where that is known
     _position: int = 0
 
     def read(self, size: int) -> bytes:
@@ -56,6 +57,10 @@ class File:
         position = self.raw.tell() if self.raw.seekable() else self._position + len(block)
         self.advance(position - self._position)
         self._position = position
+        if not block and position < self.size:
+            raise InputError(
+                f"{self.name} shrank while it was read, as a log does when it is rotated", "run again"
+            )
         return block
 
     def seekable(self) -> Any:
@@ -96,6 +101,8 @@ def open_file(path: Any, advance: Callable[[int], object]) -> Iterator[File]:
             raise _unreadable(path, error) from None
         with opened(name_of(path), raw, advance) as file:
             file.is_plain = file.stream is file.raw and path != "-" and os.path.isfile(path)
+            if raw.seekable() and path != "-" and stat.S_ISREG((status := os.fstat(raw.fileno())).st_mode):
+                file.size = status.st_size
             yield file
 
 
@@ -113,11 +120,46 @@ def opened(name: str, raw: Any, advance: Callable[[int], object]) -> Iterator[Fi
 
 
 def _unpacked(raw: Any, compression: str) -> Any:
-    if compression != "zstd":
-        return importlib.import_module(compression).open(raw)
+    if compression == "gzip":
+        import gzip
+
+        return gzip.open(raw)
+    if compression == "bz2":
+        import bz2
+
+        return io.BufferedReader(_Streams(raw, bz2.BZ2Decompressor))
+    if compression == "lzma":
+        import lzma
+
+        return io.BufferedReader(_Streams(raw, lzma.LZMADecompressor))
     import pyarrow
 
     return io.BufferedReader(pyarrow.CompressedInputStream(raw, compression))
+
+
+class _Streams(io.RawIOBase):
+    """Streams of xz or bzip2 in a row. Python's own readers stop in silence at padding or damage."""
+
+    def __init__(self, raw: Any, new_decompressor: Callable[[], Any]):
+        self._raw, self._new_decompressor, self._decompressor = raw, new_decompressor, new_decompressor()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while True:
+            packed = b""
+            if self._decompressor.eof:
+                packed = self._decompressor.unused_data
+                while not (packed := packed.lstrip(b"\0")):
+                    if not (packed := self._raw.read(1 << 16)):
+                        return 0
+                self._decompressor = self._new_decompressor()
+            elif self._decompressor.needs_input and not (packed := self._raw.read(1 << 16)):
+                raise EOFError("it ends within a stream")
+            if block := self._decompressor.decompress(packed, len(buffer)):
+                buffer[: len(block)] = block
+                return len(block)
 
 
 def joined(name: str, blocks: Iterator[bytes]) -> bytes:
@@ -126,7 +168,7 @@ def joined(name: str, blocks: Iterator[bytes]) -> bytes:
         whole.write(block)
         if whole.tell() > MAX_WHOLE_FILE_BYTES:
             raise InputError(
-                f"{name} has to be read whole, and is past the limit of {MAX_WHOLE_FILE_BYTES >> 30} GiB for "
+                f"{name} has to be read whole, and is past the limit of {MAX_WHOLE_FILE_BYTES >> 20} MiB for "
                 "that",
                 "save it as CSV, JSON Lines or Parquet",
             )

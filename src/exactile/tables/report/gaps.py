@@ -57,7 +57,7 @@ def with_empty_intervals(loaded: Loaded) -> Loaded:
             f"use a longer {option('every')}, or leave stray times out with {option('where')}",
         )
     # Steps of half an interval fall in every one, however the clocks change.
-    moments = np.arange(time.distinct[0], time.distinct[-1], max(time.every // 2, 1))
+    moments = np.fromiter(range(time.distinct[0], time.distinct[-1], max(time.every // 2, 1)), np.int64)
     starts = np.union1d(times.interval_starts(moments, time.every, time.zone), time.distinct)
     groups = np.full((len(starts), len(examples)), loaded.empty_group)
     groups[starts.searchsorted(time.distinct)[time.ranks[timed]], series] = loaded.groups[timed]
@@ -81,4 +81,6 @@ def _timed_series(keys: GroupKeys, time: Key) -> tuple[NDArray[np.intp], NDArray
 
 
 def _interval_count(time: Key, expected: times.Times) -> int:
-    return len(time.distinct) + int(np.rint((time.distinct[1:] - expected) / time.every).clip(0).sum())
+    # A gap of over 292 years fits only an unsigned difference.
+    gaps = (np.maximum(time.distinct[1:], expected) - expected).view(np.uint64)
+    return len(time.distinct) + int(np.rint(gaps / time.every).sum())

@@ -30,6 +30,7 @@ class ReadingOptions:
     skip_lines: int = 0
     comment: str | None = None
     keep_quotes: bool = False
+    keep_totals: bool = False
     sheet: str | None = None
     log_format: str | None = None
     pattern: str | None = None
@@ -89,6 +90,10 @@ class ReadingOptions:
     @cached_property
     def routes(self) -> tuple[str, ...]:
         return several(self.route)
+
+    @property
+    def comment_start(self) -> str | None:
+        return None if self.comment == "none" else self.comment
 
     @property
     def is_log(self) -> bool:

@@ -16,6 +16,14 @@ from exactile.tables.request.names import cuts, folded
 
 # The key of the runs that one file holds, as a report of JMH does.
 FORK = "fork"
+# Columns that hold measures of many kinds, each with the column that tells the kinds apart: k6's JSON
+# and CSV, and Google Benchmark's CSV.
+KIND_COLUMNS = {
+    "data.value": "metric",
+    "metric_value": "metric_name",
+    "real_time": "time_unit",
+    "cpu_time": "time_unit",
+}
 
 
 @dataclass(frozen=True)
@@ -56,10 +64,11 @@ class Selection:
 
     @cached_property
     def names_to_read(self) -> list[str]:
-        """The names, whatever may be one side of a difference, and what may mark a row as failed."""
+        """The names, whatever may be one side of a difference, and what may mark a row's kind or failure."""
         marks = () if self.purpose == "describe" else MARKING_COLUMNS
         sides = (side for amount in self.amounts for pair in cuts(amount) for side in pair)
-        return [*self.named, *sides, *marks]
+        kinds = (KIND_COLUMNS.get(folded(name)) for name in self.columns or KIND_COLUMNS)
+        return [*self.named, *sides, *marks, *filter(None, kinds)]
 
 
 def read_selection(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from exactile._kernel import Cells
 from exactile.columns.weights import widened_weights
 from exactile.notation.options import option
 from exactile.notation.text import listed, quoted
@@ -15,11 +16,22 @@ from exactile.tables.convert.numbers import as_numbers
 from exactile.tables.convert.times import as_times
 from exactile.tables.convert.units import as_amounts, has_units
 from exactile.tables.convert.values import values_named
-from exactile.tables.read.batches import Batch, ColumnData, ColumnValues, Mask, Reading, Source
+from exactile.tables.read.batches import (
+    Batch,
+    CodedCells,
+    ColumnData,
+    ColumnValues,
+    Mask,
+    Reading,
+    Source,
+    cells_of,
+    coded,
+)
 from exactile.tables.request.conditions import Condition
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.failures import NOT_A_DECLARATION, find_mark
-from exactile.tables.request.names import find_name
+from exactile.tables.request.names import find_name, folded
+from exactile.tables.request.selection import KIND_COLUMNS
 from exactile.tables.scan.bad_lines import Skipped, advised
 from exactile.tables.scan.filters import matching, with_routes
 from exactile.tables.scan.keys import Codes, Grouper
@@ -56,6 +68,7 @@ class BatchScanner:
     first_values: Mapping[str, ColumnValues] = field(
         default_factory=dict
     )  # of the first batch, if it had any
+    _kinds: dict[str, str] = field(default_factory=dict)  # the first cell of each of KIND_COLUMNS
 
     def scan(self, batch: Batch) -> ScannedBatch:
         reading, selection = self.reading, self.reading.selection
@@ -68,6 +81,9 @@ class BatchScanner:
         self._filter(batch, scanned)
         if selection.purpose != "describe" and NOT_A_DECLARATION.name in batch.columns:
             batch.keep(matching(batch, NOT_A_DECLARATION, reading)[0])
+        if batch.doubts and batch.offsets is not None:
+            for offset in np.intersect1d(batch.offsets, list(batch.doubts))[:1].tolist():
+                raise batch.doubts[offset]
 
         def column(given: str) -> tuple[Batch, str, ColumnData, Reading]:
             return batch, find_name(given, batch.names) or given, batch.column(given), reading
@@ -87,6 +103,7 @@ class BatchScanner:
             self._blank_failed_rows(batch, scanned, described)
         scanned.size, scanned.batch = batch.size, batch if selection.whole_rows else None
         scanned.notes += _notes_on(batch, described)
+        self._refuse_mixtures(batch, described)
         if weights:
             scanned.weights, scanned.weightless = _read_weights(
                 batch, selection.weights or "", weights[0].values
@@ -110,6 +127,21 @@ class BatchScanner:
                 column.values = replace(
                     column.values, present=~failed if present is None else present & ~failed
                 )
+
+    def _refuse_mixtures(self, batch: Batch, described: Mapping[str, Converted]) -> None:
+        """Refuse to pool measures of several kinds, such as k6's times and byte counts."""
+        for name in described:
+            kind = KIND_COLUMNS.get(folded(name), "")
+            data = batch.columns.get(kind)
+            if not isinstance(data, Cells | CodedCells) or kind in map(folded, self.reading.selection.named):
+                continue
+            for found in filter(None, coded(cells_of(data)).cells.texts()):
+                if (first := self._kinds.setdefault(kind, found)) != found:
+                    raise InputError(
+                        f"{quoted(name)} would pool rows whose {quoted(kind)} is {listed([first, found])}",
+                        f"keep them apart with {option('by', kind)}, "
+                        f"or choose one with {option('where', f'{kind}={first}')}",
+                    )
 
     def _key(self, batch: Batch, given: str) -> ColumnData:
         if not self.reading.selection.routes or find_name(given, batch.from_path):
@@ -182,8 +214,6 @@ class BatchScanner:
         for column in columns:
             if column.refusal:
                 raise column.refusal
-            if column.assumption:
-                scanned.notes.append(column.assumption)
         return bad
 
     def _skip(self, scanned: ScannedBatch, skipped: Skipped) -> None:
@@ -193,11 +223,10 @@ class BatchScanner:
 
 
 def _notes_on(batch: Batch, described: Mapping[str, Converted]) -> list[str]:
-    """The reader's notes on those rows and columns that count."""
-    by_column, offsets = batch.source.column_notes, batch.offsets
+    """The reader's notes on the columns that count."""
+    by_column = batch.source.column_notes
     names = (find_name(name, by_column) for name in described if by_column)
-    rows = (note for row, note in batch.row_notes.items() if offsets is not None and row in offsets)
-    return [*(by_column[name] for name in names if name), *rows]
+    return [by_column[name] for name in names if name]
 
 
 def _read_weights(batch: Batch, name: str, values: ColumnValues) -> tuple[NDArray[Any], Mask]:

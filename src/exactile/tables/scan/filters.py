@@ -1,5 +1,6 @@
 """Testing a batch's rows against a condition."""
 
+import re
 import unicodedata
 from fractions import Fraction
 
@@ -35,6 +36,9 @@ from exactile.tables.request.names import find_difference, find_name
 from exactile.tables.request.reading_options import ReadingOptions
 from exactile.tables.scan.keys import value_text
 
+# As labels, 4.10 is not 4.1 and 007 is not 7.
+_SPELLING_MATTERS = re.compile(r"0\d+|\d+\.\d*[1-9]\d*")
+
 
 def matching(batch: Batch, condition: Condition, reading: Reading) -> tuple[Mask, Converted | None]:
     """The rows that satisfy `condition`, and the cells as they were read if that can fail.
@@ -45,11 +49,15 @@ def matching(batch: Batch, condition: Condition, reading: Reading) -> tuple[Mask
     if name not in batch.names and find_difference(name, batch.names):
         converted = values_named(batch, name, reading)
     data = converted.values if converted else batch.column(name)
+    if name == "upstream_status" and condition.number is not None and not isinstance(data, ColumnValues):
+        data = _last_attempts(coded(data))
     if condition.is_search:
         mask = _text_matches(_as_text(data), condition, reading)
     elif (compared := _as_compared(batch, name, data, condition, reading)) is not None:
         own, limit = compared
         mask, converted = _compared(own, data, condition, limit), converted or own
+        if condition.is_equality and _SPELLING_MATTERS.fullmatch(condition.value):
+            mask = _of_one_spelling(batch, name, data, condition, mask)
     else:
         mask = _equal_text(batch, data, condition, reading)
     return ~mask if condition.is_negated else mask, converted
@@ -59,6 +67,30 @@ def with_routes(data: ColumnData, options: ReadingOptions) -> ColumnData:
     if isinstance(data, CodedCells):
         return CodedCells(data.cells.routes(options.routes), data.indexes)
     return data.routes(options.routes) if isinstance(data, Cells) else data
+
+
+def _last_attempts(data: CodedCells) -> CodedCells:
+    """The status that ended each request. nginx lists one for each attempt, as in 502, 200."""
+    return CodedCells(Cells.of_texts([text.rpartition(" ")[2] for text in data.cells.texts()]), data.indexes)
+
+
+def _of_one_spelling(batch: Batch, name: str, data: ColumnData, condition: Condition, equal: Mask) -> Mask:
+    """Of the rows that are `equal` as numbers, those that are meant: text must also be spelled alike."""
+    if isinstance(data, ColumnValues):
+        return equal
+    found = coded(cells_of(data.take(rows := np.flatnonzero(equal))))
+    spellings = found.cells.texts()
+    if name in batch.strings:
+        equal[rows] = np.array([text == condition.value for text in spellings], bool)[found.indexes]
+        return equal
+    for text in filter(_SPELLING_MATTERS.fullmatch, spellings):
+        if (first := batch.source.spellings.setdefault(condition, text)) != text:
+            as_text = f'{condition.name}{condition.comparison}"{condition.value}"'
+            raise InputError(
+                f"{batch.source.name}: column {quoted(name)} has both {first} and {text}, perhaps as labels",
+                f"compare text with {option('where', as_text)}, or numbers with >= and <=",
+            )
+    return equal
 
 
 def _as_compared(

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
@@ -15,6 +16,8 @@ from exactile.notation.text import listed, quoted
 from exactile.tables.read.batches import CodedCells, ColumnData, ColumnValues, Mask, coded, encode
 from exactile.tables.read.cells import State, parse_numbers
 from exactile.tables.request import times
+from exactile.tables.request.arguments import several
+from exactile.tables.request.errors import InputError
 from exactile.tables.request.limits import MAX_GROUPS
 from exactile.tables.request.reading_options import ReadingOptions
 
@@ -54,11 +57,28 @@ class KeyColumn:
                 f"{quoted(self.missing_word)} in column {quoted(self.name)} counts as a missing key; "
                 f"{option('keep_na', True)} makes it a label"
             )
-        if self.every and self.own_zone and self._options.timezone is None and self._starts_elsewhere():
-            yield (
-                f"column {quoted(self.name)} is in the zone {self.own_zone}, but its intervals start on "
-                f"UTC's clock; {option('timezone', self.own_zone)} starts them on its own"
+
+    def refuse_doubts(self) -> None:
+        """Once all is read, refuse what may have been grouped otherwise than was meant."""
+        if self._may_be_a_label(word := self.missing_word or ""):
+            raise InputError(
+                f"{quoted(word)} in column {quoted(self.name)} may be a label or a missing key",
+                f"pass {option('keep_na', True)} or {option('missing', word)}",
             )
+        if self.every and self.own_zone and self._options.timezone is None and self._starts_elsewhere():
+            raise InputError(
+                f"column {quoted(self.name)} is in the zone {self.own_zone}, so its intervals may start on "
+                "that clock or on UTC's",
+                f"pass {option('timezone', self.own_zone)} or {option('timezone', 'UTC')}",
+            )
+
+    def _may_be_a_label(self, word: str) -> bool:
+        """Whether a word for no value is spelled as no program does, or is NA among codes such as EU."""
+        if word not in ("Na", "Nan", "NA") or word in several(self._options.missing):
+            return False
+        others = list(filter(None, self.labels.cells().texts()))
+        are_codes = all(re.fullmatch("[A-Z]{2,5}", text) for text in others) and 2 in map(len, others)
+        return word != "NA" or are_codes
 
     def _starts_elsewhere(self) -> bool:
         """Whether any interval would start at another time in the column's own zone."""

@@ -24,15 +24,6 @@ from exactile.tables.scan.batch_scanner import BatchScanner, ScannedBatch
 from exactile.tables.scan.keys import Grouper, KeyColumn
 from exactile.tables.scan.prefetch import prefetching_map
 
-# Columns that hold measures of many kinds, each with the column that tells the kinds apart: k6's JSON
-# and CSV, and Google Benchmark's CSV.
-_MIXED_COLUMNS = {
-    "data.value": "metric",
-    "metric_value": "metric_name",
-    "real_time": "time_unit",
-    "cpu_time": "time_unit",
-}
-
 
 @dataclass
 class _Seen:
@@ -134,12 +125,12 @@ class Scan:
         first = next(iter(self._seen.values())).names
         for key in self.grouper.columns:
             key.name = find_name(key.name, first) or key.name
+            key.refuse_doubts()
         self.columns.finish(first)
         for note in (
             *_at_most_some(self._notes),
             *self.grouper.notes(),
             *self._notes_on_conditions(),
-            *self._notes_on_mixtures(first),
         ):
             self._notify(note)
 
@@ -151,16 +142,6 @@ class Scan:
         return (
             [f"passed over {counted(count, 'line')} of other messages; the first is {first}"] if count else []
         )
-
-    def _notes_on_mixtures(self, names: Collection[str]) -> list[str]:
-        return [
-            f"{quoted(own.name)} pools rows of every {quoted(kind)}; "
-            f"{option('by', kind)} keeps them apart, and {option('where')} chooses one"
-            for own in self.columns.found.values()
-            if (kind := _MIXED_COLUMNS.get(own.name))
-            and kind in names
-            and not any(find_name(given, [kind]) for given in self.selection.named)
-        ]
 
     def _notes_on_conditions(self) -> list[str]:
         """A condition that keeps nothing, or text that is nowhere to be left out, may be a slip."""

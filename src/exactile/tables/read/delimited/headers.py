@@ -35,6 +35,18 @@ def find_header(name: str, first_line: int, rows: Sequence[Row], named: Sequence
     return next(row for row in candidates if row.filled >= widest or _is_indexed(row))
 
 
+def second_header_row(header: Row, rows: Sequence[Row]) -> Row | None:
+    """The row below the header, if it may name the columns that one title spans, as years or units do."""
+    below = [row for row in rows if row.start > header.start]
+    if len(below) < 2:
+        return None
+    first, *others = below
+    titles = [title for title, cell in zip(header.cells[1:], first.cells[1:], strict=False) if cell]
+    has_spanning_title = "" in titles or len(set(titles)) < len(titles)
+    lacks_its_label = first.looks[0] == EMPTY and all(row.looks[0] != EMPTY for row in others)
+    return first if has_spanning_title and (lacks_its_label or _names_years(below)) else None
+
+
 class _Body:
     """The usual width of a table's rows, and which columns hold values, judged away from its top."""
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from exactile.notation.options import option
 from exactile.notation.text import counted, quoted
 from exactile.tables.read.batches import Reading, Source
-from exactile.tables.read.delimited.headers import find_header
+from exactile.tables.read.delimited.headers import find_header, second_header_row
 from exactile.tables.read.delimited.sample import EMPTY, NUMBER, SAMPLE_LINES, Row, sample_rows
 from exactile.tables.read.delimited.separators import find_separator
 from exactile.tables.read.text import Text
@@ -82,11 +82,19 @@ def layout_of(
     else:
         header = filled[0] if given else None
     if header is None:
-        if len(filled) == 1 and filled[0].looks.count(NUMBER) == filled[0].filled > 2:
-            reading.notify(
-                f"{name} has one row, so each number is a column; for one sample, put one on a line"
+        if given is None and len(filled) == 1 and filled[0].looks.count(NUMBER) == filled[0].filled > 2:
+            raise InputError(
+                f"{name} has one row of numbers, which could be one sample or several columns",
+                f"put each number on a line, or for columns, pass {option('header_line', 0)}",
             )
         return TableLayout(separator, None, len(filled[0].looks.rstrip(EMPTY)), 0)
+    if given is None and (second := second_header_row(header, filled)):
+        line, cells = first_line + second.start, quoted(", ".join(second.cells))
+        raise InputError(
+            f"{name}, line {line}: {cells} could be data or the header's second row",
+            f"pass {option('header_line', line)} to take the names from it, "
+            f"or {option('header_line', first_line + header.start)} to read it as data",
+        )
     if above := [row for row in filled if row.start < header.start]:
         reading.notify(
             f"{name}: the header is line {first_line + header.start}, below "

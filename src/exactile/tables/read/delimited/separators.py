@@ -48,9 +48,10 @@ def find_separator(name: str, first_line: int, lines: Sequence[str], reading: Re
     if not _is_one_column(lines, whole, best):
         return best.separator
     if whole[0].is_one_value and trials[","].agreeing == len(whole) > 1 and reading.options.decimal is None:
-        reading.notify(
-            f"{name}: a line such as {quoted(whole[0].cells[0])} is read as one number; "
-            f"for several columns, pass {option('separator', ',')}"
+        raise InputError(
+            f"{name}, line {first_line + whole[0].start}: {quoted(whole[0].cells[0])} "
+            "could be one number or several",
+            f"pass {option('separator', ',')} for columns, or give the decimal mark with {option('decimal')}",
         )
     return NO_SEPARATOR
 

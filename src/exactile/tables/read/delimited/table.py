@@ -2,21 +2,19 @@
 
 import functools
 import itertools
-import re
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 
 from exactile import _kernel
 from exactile.notation.options import option
 from exactile.notation.text import counted
-from exactile.tables.read import foreign
+from exactile.tables.read import foreign, streams, totals
 from exactile.tables.read.batches import Batch, Reading, Source, Tasks
-from exactile.tables.read.delimited import totals
 from exactile.tables.read.delimited.layout import TableLayout, find_table
-from exactile.tables.read.delimited.sample import NO_SEPARATOR, records_of
+from exactile.tables.read.delimited.sample import NO_SEPARATOR
 from exactile.tables.read.text import FAULTS, OPEN_QUOTE, RawBatch, Text
 from exactile.tables.request.errors import InputError
 
-_TOTALS_WORD = re.compile(totals.WORDS.encode(), re.IGNORECASE)
 _BYTES_SEARCHED_FOR_TOTALS = 1 << 13  # at either end of a file
 
 
@@ -35,61 +33,84 @@ def read(text: Text, reading: Reading, usual: str = ",") -> Tasks:
 
 def read_table(text: Text, reading: Reading, layout: TableLayout, source: Source) -> Tasks:
     table = _Table(layout, source, reading, text.comment)
-    top = text.head, len(text.head) if text.is_whole else _kernel.whole_records(text.head, table.dialect)
+    size = len(text.head) if text.is_whole else _kernel.whole_records(text.head, table.dialect)
+    top = RawBatch(text.head, size, text.first_line)
     source.marks.separator = layout.separator
     source.marks.read_top = lambda: dict(
-        zip(table.names, table.cells_of(*top, [True] * layout.width).take_columns(), strict=True)
+        zip(table.names, table.cells_of(top, [True] * layout.width).take_columns(), strict=True)
     )
-    for index, (raw, is_last) in enumerate(text.records(table.dialect)):
-        yield functools.partial(table.split, raw, reading.wanted(table.names, source), index == 0, is_last)
+    found: dict[int, totals.TotalsRow] = {}
+    for raw, is_last in text.records(table.dialect):
+        if not found and (raw.first_line == top.first_line or is_last):
+            found = table.find_totals(raw, top.first_line, is_last)
+        yield functools.partial(table.split, raw, reading.wanted(table.names, source), found)
 
 
 class _Table:
     def __init__(self, layout: TableLayout, source: Source, reading: Reading, comment: str):
-        self._layout, self._source = layout, source
-        self._is_told = reading.options.separator is not None
+        self._layout, self._source, self._reading = layout, source, reading
         self.names = layout.name_columns(source, reading)
         self.dialect = _kernel.Dialect(layout.separator, not reading.options.keep_quotes, comment)
         # A row may end before columns that have no name, such as the one after a trailing separator.
         self._required = max(position for position, title in enumerate(layout.titles, 1) if title)
 
-    def cells_of(self, data: bytes, size: int, wanted: Sequence[bool]) -> _kernel.Split:
-        return _kernel.split_delimited(data, size, self.dialect, wanted, self._required)
+    def columns(self, raw: RawBatch, count: int | None = None) -> Batch:
+        """The first `count` columns, or all, of the rows that can be split."""
+        read = self.names[:count]
+        wanted = [position < len(read) for position in range(len(self.names))]
+        return raw.batch(self._source, self.names, read, self.cells_of(raw, wanted))
 
-    def split(self, raw: RawBatch, wanted: Sequence[bool], is_first: bool, is_last: bool) -> Batch:
-        source = self._source
+    def split(self, raw: RawBatch, wanted: Sequence[bool], found: dict[int, totals.TotalsRow]) -> Batch:
+        source, options = self._source, self._reading.options
         raw.check_encoding(source.name)
-        split = self.cells_of(raw.data, raw.size, wanted)
+        split = self.cells_of(raw, wanted)
         batch = raw.batch(source, self.names, list(itertools.compress(self.names, wanted)), split)
-        if split.quoted_rows is not None:
-            self._doubt_quotes(batch, raw.quote(source, split.quoted_rows))
-        if split.comment_like is not None:
-            batch.row_notes[split.comment_like] = (
-                f"{source.name} has rows that start with # and are read as data; "
-                f"{option('comment', '#')} leaves them out"
+        if split.quoted_rows is not None and options.separator is None:
+            separator = "tab" if self._layout.separator == "\t" else self._layout.separator
+            raise InputError(
+                f"{raw.quote(source, split.quoted_rows)} opens a quote that takes in the next lines, "
+                "which look like rows of their own",
+                f"{option('keep_quotes', True)} reads quotes as ordinary text, "
+                f"and {option('separator', separator)} keeps them as quotes",
             )
+        # Where every row starts with #, it is part of a label.
+        if options.comment is None and 0 < len(marked := split.comment_like) < batch.size:
+            doubt = InputError(
+                f"{raw.quote(source, marked[0])} could be a comment or a row of data",
+                f"pass {option('comment', '#')} or {option('comment', 'none')}",
+            )
+            batch.doubts = dict.fromkeys(marked, doubt)
         if batch.bad_count:
             batch.fault = self._fault(raw, split.bad_lines[0], split.bad_reason, batch.size)
-        if is_first:
-            self._note_totals(
-                batch, raw, 0, raw.data.rfind(b"\n", 0, min(raw.size, _BYTES_SEARCHED_FOR_TOTALS)) + 1
-            )
-        if is_last:
-            start = max(raw.size - _BYTES_SEARCHED_FOR_TOTALS, 0)
-            self._note_totals(batch, raw, raw.data.rfind(b"\n", 0, start) + 1, raw.size, True)
+        totals.settle_totals(batch, found)
         return batch
 
-    def _doubt_quotes(self, batch: Batch, place: str) -> None:
-        """Most programs that write tabs know no quotes, so there two stray ones are the likelier."""
-        doubt = InputError(
-            f"{place} opens a quote that takes in the next lines, which look like rows of their own",
-            f"{option('keep_quotes', True)} reads quotes as ordinary text",
-        )
-        if self._layout.separator == "\t" and not self._is_told:
-            raise InputError(
-                doubt.cause, f"{doubt.remedy}, and {option('separator', 'tab')} keeps them as quotes"
-            )
-        batch.notes.append(str(doubt))
+    def find_totals(self, raw: RawBatch, top_line: int, is_last: bool) -> dict[int, totals.TotalsRow]:
+        """Look for labels at the table's ends, and only if there are some, add up its columns."""
+        if self._layout.separator == NO_SEPARATOR:
+            return {}
+        labelled: dict[int, totals.TotalsRow] = {}
+        for end, ends_the_table in _ends_of(raw, raw.first_line == top_line, is_last):
+            batch = self.columns(end, totals.LABEL_COLUMNS)
+            rows = totals.labelled_rows(batch, self._reading, ends_the_table)
+            labelled |= {batch.line(row): own for row, own in rows.items()}
+        if labelled and raw.first_line == top_line and is_last:
+            return totals.find_totals([(self.columns(raw), True)], self._reading)
+        if any(own.is_doubted or not own.label for own in labelled.values()) and os.path.isfile(
+            self._source.name
+        ):
+            found = totals.find_totals(self._read_again(top_line), self._reading)
+            if min(found, default=0) >= raw.first_line:  # Otherwise it is too late to leave them all out.
+                return found
+        return {line: own for line, own in labelled.items() if own.is_doubted}
+
+    def cells_of(self, raw: RawBatch, wanted: Sequence[bool]) -> _kernel.Split:
+        return _kernel.split_delimited(raw.data, raw.size, self.dialect, wanted, self._required)
+
+    def _read_again(self, top_line: int) -> Iterator[tuple[Batch, bool]]:
+        with streams.open_file(self._source.name, lambda file_bytes: None) as file:
+            text = Text(file.name, file.blocks(self._reading.options, 1 << 20), top_line - 1)
+            yield from ((self.columns(raw), is_last) for raw, is_last in text.records(self.dialect))
 
     def _fault(self, raw: RawBatch, offset: int, cells: int, good_rows: int) -> InputError:
         width, place = self._layout.width, raw.quote(self._source, offset)
@@ -111,9 +132,12 @@ class _Table:
             )
         return InputError(f"{place} has {counted(cells, 'cell')}, not {width}", remedy)
 
-    def _note_totals(self, batch: Batch, raw: RawBatch, start: int, end: int, is_end: bool = False) -> None:
-        if self._layout.separator != NO_SEPARATOR and _TOTALS_WORD.search(raw.data, start, end):
-            lines, above = raw.data[start:end].decode().split("\n"), _kernel.count_lines(raw.data, start)
-            records = records_of(lines, self._layout.separator)
-            rows = [(above + after - 1, cells) for after, cells in records if any(cells)]
-            batch.row_notes |= totals.totals_notes(self._source.name, self.names, rows, is_end)
+
+def _ends_of(raw: RawBatch, is_first: bool, is_last: bool) -> Iterator[tuple[RawBatch, bool]]:
+    """The lines at those ends of the table that are in a batch, and whether they are its last."""
+    if is_first and raw.size > _BYTES_SEARCHED_FOR_TOTALS:
+        yield raw._replace(size=raw.data.rfind(b"\n", 0, _BYTES_SEARCHED_FOR_TOTALS) + 1), False
+    if is_last:
+        start = raw.data.rfind(b"\n", 0, max(raw.size - _BYTES_SEARCHED_FOR_TOTALS, 0)) + 1
+        line = raw.first_line + _kernel.count_lines(raw.data, start)
+        yield RawBatch(raw.data[start:], raw.size - start, line), True

@@ -10,9 +10,9 @@ from typing import Any
 from exactile import _kernel
 from exactile.notation.options import option
 from exactile.notation.text import listed
-from exactile.tables.read.batches import Batch, Reading, Source, Tasks
+from exactile.tables.read.batches import Batch, Reading, Source, Tasks, done
 from exactile.tables.read.decimal_marks import DecimalMarks
-from exactile.tables.read.json.arrays import numeric_paths, open_arrays
+from exactile.tables.read.json.arrays import PART_BYTES, numeric_paths, open_arrays
 from exactile.tables.read.named_fields import FieldReader
 from exactile.tables.read.text import FAULTS, TOO_DEEP, RawBatch, Text
 from exactile.tables.request.errors import InputError
@@ -21,6 +21,17 @@ from exactile.tables.request.limits import MAX_LINE_BYTES
 _START = re.compile(r'\{\s*["}]|(\[\s*)+(\{|-?[\d.eE+-]+\s*(,|\]\s*\Z))')
 _NOT_A_RECORD_A_LINE = re.compile(r'\[|\{\n|[^\n]*[,[{]\n(?!\{")|[^\n]*\[\n')
 _SPACE = re.compile(r"\s*")
+# In a browser's HAR file, these are -1 where they don't apply.
+_HAR_TIMERS = [
+    *(
+        f"log.entries.timings.{step}"
+        for step in ("blocked", "dns", "connect", "ssl", "send", "wait", "receive")
+    ),
+    *(f"log.pages.pageTimings.{event}" for event in ("onContentLoad", "onLoad")),
+]
+_HAR_SIZES = [
+    f"log.entries.{side}.{part}Size" for side in ("request", "response") for part in ("headers", "body")
+]
 
 
 def recognises(lines: Sequence[str]) -> bool:
@@ -37,14 +48,28 @@ def _is_indented_or_a_list(text: Text) -> bool:
 
 
 def read(text: Text, reading: Reading) -> Tasks:
-    source = Source(text.name, marks=DecimalMarks(has_own_numbers=True))
+    source = Source(
+        text.name, marks=DecimalMarks(has_own_numbers=True), minus_one_is_missing=[*_HAR_TIMERS, *_HAR_SIZES]
+    )
+    source.units = dict.fromkeys([*_HAR_TIMERS, "log.entries.time"], "ms") | dict.fromkeys(_HAR_SIZES, "B")
     if _is_indented_or_a_list(text) or (len(text.head) > MAX_LINE_BYTES and text.is_one_line):
-        source.row_word, text = "record", Text(text.name, _as_lines(text))
-    if text.is_whole and not reading.selection.columns and text.is_one_line:
-        _suggest_the_array(text.whole(), source, reading)
+        source.row_word, batches = "record", _as_lines(text)
+    else:
+        batches = text.lines()
+    first = list(itertools.islice(batches, 2))
+    if (
+        len(first) == 1
+        and not reading.selection.columns
+        and not re.search(rb"\S[ \t\r]*+\n\s*+\S", first[0].data)
+    ):
+        _suggest_the_array(first[0], source, reading)
     reader = FieldReader(_kernel.split_json, source, reading)
-    for raw in text.lines():
-        yield functools.partial(_split, reader, raw)
+    for raw in itertools.chain(first, batches):
+        parts = _split(reader, raw)
+        if raw.size <= PART_BYTES:
+            yield functools.partial(next, parts)
+        else:
+            yield from map(done, parts)
 
 
 def values_in(text: Text) -> Iterator[Any]:
@@ -63,19 +88,28 @@ def values_in(text: Text) -> Iterator[Any]:
         raise InputError(f"{text.name} {FAULTS[TOO_DEEP]}") from None
 
 
-def _as_lines(text: Text) -> Iterator[bytes]:
-    records = (
-        record for value in values_in(text) for record in (value if isinstance(value, list) else [value])
-    )
-    while some := list(itertools.islice(records, 10_000)):
-        yield "".join(json.dumps(record) + "\n" for record in some).encode()
+def _as_lines(text: Text) -> Iterator[RawBatch]:
+    """A document's records, one to a line."""
+    whole = text.whole()
+    whole.check_encoding(text.name)
+    pieces, number = _kernel.JsonPieces.of_document(whole.data), 1
+    while True:
+        piece = pieces.next(1 << 20, 1 << 20)
+        if pieces.is_cut_short:
+            raise InputError(
+                f"{text.name} is not JSON: it is cut short, or a bracket or a quote never closes"
+            )
+        if not piece and number > 1:
+            return
+        yield RawBatch(piece, len(piece), number)
+        number += max(_kernel.count_lines(piece, len(piece)), 1)
 
 
-def _split(reader: FieldReader, raw: RawBatch) -> Batch:
+def _split(reader: FieldReader, raw: RawBatch) -> Iterator[Batch]:
+    """One batch, unless the lines are longer than PART_BYTES."""
     batch, split = reader.split(raw)
-    if arrays := set(itertools.compress(split.names, split.has_arrays)):
-        open_arrays(batch, arrays, reader.reading)
-    return batch
+    batch.strings = {name for name, has in zip(split.names, split.has_unquoted, strict=True) if not has}
+    yield from open_arrays(batch, set(itertools.compress(split.names, split.has_arrays)), reader.reading)
 
 
 def _suggest_the_array(raw: RawBatch, source: Source, reading: Reading) -> None:

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from exactile.notation.text import quoted
+from exactile.tables.read.foreign import ALB_LOG
 from exactile.tables.read.logs.layout import Derived, Field, LogLayout, Shape, layout_of, parts_of
+from exactile.tables.request.errors import InputError
 
 _HAPROXY_START = "$client [$time] $frontend $backend/$server "
 _HAPROXY_COUNTS = "$termination_state $actconn/$feconn/$beconn/$srv_conn/$retries $srv_queue/$backend_queue"
@@ -66,6 +69,11 @@ def haproxy(lines: Sequence[str]) -> LogLayout:
 
 def alb(lines: Sequence[str]) -> LogLayout:
     """AWS adds fields at the end now and then. A Classic Load Balancer has no `type`, and fewer fields."""
+    if lines and not any(re.match(ALB_LOG, line) for line in lines):
+        raise InputError(
+            f"{quoted(lines[0])} is not in the access log of an Application or Classic Load Balancer",
+            "for a Network Load Balancer's log or a connection log, give a format with $names",
+        )
     names = _ALB_NAMES[1:] if lines and lines[0][0].isdigit() else _ALB_NAMES
     units = {name: "s" for name in names if name.endswith("processing_time")}
     fields = [Field(name, Shape.CELL, "B" if name.endswith("bytes") else units.get(name)) for name in names]

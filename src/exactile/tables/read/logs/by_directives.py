@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from exactile import _kernel
 from exactile._kernel import Cells
-from exactile.notation.options import option
 from exactile.notation.text import quoted
 from exactile.tables.read.batches import Batch, Reading, Source, Tasks
 from exactile.tables.read.decimal_marks import DecimalMarks
@@ -80,30 +79,17 @@ def _layout(directives: dict[str, str], first: bytes, source: Source, reading: R
     for given in reading.selection.columns:
         if name := find_name(given, source.text_columns):
             raise InputError(f"{source.name}: column {quoted(name)} is a {types[name]}, not one number a row")
-    if "time-taken" in names:
-        units["time-taken"] = source.units.get("time-taken") or _unit_of_time_taken(
-            names, directives, first, source
-        )
+    # The standard has seconds, but many follow IIS and write milliseconds, so only the writer tells.
+    if "Microsoft" in directives.get("software", "") or "sc-win32-status" in names:
+        units["time-taken"] = "ms"
+    elif any(name.startswith("x-edge") for name in names):
+        units["time-taken"] = "s"
     parts = [part for name in names for part in (Field(name, Shape.CELL, units.get(name)), separator)]
     layout = layout_of(parts[:-1])
     layout.aliases = _ALIASES
     if {"date", "time"} <= set(layout.names):
         layout.derived["time"] = Derived(["date", "time"], Cells.followed_by)
     return layout
-
-
-def _unit_of_time_taken(names: list[str], directives: dict[str, str], first: bytes, source: Source) -> str:
-    """The standard has seconds with decimals, as CloudFront does. IIS and others write whole milliseconds."""
-    if "Microsoft" in directives.get("software", ""):
-        return "ms"
-    cells = dict(zip(names, re.findall(rb'"[^"]*"|\S+', first), strict=False))
-    if any(name.startswith("x-edge") for name in names) or b"." in cells.get("time-taken", b""):
-        return "s"
-    source.column_notes["time-taken"] = (
-        f"{source.name}: 'time-taken' is taken to be in milliseconds, as IIS writes it; "
-        f"{option('unit')} sets it"
-    )
-    return "ms"
 
 
 def _split(splitter: LogSplitter, raw: RawBatch, blanks: list[str]) -> Batch:

@@ -1,13 +1,13 @@
 """A log whose columns are the named groups of a regular expression."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from exactile._kernel import Cells
 from exactile.notation.options import option
-from exactile.tables.read.batches import Batch, ColumnData, Reading, Source, Tasks
+from exactile.tables.read.batches import Batch, ColumnData, Reading, Source, Tasks, done
 from exactile.tables.read.decimal_marks import DecimalMarks
 from exactile.tables.read.text import RawBatch, Text
 from exactile.tables.request.conditions import read_pattern
@@ -23,11 +23,7 @@ def read(text: Text, reading: Reading) -> Tasks:
     reading.require(names, source)
     for raw in text.lines():
         # Not in a task: Ctrl-C interrupts a match only on the main thread, and it holds the GIL anyway.
-        yield _done(_split(pattern, source, raw, names, reading.wanted(names, source)))
-
-
-def _done(batch: Batch) -> Callable[[], Batch]:
-    return lambda: batch
+        yield done(_split(pattern, source, raw, names, reading.wanted(names, source)))
 
 
 def _split(

@@ -17,7 +17,7 @@ NAMED_FORMATS = {
 
 # The variables that are known, by a pattern of their names. The first that fits counts.
 _VARIABLES = {
-    r"upstream_\w+_time": Field("", Shape.LIST, "s"),
+    r"upstream_(connect|header|response|queue|first_byte|session)_time": Field("", Shape.LIST, "s"),
     r"upstream_(response_length|bytes_\w+)": Field("", Shape.LIST, "B"),
     r"request_time|session_time": Field("", Shape.TOKEN, "s"),
     r"(body_)?bytes_(sent|received)|(request|content)_length": Field("", Shape.TOKEN, "B"),

@@ -27,6 +27,7 @@ class LogSplitter:
         self._makers = {name: Derived([name], lambda cells: cells) for name in layout.names} | layout.derived
         source.units |= {field.name: field.unit for field in layout.fields if field.unit}
         source.minus_one_is_missing = layout.minus_one_is_missing
+        source.dash_is_zero = ("body_bytes_sent", "bytes") if "body_bytes_sent" in layout.names else ()
         for given in reading.selection.named:
             alias = None if find_name(given, layout.names) else find_name(given, layout.aliases)
             if alias and (name := layout.aliases[alias]) in self._makers:

@@ -1,63 +1,74 @@
 """A sheet of a workbook. Its numbers stay numbers, and its header is found as a CSV file's is."""
 
 import datetime as dt
-import io
 import itertools
-import zipfile
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import python_calamine
 
 from exactile._kernel import Cells
 from exactile.notation.numbers import float_text
 from exactile.notation.options import option
-from exactile.notation.text import counted, listed, quoted
-from exactile.tables.read.batches import Batch, ColumnData, ColumnValues, Reading, Source, Tasks
+from exactile.notation.text import counted, quoted
+from exactile.tables.read import totals
+from exactile.tables.read.batches import Batch, ColumnData, ColumnValues, Reading, Source, Tasks, done
 from exactile.tables.read.cells import State, parse_numbers
 from exactile.tables.read.decimal_marks import DecimalMarks
 from exactile.tables.read.delimited.layout import header_index, layout_of
 from exactile.tables.read.delimited.sample import SAMPLE_LINES, rows_of
-from exactile.tables.read.delimited.totals import totals_notes
-from exactile.tables.read.workbook.gaps import without_wide_gaps
+from exactile.tables.read.workbook.opening import open_sheet
+from exactile.tables.read.workbook.prepared import Merge, Shown
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.names import find_name
 
 _EXACT_IN_FLOAT64 = 2**53
+_MOST_HEADER_ROWS = 5
 
 
 def read(name: str, content: bytes, reading: Reading) -> Tasks:
-    options = reading.options
-    mark, top = options.decimal or ".", options.skip_lines + header_index(reading)
-    kept = [
-        (number, row)
-        for number, row in _filled_rows(name, content, reading)
-        if number > top and not (options.comment and str(row[0]).startswith(options.comment))
-    ]
+    options, sheet = reading.options, open_sheet(name, content, reading)
+    mark, top, comment = (
+        options.decimal or ".",
+        options.skip_lines + header_index(reading),
+        options.comment_start,
+    )
+    kept = {
+        number: row
+        for number, row in sheet.rows.items()
+        if number > top and not (comment and str(row[0]).startswith(comment))
+    }
     if not kept:
         reading.notify(f"{name} is empty")
         return
-    first = kept[0][0]
+    first = next(iter(kept))
+    if options.header_line is None:
+        _join_header_rows(kept, sheet.merges)
     sample = {
-        number: _texts(row, mark) for number, row in kept[:SAMPLE_LINES] if number < first + SAMPLE_LINES
+        number: _texts(kept[number], mark) for number in range(first, first + SAMPLE_LINES) if number in kept
     }
     records = [(number - first + 1, sample.get(number, [])) for number in range(first, max(sample) + 1)]
     layout = layout_of(name, first, rows_of(records, options.missing_words), ",", reading)
-    layout.width = len(kept[0][1]) if layout.header else layout.width
-    kept = [(number, row) for number, row in kept if number >= first + layout.skipped]
-    numbers, rows = [number for number, _ in kept], [row for _, row in kept]
+    layout.width = len(kept[first]) if layout.header else layout.width
+    kept = {number: row for number, row in kept.items() if number >= first + layout.skipped}
     source = Source(name, "row", DecimalMarks(has_own_numbers=options.decimal is None))
     names = layout.name_columns(source, reading)
+    _fill_merged_keys(kept, sheet.merges, names, reading)
+    rows = list(kept.values())
     source.marks.read_top = lambda: {
         own: Cells.of_texts(_texts([row[position] for row in rows[:SAMPLE_LINES]], mark))
         for position, own in enumerate(names)
     }
-    columns = {
-        own: _column(own, [row[position] for row in rows], source, mark)
-        for position, own in itertools.compress(enumerate(names), reading.wanted(names, source))
-    }
-    batch = Batch(source, names, columns, len(rows), 0, np.array(numbers, np.int64))
+
+    def batch_of(wanted: Iterable[bool]) -> Batch:
+        columns = {
+            own: _column(own, [row[position] for row in rows], source, mark)
+            for position, own in itertools.compress(enumerate(names), wanted)
+        }
+        return Batch(source, names, columns, len(rows), 0, np.array(list(kept), np.int64))
+
+    batch = batch_of(reading.wanted(names, source))
     if beyond := [index for index, row in enumerate(rows) if any(cell != "" for cell in row[len(names) :])]:
         batch.fault = InputError(
             f"{batch.place(beyond[0])} has more cells than the first row",
@@ -65,69 +76,72 @@ def read(name: str, content: bytes, reading: Reading) -> Tasks:
         )
         batch.take(np.delete(np.arange(batch.size), beyond))
         batch.bad_count = len(beyond)
-    ends = sorted({*range(len(rows))[:SAMPLE_LINES], *range(len(rows))[-SAMPLE_LINES:]})
-    batch.row_notes = totals_notes(
-        name, names, [(numbers[i], _texts(rows[i][:10], mark)) for i in ends], True
+    if totals.labelled_rows(batch_of([True] * totals.LABEL_COLUMNS), reading, is_last=True):
+        totals.settle_totals(batch, totals.find_totals([(batch_of(itertools.repeat(True)), True)], reading))
+    yield done(batch)
+
+
+def _join_header_rows(rows: dict[int, list[Any]], merges: Sequence[Merge]) -> None:
+    """Make one row of a header whose merged cells show it to have several, with names such as "Wait 2024"."""
+    # Such a header has a title that spans columns, beside one that spans all its rows.
+    spanning = {top for (top, first), (_, last) in merges if last > first}
+    tall = (
+        (top, bottom)
+        for (top, _), (bottom, _) in merges
+        if top in spanning and 0 < bottom - top < _MOST_HEADER_ROWS
     )
-    yield lambda: batch
+    top, bottom = min(tall, default=(0, 0))
+    above = [row for number, row in itertools.islice(rows.items(), SAMPLE_LINES) if number <= top]
+    if top not in rows or any(type(cell) in (int, float, Shown) for row in above[:-1] for cell in row):
+        return
+    header = {number: rows[number] for number in range(top, bottom + 1) if number in rows}
+    for (number, first), (_, last) in merges:
+        if first < len(row := header.get(number, [])):
+            row[first : last + 1] = [row[first]] * len(row[first : last + 1])
+    titles = [" ".join(filter(None, _texts(column, "."))) for column in zip(*header.values(), strict=True)]
+    if any(titles) and not any(type(cell) is Shown for cell in rows[top]):
+        rows.update((number, [""] * len(titles)) for number in header)
+        rows[max(header)] = titles
 
 
-def _filled_rows(name: str, content: bytes, reading: Reading) -> list[tuple[int, list[Any]]]:
-    """The chosen sheet's rows that hold something, each after its number."""
-    try:
-        content, row_numbers = without_wide_gaps(name, content)
-        sheet = _choose_sheet(
-            python_calamine.CalamineWorkbook.from_filelike(io.BytesIO(content)), name, reading
-        )
-    except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{name} is not a workbook that can be read: {error}") from None
-    moved = row_numbers.get(sheet.name, {})
-    rows = enumerate(sheet.iter_rows() if sheet.start else (), 1)
-    return [(moved.get(number, number), row) for number, row in rows if row.count("") < len(row)]
-
-
-def _choose_sheet(book: Any, name: str, reading: Reading) -> Any:
-    names = [
-        sheet.name for sheet in book.sheets_metadata if sheet.typ == python_calamine.SheetTypeEnum.WorkSheet
-    ]
-    if (typed := reading.options.sheet) is not None or not names:
-        if (found := find_name(typed or "", names)) is None:
-            raise InputError(f"{name} has no sheet {quoted(typed or '')}", f"its sheets are {listed(names)}")
-        return _open_sheet(book, found)
-    sheets = (_open_sheet(book, name) for name in names)
-    sheet = next(filter(_has_numbers, sheets), None) or _open_sheet(book, names[0])
-    if len(names) > 1:
-        reading.notify(
-            f"{name}: read sheet {quoted(sheet.name)} of {listed(names)}; {option('sheet')} chooses another"
-        )
-    return sheet
-
-
-def _open_sheet(book: Any, name: str) -> Any:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
-
-
-def _has_numbers(sheet: Any) -> bool:
-    rows = itertools.islice(sheet.iter_rows(), 100) if sheet.start else ()
-    return any(type(cell) in (int, float, dt.timedelta, dt.time) for row in rows for cell in row)
+def _fill_merged_keys(
+    rows: dict[int, list[Any]], merges: Sequence[Merge], names: Sequence[str], reading: Reading
+) -> None:
+    """A merged cell is the key of every row that it spans. As a value it counts once."""
+    selection, numbers = reading.selection, list(rows)
+    keys = {find_name(given, names) for given in (*selection.keys, *(own.name for own in selection.where))}
+    keys -= {find_name(given, names) for given in selection.columns}
+    filled_to = [0] * len(names)  # Overlapping merges, which no sheet has, must not take quadratic time.
+    for (top, first), (bottom, last) in sorted(merges):
+        if top not in rows or first >= len(names):
+            continue
+        cell = rows[top][first]
+        for position in range(first, min(last + 1, len(names))):
+            if names[position] in keys or (isinstance(cell, str) and position == first):
+                start, stop = bisect_left(numbers, top), bisect_right(numbers, bottom)
+                for number in numbers[max(start, filled_to[position]) : stop]:
+                    rows[number][position] = cell
+                filled_to[position] = max(filled_to[position], stop)
 
 
 def _column(name: str, cells: list[Any], source: Source, mark: str) -> ColumnData:
-    """Numbers if every cell is one, and otherwise text, in which the odd cells can be named.
+    """Numbers if every cell is one in the same unit, and otherwise text, in which the odd cells can be named.
 
-    A cell formatted as mm:ss comes as a time of day, whose text reads as a duration where one is wanted.
+    Cells on a clock, such as 01:30, stay text, which reads as a duration where one is wanted.
     """
     filled = [cell for cell in cells if cell != ""]
-    kinds = set(map(type, filled))
-    if dt.timedelta in kinds and kinds <= {dt.timedelta, dt.time}:
-        source.units[name] = "s"
-        filled, kinds = list(map(_seconds, filled)), {float}
+    kinds, unit = set(map(type, filled)), None
+    if kinds and kinds <= {Shown, dt.timedelta, dt.time}:
+        shown = list(map(_shown, filled))
+        if len({cell.unit for cell in shown}) == 1 and not all(cell.is_clock for cell in shown):
+            filled, kinds, unit = [cell.number for cell in shown], {float}, shown[0].unit
     if filled and kinds <= {int, float}:
         present, array = np.array([cell != "" for cell in cells]), np.zeros(len(cells))
         array[present] = filled
         is_whole = ((array == np.floor(array)) & (abs(array) <= _EXACT_IN_FLOAT64)).all()
+        array = array.astype(np.int64) if is_whole else array
         return ColumnValues(
-            array.astype(np.int64) if is_whole else array, None if present.all() else present, typed=True
+            array, None if present.all() else present, typed=True, unit=unit, unit_in_cells=bool(unit)
         )
     texts = Cells.of_texts([cell for cell in filled if isinstance(cell, str)])
     if count := len(texts) - min(
@@ -140,9 +154,11 @@ def _column(name: str, cells: list[Any], source: Source, mark: str) -> ColumnDat
     return Cells.of_texts(_texts(cells, mark))
 
 
-def _seconds(cell: dt.timedelta | dt.time) -> float:
-    span = dt.datetime.combine(dt.date.min, cell) - dt.datetime.min if isinstance(cell, dt.time) else cell
-    return span.total_seconds()
+def _shown(cell: Shown | dt.timedelta | dt.time) -> Shown:
+    """Only the binary formats, xls and xlsb, give durations and times as Python's."""
+    if isinstance(cell, dt.time):
+        return Shown((dt.datetime.combine(dt.date.min, cell) - dt.datetime.min).total_seconds(), "s", True)
+    return cell if isinstance(cell, Shown) else Shown(cell.total_seconds(), "s")
 
 
 def _texts(cells: Sequence[Any], mark: str) -> list[str]:
@@ -152,8 +168,19 @@ def _texts(cells: Sequence[Any], mark: str) -> list[str]:
 def _text(cell: Any, mark: str) -> str:
     if isinstance(cell, str):
         return " ".join(cell.splitlines()).strip()
-    if isinstance(cell, dt.timedelta):
-        cell = cell.total_seconds()
+    if isinstance(cell, Shown | dt.timedelta):
+        number, unit, is_clock = _shown(cell)
+        return _clock_text(number).replace(".", mark) if is_clock else _text(number, mark) + unit
     if isinstance(cell, float):
         return (float_text(cell) if abs(cell) <= _EXACT_IN_FLOAT64 else f"{cell:.17e}").replace(".", mark)
     return str(cell).lower() if isinstance(cell, bool) else str(cell)
+
+
+def _clock_text(seconds: float) -> str:
+    """
+    >>> _clock_text(34200.0), _clock_text(-90.00025)
+    ('09:30:00', '-00:01:30.00025')
+    """
+    whole, point, decimals = np.format_float_positional(abs(seconds), trim="-").partition(".")
+    minutes, rest = divmod(int(whole), 60)
+    return f"{'-' if seconds < 0 else ''}{minutes // 60:02}:{minutes % 60:02}:{rest:02}{point}{decimals}"

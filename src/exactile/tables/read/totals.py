@@ -1,0 +1,137 @@
+"""Rows that sum up the others: left out where their numbers show it, and refused where only a label does."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactile.notation.options import option
+from exactile.notation.text import listed, quoted
+from exactile.tables.read.batches import Batch, ColumnValues, Reading, cells_of, coded
+from exactile.tables.read.cells import State
+from exactile.tables.request.errors import InputError
+from exactile.tables.request.names import folded
+
+LABEL_COLUMNS = 4
+
+_PLAIN_LABEL = re.compile(r"((.{1,60} |sub-?)?totals?|aggregated?|overall):?", re.IGNORECASE)
+_MEAN_LABEL = re.compile(r"(average|avg|mean):?", re.IGNORECASE)
+# These are also ordinary labels, so they raise a doubt only in the last row.
+_POSSIBLE_LABEL = re.compile(
+    rf"(.{{1,60}} )?((sub-?)?totals?|totale|totaal|(ins)?gesamt|summe|summa|suma)\b(:| .{{1,60}})?"
+    rf"|(sum|summary|all|\u5408\u8ba1|\u5408\u8a08):?|{_PLAIN_LABEL.pattern}|{_MEAN_LABEL.pattern}",
+    re.IGNORECASE,
+)
+_ROUNDING = 0.005  # a sheet's total is of numbers with more digits than it shows
+
+
+@dataclass
+class TotalsRow:
+    column: str
+    label: str
+    is_doubted: bool  # its label alone is enough to refuse it
+    is_sum: bool = False
+
+
+def labelled_rows(batch: Batch, reading: Reading, is_last: bool) -> dict[int, TotalsRow]:
+    """The rows that may be totals by their labels, by index. A label in a condition is left to that."""
+    found: dict[int, TotalsRow] = {}
+    selection = reading.selection
+    for name in batch.names[:LABEL_COLUMNS] if batch.size > 1 and not reading.options.keep_totals else ():
+        if isinstance(data := batch.columns[name], ColumnValues):
+            continue
+        cells = coded(data)
+        is_key = folded(name) in map(folded, selection.by)  # Then totals are a group of their own.
+        named = [own.value.lower() for own in selection.where if folded(own.name) == folded(name)]
+        for code, label in enumerate(cells.cells.texts()):
+            is_blank_label = not label and name == batch.names[0] and not is_key
+            if not (is_blank_label or _POSSIBLE_LABEL.fullmatch(label)):
+                continue
+            rows = np.flatnonzero(cells.indexes == code).tolist()
+            ends_the_table = is_last and rows == [batch.size - 1]
+            if len(rows) == batch.size or any(label.lower() in value for value in named):
+                continue
+            if (is_blank_label and not ends_the_table) or (is_key and len(rows) > 1):
+                continue
+            is_doubted = bool(label and not is_key and (ends_the_table or _PLAIN_LABEL.fullmatch(label)))
+            found |= {row: TotalsRow(name, label, is_doubted) for row in rows}
+    return dict(sorted(found.items()))
+
+
+def find_totals(table: Iterable[tuple[Batch, bool]], reading: Reading) -> dict[int, TotalsRow]:
+    """The labelled rows by line, each checked. `table` has each batch, whole, and whether it is the last."""
+    found: dict[int, TotalsRow] = {}
+    own, above, sums = [], [], np.zeros(1)
+    for batch, is_last in table:
+        rows = labelled_rows(batch, reading, is_last)
+        found |= {batch.line(row): totals for row, totals in rows.items()}
+        # The last column counts the rows.
+        numbers = np.column_stack(
+            [*(_numbers(batch, name, reading) for name in batch.names), np.ones(batch.size)]
+        )
+        own.append(numbers[list(rows)])
+        numbers[list(rows)] = 0
+        above.append((sums + numbers.cumsum(axis=0))[list(rows)])
+        sums = sums + numbers.sum(axis=0)
+    is_sum = _are_sums(list(found.values()), np.concatenate(own), np.concatenate(above), sums)
+    # Where a label recurs, one row of it may be a sum by chance.
+    misses = Counter(totals.label for totals, fits in zip(found.values(), is_sum, strict=True) if not fits)
+    for totals in found.values():
+        totals.is_sum = not misses[totals.label]
+    return found
+
+
+def settle_totals(batch: Batch, found: dict[int, TotalsRow]) -> None:
+    """Leave a batch's sums out, and doubt the other rows of totals."""
+    if not found or batch.offsets is None:
+        return
+    lines = batch.first_line + batch.offsets.astype(np.int64)
+    is_data, left_out = np.ones(batch.size, bool), dict[str, None]()
+    for row in np.flatnonzero(np.isin(lines, list(found))).tolist():
+        totals = found[int(lines[row])]
+        if totals.is_sum:
+            is_data[row], left_out[totals.label] = False, None
+        elif totals.is_doubted:
+            batch.doubts[int(batch.offsets[row])] = InputError(
+                f"{batch.place(row)}: {quoted(totals.label)} looks like a row of totals",
+                f"leave it out with {option('where', f'{totals.column}!={totals.label}')}, "
+                f"or read it as data with {option('keep_totals', True)}",
+            )
+    if left_out:
+        batch.notes.append(
+            f"{batch.source.name}: left out as totals of the other rows: {listed(left_out, 5)}"
+        )
+        batch.keep(is_data)
+
+
+def _numbers(batch: Batch, name: str, reading: Reading) -> NDArray[np.float64]:
+    """A column without its units, and with 0 where a cell is no finite number."""
+    if isinstance(data := batch.columns[name], ColumnValues):
+        array, present = data.array, True if data.present is None else data.present
+    else:
+        digits, options = cells_of(data).split_symbols()[0], reading.options
+        parsed, _ = batch.source.marks.parse(name, digits, options.missing_words, options.decimal)
+        array, present = parsed.array, ~parsed.mask(State.MISSING, State.BAD)
+    return np.where(present & np.isfinite(array), array, 0.0)
+
+
+def _are_sums(
+    rows: list[TotalsRow], own: NDArray[Any], above: NDArray[Any], sums: NDArray[Any]
+) -> NDArray[Any]:
+    """Whether each row sums the whole table, all above it, or the block above or below it."""
+    is_doubted = np.array([row.is_doubted for row in rows], bool)
+    is_mean = np.array([_MEAN_LABEL.fullmatch(row.label) is not None for row in rows], bool)
+    edges = np.vstack([np.zeros_like(sums), above, sums])
+    result, has_number = np.zeros(len(rows), bool), own[:, :-1] != 0
+    for span in (np.broadcast_to(sums, own.shape), above, above - edges[:-2], edges[2:] - above):
+        count = span[:, -1]
+        expected = span[:, :-1] / np.where(is_mean, np.maximum(count, 1), 1)[:, None]
+        matches = (has_number & np.isclose(own[:, :-1], expected, _ROUNDING, 0)).sum(axis=1)
+        # A label that is ordinary, or blank, needs more evidence.
+        is_clear = (count > 2) & (2 * matches >= has_number.sum(axis=1))
+        result |= (matches > 0) & (is_doubted | is_clear)
+    return result

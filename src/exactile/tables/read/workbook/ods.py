@@ -1,0 +1,63 @@
+"""Getting an OpenDocument file ready for calamine, which would write out every repeated cell."""
+
+import itertools
+import re
+import zipfile
+
+from exactile.tables.read.workbook.prepared import MARK, Merge, Prepared, check_size
+
+_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(\s[^<>]*+|/?)>")
+_SPACES = re.compile(rb"""text:c\s*=\s*["'](\d{1,18})""")
+_COUNT = re.compile(rb"""number-(\w+-\w+)\s*=\s*["'](\d{1,18})""")
+_SHARE = re.compile(rb'office:value-type="percentage"([^<>]*?) office:value="')
+_DURATION = re.compile(
+    rb'office:value-type="time"([^<>]*?) office:time-value="(-?)PT(\d+)H(\d+)M(\d+\.?\d*)S'
+)
+
+
+def prepare(name: str, book: zipfile.ZipFile) -> Prepared:
+    content = book.read("content.xml")
+    merges = _measure(name, content)
+
+    def as_days(cell: re.Match[bytes]) -> bytes:
+        days = (float(cell[3]) * 3600 + float(cell[4]) * 60 + float(cell[5])) / 86400
+        return _as_text(cell, ":" if days < 1 else "d") + cell[2] + repr(days).encode()
+
+    content = _DURATION.sub(as_days, _SHARE.sub(lambda cell: _as_text(cell, "%"), content))
+    return Prepared({"content.xml": content}, merges=merges)
+
+
+def _as_text(cell: re.Match[bytes], kind: str) -> bytes:
+    return b'office:value-type="string"%s office:string-value="%s' % (cell[1], (MARK + kind).encode())
+
+
+def _measure(name: str, content: bytes) -> dict[int, list[Merge]]:
+    """Refuse sheets that would be too large written out, which happens to all at once. Gives their merges."""
+    merges: dict[int, list[Merge]] = {}
+    earlier_cells = text_bytes = row = height = column = last_row = last_column = 0
+    for tag, following in itertools.pairwise(itertools.chain(_TAG.finditer(content), [None])):
+        assert tag
+        counts = {key: int(count) for key, count in _COUNT.findall(tag[2])}
+        if tag[1] == b"table":
+            merges[len(merges)] = []
+            earlier_cells += last_row * last_column
+            row = height = last_row = last_column = 0
+        elif tag[1] == b"table-row":
+            row, height, column = row + height, counts.get(b"rows-repeated", 1), 0
+        else:
+            width = counts.get(b"columns-repeated", 1)
+            if re.search(rb"value|formula", tag[2]):
+                last_row, last_column = row + height, max(last_column, column + width)
+                cell = content[tag.start() : following.start() if following else None]
+                text_bytes += len(cell) * (height * width - 1) + height * width * sum(
+                    map(int, _SPACES.findall(cell))
+                )
+                check_size(name, earlier_cells + last_row * last_column, text_bytes)
+            if b"-spanned" in tag[2] and merges:
+                last = (
+                    row + counts.get(b"rows-spanned", 1) - 1,
+                    column + counts.get(b"columns-spanned", 1) - 1,
+                )
+                merges[len(merges) - 1].append(((row, column), last))
+            column += width
+    return merges

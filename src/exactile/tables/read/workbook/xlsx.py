@@ -1,0 +1,128 @@
+"""Getting an xlsx file ready for calamine: marking cells whose format is their unit, and closing gaps.
+
+calamine holds a sheet as a full rectangle, so one stray cell at Z1048576 would take 870 MB.
+"""
+
+import posixpath
+import re
+import zipfile
+from collections.abc import Iterable
+from xml.etree import ElementTree
+
+from exactile.tables.read.workbook.prepared import MARK, Prepared, check_size
+from exactile.tables.request.limits import MAX_REPEATED_TEXT_BYTES, MAX_SHEET_CELLS
+
+_CELL = re.compile(rb'( r=")([A-Z]{0,3})(\d{1,9})(?=")')  # a row's own number has no letters
+_WIDEST_GAP = 100
+_SMALL_SHEET_CELLS = 1 << 20
+_BUILT_IN_FORMATS = {9: "0%", 10: "0.00%", 46: "[h]:mm:ss"} | dict.fromkeys(
+    [18, 19, 20, 21, 45, 47], "h:mm:ss"
+)
+
+
+def prepare(name: str, book: zipfile.ZipFile) -> Prepared:
+    prepared, styles, strings = Prepared(), _marked_styles(book), _string_sizes(book)
+    for path, title in _sheets(book).items():
+        sheet = original = book.read(path)
+        check_size(name, sheet.count(b"v>") // 2, _shared_text_size(sheet, strings))
+        if closed := _closed(name, sheet):
+            sheet, prepared.row_numbers[title] = closed
+        if styles:
+            sheet = _with_marks(sheet, styles)
+        if sheet != original:
+            prepared.parts[path] = sheet
+    return prepared
+
+
+def _marked_styles(book: zipfile.ZipFile) -> dict[bytes, str]:
+    """The kind of mark for each style that needs one, by its index."""
+    if "xl/styles.xml" not in book.namelist():
+        return {}
+    styles = ElementTree.fromstring(book.read("xl/styles.xml"))
+    formats = {str(number): code for number, code in _BUILT_IN_FORMATS.items()}
+    formats |= {own.attrib["numFmtId"]: own.attrib["formatCode"] for own in styles.iterfind("{*}numFmts/*")}
+    codes = (formats.get(style.get("numFmtId", ""), "") for style in styles.iterfind("{*}cellXfs/*"))
+    return {b"%d" % index: kind for index, code in enumerate(codes) if (kind := _kind_of(code))}
+
+
+def _kind_of(number_format: str) -> str:
+    """
+    >>> [_kind_of(code) for code in ("0.0%", '0"%"', "[h]:mm", "mm:ss.000", "d/m/yy h:mm", "[Red]0.00")]
+    ['%', '', 'd', ':', '', '']
+    """
+    code = re.sub(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^]]*\]|general', "", number_format.lower())
+    if "%" in code:
+        return "%"
+    if "[" in code:
+        return "d"
+    return ":" if re.search("[hs]", code) and not re.search("[dy]", code) else ""
+
+
+def _with_marks(sheet: bytes, styles: dict[bytes, str]) -> bytes:
+    def marked(cell: re.Match[bytes]) -> bytes:
+        attributes = re.sub(rb' t="n"', b"", cell["attributes"])
+        if b' t="' in attributes:
+            return cell[0]
+        mark = (MARK + styles[cell["style"]]).encode()
+        return b'%s%s t="str">%s%s' % (cell["tag"], attributes, cell["value"], mark)
+
+    tag = rb'(?P<tag><(?:\w+:)?c)(?= [^<>]*?\bs="(?P<style>%s)")(?P<attributes>[^<>/]*+)>' % b"|".join(styles)
+    formula = rb"(?:\s*+<(?:\w+:)?f\b[^<]*+(?:</(?:\w+:)?f>)?)?"
+    return re.sub(tag + formula + rb"\s*+(?P<value><(?:\w+:)?v>)(?=[-\d.])", marked, sheet)
+
+
+def _string_sizes(book: zipfile.ZipFile) -> list[int]:
+    paths = [path for path in book.namelist() if path.lower() == "xl/sharedstrings.xml"]
+    return [len(item) for path in paths for item in re.split(rb"<(?:\w+:)?si\b", book.read(path))[1:]]
+
+
+def _shared_text_size(sheet: bytes, sizes: list[int]) -> int:
+    """The bytes that a sheet's shared strings come to, or a bound on them if that is small."""
+    if (bound := max(sizes, default=0) * sheet.count(b"v>")) <= MAX_REPEATED_TEXT_BYTES:
+        return bound
+    indexes = (int(cell[1]) for cell in re.finditer(rb"""t=["']s["'][^<]*+<[\w:]++>\s*+(\d{1,9})""", sheet))
+    return sum(sizes[index] for index in indexes if index < len(sizes))
+
+
+def _sheets(book: zipfile.ZipFile) -> dict[str, str]:
+    """Each sheet's name, by its path in an xlsx file."""
+    links = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
+    paths = {link.get("Id"): posixpath.join("/xl", link.get("Target", ""))[1:] for link in links}
+    return {
+        paths[link]: sheet.attrib["name"]
+        for sheet in ElementTree.fromstring(book.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        for key, link in sheet.items()
+        if key.endswith("}id") and paths.get(link) in book.namelist()
+    }
+
+
+def _closed(name: str, sheet: bytes) -> tuple[bytes, dict[int, int]] | None:
+    letters = set(re.findall(rb' r="([A-Z]{1,3})\d', sheet))
+    last = _CELL.match(sheet, sheet.rfind(b' r="'))
+    area = (int(last[3]) if last else 0) * max(map(_column_number, letters), default=0)
+    if area <= min(max(_SMALL_SHEET_CELLS, 4 * sheet.count(b"v>")), MAX_SHEET_CELLS):
+        return None
+    rows = _renumbered({int(match[3]) for match in _CELL.finditer(sheet)})
+    columns = _renumbered(map(_column_number, letters))
+    check_size(name, max(rows.values()) * max(columns.values()))
+    new_letters = {own: _column_letters(columns[_column_number(own)]) for own in letters} | {b"": b""}
+    closed = _CELL.sub(
+        lambda match: b"%s%s%d" % (match[1], new_letters[match[2]], rows[int(match[3])]), sheet
+    )
+    return closed, {new: old for old, new in rows.items()}
+
+
+def _renumbered(numbers: Iterable[int]) -> dict[int, int]:
+    """A wide gap becomes a gap of one."""
+    new, old = {0: 0}, 0
+    for number in sorted(numbers):
+        new[number], old = new[old] + (number - old if number - old <= _WIDEST_GAP else 2), number
+    return new
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _column_letters(number: int) -> bytes:
+    return _column_letters((number - 1) // 26) + bytes([65 + (number - 1) % 26]) if number else b""

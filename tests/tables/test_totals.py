@@ -1,0 +1,61 @@
+"""A row of totals is left out where it is the sum, and otherwise refused."""
+
+import gzip
+
+import pytest
+
+from exactile import describe
+
+BODY = "North,10,1.5\nSouth,30,2.5\nEast,20,3.5\n"
+HEADER = "branch,orders,wait\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        BODY + "Total,60,2.5\n",
+        BODY + "TOTAL:,60,\n",
+        BODY + ",60,7.5\n",
+        BODY + "Total (all branches),60,2.7\n",
+        BODY + "Gesamt,60,7.5\n",
+        BODY + "Sum,60,7.5\nAverage,20,2.5\n",
+        "Total,60,7.5\n" + BODY,
+        BODY.replace("East", "Subtotal,40,4\nEast") + "Subtotal,20,3.5\nGrand Total,60,7.5\n",
+    ],
+)
+@pytest.mark.parametrize(("column", "expected"), [("orders", [10, 20, 30]), ("wait", [1.5, 2.5, 3.5])])
+def test_a_sum_is_left_out(values, text, column, expected):
+    assert values(HEADER + text, column) == expected
+
+
+@pytest.mark.parametrize("label", ["Total", "Aggregated", "All", "Mean", "SYSTEM TOTAL"])
+def test_any_other_is_refused(values, label):
+    text = f"{HEADER}{BODY}{label},70,9\n"
+    with pytest.raises(ValueError, match=f"line 5: .*where='branch!={label}'.*keep_totals=True"):
+        values(text, "orders")
+    assert values(text, "orders", where=f"branch!={label}") == [10, 20, 30]
+    assert values(text, "orders", where="wait<5") == [10, 20, 30]
+    assert values(text, "orders", keep_totals=True) == [10, 20, 30, 70]
+
+
+def test_totals_that_are_asked_for_count(values, rows):
+    assert values(f"{HEADER}{BODY}Total,60,7.5\n", "orders", where="branch=Total") == [60]
+    phases = "phase,ms\n" + "dns,1\nwait,2\ntotal,3\n" * 2
+    assert [row["max"] for row in rows(phases, by="phase")] == [1, 3, 2]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Aggregated,1\nAggregated,2\n", "a,1\nall,1\nb,2\n", "a,1\nb,2\n,3\n", "Total Wine,5\na,1\nb,2\n"],
+)
+def test_an_ordinary_label_is_data(values, text):
+    assert len(values("k,v\n" + text)) == text.count("\n")
+
+
+@pytest.mark.parametrize("at_top", [False, True])
+def test_a_long_table_is_added_up(save, at_top):
+    body, total = "North,7\n" * 200_000, "Total,1400000\n"
+    path = save(gzip.compress(("k,v\n" + (total + body if at_top else body + total)).encode(), 1))
+    result = describe(path, "v")
+    assert (result.rows[0]["count"], result.rows[0]["max"]) == (200_000, 7)
+    assert "left out as totals" in result.notes[0]

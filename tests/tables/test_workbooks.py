@@ -1,0 +1,148 @@
+"""A workbook's cells mean what they show."""
+
+import datetime as dt
+import zipfile
+
+import openpyxl
+import pytest
+
+from exactile import describe
+
+DAY = 86400
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def write(*rows, merged=(), number_format=None, **cells):
+        sheet = (book := openpyxl.Workbook()).active
+        for row in rows:
+            sheet.append(row)
+        for place, cell in cells.items():
+            sheet[place] = cell
+        for span in merged:
+            sheet.merge_cells(span)
+        for cell in sheet["A"] if number_format else ():
+            cell.number_format = number_format
+        book.save(path := tmp_path / "book.xlsx")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def ods(tmp_path):
+    def write(*rows):
+        body = "".join(f"<table:table-row{row}</table:table-row>" for row in rows)
+        with zipfile.ZipFile(path := tmp_path / "book.ods", "w") as book:
+            book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+            book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+            book.writestr("content.xml", f'<o><table:table table:name="S">{body}</table:table></o>')
+        return path
+
+    return write
+
+
+def ods_cell(kind, value, more=""):
+    key = {"string": "string-value", "time": "time-value"}.get(kind, "value")
+    return f'<table:table-cell{more} office:value-type="{kind}" office:{key}="{value}"></table:table-cell>'
+
+
+def ranges(*arguments, **options):
+    return [(row["count"], row["min"], row["max"]) for row in describe(*arguments, **options).rows]
+
+
+def test_numbers_stored_as_text_get_a_note(workbook):
+    path = workbook(["v", "w"], [1, 1], ["2", 2])
+    assert "'v' has 1 number stored as text" in describe(path, "v").notes[0]
+    assert describe(path, "w").notes == []
+
+
+@pytest.mark.parametrize(
+    ("number_format", "stored", "shown", "unit"),
+    [
+        ("0%", (0.07, 0.12), (7, 12), "%"),
+        ("0.0%;[Red]-0.0%", (-0.575, 1), (-57.5, 100), "%"),
+        ('0"%"', (7, 12), (7, 12), None),
+        ("mm:ss.0", (2 / DAY, 90.5 / DAY), (2, 90.5), "s"),
+        ("mm:ss", (-90 / DAY, 0.00025 / DAY), (-90, 0.00025), "s"),
+        ("[h]:mm:ss.000", (-0.0004 / DAY, 1.5), (-0.0004, 129600), "s"),
+    ],
+)
+def test_a_format_gives_the_unit(workbook, number_format, stored, shown, unit):
+    (row,) = describe(workbook(["v"], *([cell] for cell in stored), number_format=number_format)).rows
+    assert (row["min"], row["max"], row.get("unit")) == (*shown, unit)
+
+
+def test_a_time_of_day_is_a_label(workbook):
+    path = workbook(["at", "v"], [dt.time(9, 30), 1], [dt.time(10), 2])
+    assert [row["group"]["at"] for row in describe(path, by="at").rows] == ["09:30:00", "10:00:00"]
+
+
+@pytest.mark.parametrize("keys", [("North", "South"), (2023, 2024)])
+def test_a_merged_cell_keys_all_its_rows(workbook, keys):
+    table = [["k", "v", "w"], [keys[0], 1, 7], [None, 2], [None, 3], [keys[1], 4, 8]]
+    path = workbook(*([None, *row] for row in table), merged=["B2:B4", "D2:D4"])
+    assert ranges(path, "v", by="k") == [(3, 1, 3), (1, 4, 4)]
+    assert ranges(path, "v", where=f"k={keys[0]}") == [(3, 1, 3)]
+    assert ranges(path, "w") == [(2, 7, 8)]
+
+
+def test_a_header_of_two_rows(workbook):
+    table = [["Site", "Wait"], [None, 2023, 2024], ["a", 1, 2], ["b", 3, 4]]
+    rows = describe(workbook(*table, merged=["A1:A2", "B1:C1"])).rows
+    assert [(row["column"], row["max"]) for row in rows] == [("Wait 2023", 3), ("Wait 2024", 4)]
+    with pytest.raises(ValueError, match="header_line=2"):
+        describe(workbook(*table))
+
+
+def test_a_row_of_totals(workbook):
+    assert ranges(workbook(["k", "v"], ["a", 1], ["b", 2], ["Total", 3])) == [(2, 1, 2)]
+
+
+def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
+    book = openpyxl.Workbook()
+    for sheet, value in ((book.active, 1), (book.create_sheet("Data"), 2)):
+        sheet.append([value])
+    book["Sheet"].sheet_state = "hidden"
+    book.save(path := tmp_path / "book.xlsx")
+    assert (ranges(path), ranges(path, sheet="Sheet")) == ([(1, 2, 2)], [(1, 1, 1)])
+
+
+def test_opendocument(ods):
+    path = ods(
+        ">" + "".join(ods_cell("string", name) for name in ("k", "share", "took")),
+        ">"
+        + ods_cell("string", "a", ' table:number-rows-spanned="2"')
+        + ods_cell("percentage", 0.07)
+        + ods_cell("time", "-PT00H01M30S"),
+        "><table:covered-table-cell/>" + ods_cell("percentage", 0.12) + ods_cell("time", "PT00H00M00.00025S"),
+    )
+    assert ranges(path, ["share", "took"], by="k") == [(2, 7, 12), (2, -90, 0.00025)]
+
+
+def test_a_stray_cell_costs_nothing(workbook):
+    # As a full rectangle this sheet would take 550 GB.
+    path = workbook(["k", "v"], ["a", 1], ["b", 2], XFD1048576="x", B900000="oops")
+    with pytest.raises(ValueError, match="row 900000: 'oops'"):
+        describe(path, "v")
+    assert describe(path, "v", missing="oops").rows[0]["count"] == 2
+
+
+@pytest.mark.parametrize(
+    "cell", [ods_cell("float", 1, ' table:number-columns-repeated="90"'), ods_cell("string", "x" * 10_000)]
+)
+def test_repeated_cells_have_a_limit(ods, cell):
+    with pytest.raises(ValueError, match="limit of"):
+        describe(ods(f' table:number-rows-repeated="1000000">{cell}'))
+
+
+def test_shared_text_has_a_limit(workbook, tmp_path):
+    cells = "".join(f'<row r="{n}"><c r="A{n}" t="s"><v>0</v></c></row>' for n in range(1, 5000))
+    with zipfile.ZipFile(workbook([1])) as old, zipfile.ZipFile(path := tmp_path / "long.xlsx", "w") as new:
+        parts = {name: old.read(name) for name in old.namelist()}
+        parts["xl/sharedStrings.xml"] = f"<sst><si><t>{'x' * 2_000_000}</t></si></sst>"
+        parts["xl/worksheets/sheet1.xml"] = f"<worksheet><sheetData>{cells}</sheetData></worksheet>"
+        for name, content in parts.items():
+            new.writestr(name, content)
+    with pytest.raises(ValueError, match="repeats text past the limit"):
+        describe(path)
