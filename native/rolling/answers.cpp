@@ -143,34 +143,39 @@ void Answers<Key>::put_spread(const Block& block, const Found<Key>& first, const
   }
 }
 
-// The mean distance of the last two of these from the mean of the first two.
+// The mean distance of the last two keys from the mean of the first two, as the result's ordinal.
 template <class Key>
 std::optional<int64_t> Answers<Key>::distance(const Key (&keys)[4]) const {
-  const ItemType& result = job_.result_type;
-  if constexpr (std::is_floating_point_v<Key>) {
-    if (std::isinf(keys[0]) || std::isinf(keys[1])) return result.lowest();
-    // A float64 is over twice as long as a float32, so a difference of two of those may round twice.
-    const double difference = std::abs(keys[2] - keys[0]);
-    if (keys[0] == keys[1] && keys[2] == keys[3] && difference < 0x1p127) {
-      if (result == ItemType('f', 8)) return std::bit_cast<int64_t>(difference);
-      if (result == ItemType('f', 4)) return std::bit_cast<int32_t>(float(difference));
-    }
-  }
+  if (std::isinf(double(keys[0])) || std::isinf(double(keys[1]))) return job_.result_type.lowest();
   Total total(key_type_);
   for (const Key key : {keys[2], keys[3]}) {
     const int64_t side = key >= keys[1] ? 1 : -1;
     total.add(ordinal(key), 2 * side).add(ordinal(keys[0]), -side).add(ordinal(keys[1]), -side);
   }
-  return total.over(4, result);
+  return total.over(4, job_.result_type);
 }
 
+// Most are one subtraction: of the median from a value, or of two values on either side of it, halved. A
+// float64 is over twice as long as a float32, so a difference of two of those may be rounded twice.
 template <class Key>
 void Answers<Key>::put_distances(const Block& block, const Found<Key>& middle, const Found<Key>& far) {
-  for (size_t row = 0; row < block.size; ++row) {
-    if (put_unanswered(block.index + row, block.counts[row], middle.tops[row] == middle.tops[row])) continue;
+  const ItemType result = job_.result_type;
+  const bool subtracts =
+      std::is_floating_point_v<Key> && job_.results && result.kind == 'f' && result.size >= 4;
+  for (size_t row = 0, index = block.index; row < block.size; ++row, ++index) {
+    const bool answered = block.counts[row] >= 0 && middle.tops[row] == middle.tops[row];
+    if (!answered && put_unanswered(index, block.counts[row], false)) continue;
     const Key keys[] = {middle.lower[row], middle.upper[row], far.lower[row], far.upper[row]};
+    const bool single = (keys[0] == keys[1]) & (keys[2] == keys[3]);
+    const bool apart = (std::min(keys[2], keys[3]) <= keys[0]) & (std::max(keys[2], keys[3]) >= keys[1]);
+    const double difference = std::abs(double(keys[2]) - double(keys[single ? 0 : 3]));
+    if (subtracts & (single | (apart & (difference > 0x1p-125))) & (difference < 0x1p127)) {
+      const double value = single ? difference : difference / 2;
+      put(index, result.wide() ? std::bit_cast<uint64_t>(value) : std::bit_cast<uint32_t>(float(value)));
+      continue;
+    }
     const int64_t ends[] = {ordinal(keys[0]), ordinal(keys[1]), ordinal(keys[2]), ordinal(keys[3])};
-    put_or_defer(block.index + row, block.counts[row], job_.results ? distance(keys) : std::nullopt, ends);
+    put_or_defer(index, block.counts[row], job_.results ? distance(keys) : std::nullopt, ends);
   }
 }
 

@@ -69,7 +69,7 @@ class Worker {
     Rows full = holding(size_t(job_.window.before + job_.window.after + 1), segment, enough);
     if (!stretches_ || !stretches_->suits(full)) full = {enough.end, enough.end};
     tiles_.answer(series, bounds, {enough.begin, full.begin});
-    if (full.size()) stretches_->answer(series, full);
+    for (Rows rest = full; rest.size();) tiles_.answer(series, bounds, stretches_->answer_some(series, rest));
     tiles_.answer(series, bounds, {full.end, enough.end});
   }
 

@@ -59,6 +59,7 @@ constexpr Loops kLoopsOf = {
     .compare_integers = Marking<Ops>::template compare<int64_t, Bits<typename Ops::Vector>>,
     .count_marks = count_marks,
     .network = Network<Ops>::run,
+    .sorted_distances = sorted_distances<Ops>,
     .walk = walk,
     .walk_counted = walk_counted,
     .count_under = count_under,

@@ -89,6 +89,9 @@ struct Loops {
 
   void (*network)(const Stretch& stretch, const Pick* picks, size_t pick_count);
 
+  // For an odd width: the median distance from the median in each window, or NaN if that median is infinite.
+  void (*sorted_distances)(const Stretch& stretch, double* distances);
+
   // The first goes from word to word, and returns false if it runs out of steps. The second is slower, but
   // takes log(words) steps a row at worst.
   bool (*walk)(const Walk& walk, Cursor& cursor);

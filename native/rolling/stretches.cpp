@@ -7,6 +7,7 @@ namespace {
 
 // Past this, the network outgrows the caches and ranking is as quick.
 constexpr size_t kWidest = (1 << 13) - 1;
+constexpr size_t kWidestSortedPerLane = 48;  // likewise for keeping each window sorted
 
 // Each lane first sorts a tile that has no windows, so it should have several that do.
 constexpr size_t kFewestTiles = 6, kFewestRows = 2048;
@@ -23,17 +24,24 @@ Stretches::Stretches(const Job& job, Answers<double>& answers, std::span<Placing
 bool Stretches::suits(Rows rows) const {
   // An end segment that is extended can move the rank by 2, which no stand-in for a gap makes up for.
   if (job_.definition.past_ends == PastEnds::extend && job_.least < width_) return false;
-  return !placings_.empty() && job_.question != Question::distance && width_ >= job_.least &&
-         width_ <= kWidest && rows.size() > std::max<size_t>(width_, 4);
+  if (job_.question == Question::distance) {
+    // Each distance must be one subtraction, whose rounding keeps their order.
+    const Place median = place(job_.definition, width_, job_.quantiles[0]);
+    if (median.numerator || 2 * median.rank + 1 != width_ || width_ > kWidestSortedPerLane * loops_.lanes)
+      return false;
+    if (!job_.results || job_.result_type.kind != 'f' || job_.result_type.size < 4) return false;
+  }
+  return !placings_.empty() && width_ >= job_.least && width_ <= kWidest &&
+         rows.size() > std::max<size_t>(width_, 4);
 }
 
-void Stretches::answer(const Series& series, Rows rows) {
+Rows Stretches::answer_some(const Series& series, Rows& rows) {
   // An odd number of tiles keeps the lanes from lying a multiple of the cache's period apart.
   const size_t round = loops_.lanes * (width_ + 1),
                wanted = round * (std::max(kFewestTiles, kFewestRows / round) | 1);
-  for (; rows.size() > wanted + wanted / 2; rows.begin += wanted)
-    answer_stretch(series, {rows.begin, rows.begin + wanted});
-  answer_stretch(series, rows);
+  const Rows stretch = {rows.begin, rows.size() > wanted + wanted / 2 ? rows.begin + wanted : rows.end};
+  rows.begin = stretch.end;
+  return answer_stretch(series, stretch) ? Rows{stretch.end, stretch.end} : stretch;
 }
 
 // Fills `entries_` for one more than all the `windows`, and `counts_` for the `rows` that are wanted.
@@ -121,7 +129,17 @@ void Stretches::put(size_t first_quantile, std::span<const Pick> picks, size_t i
   }
 }
 
-void Stretches::answer_stretch(const Series& series, Rows rows) {
+// Returns false if a window's median is infinite, or its distance may be too large for the result.
+bool Stretches::find_distances(const Stretch& stretch, size_t rows, bool has_gaps, double* distances) {
+  loops_.sorted_distances(stretch, distances);
+  const int32_t* const counts = counts_.data();
+  for (size_t row = 0; row < rows; ++row) {
+    if (!(distances[row] < 0x1p127) && (!has_gaps || counts[row] >= 0)) return false;
+  }
+  return true;
+}
+
+bool Stretches::answer_stretch(const Series& series, Rows rows) {
   const size_t round = loops_.lanes * (width_ + 1), tiles = (rows.size() + round - 1) / round;
   const size_t windows = tiles * round, read = rows.size() + width_ - 1, room = windows + width_ + 2;
   double* const keys = keys_.room(room + 64);
@@ -139,6 +157,12 @@ void Stretches::answer_stretch(const Series& series, Rows rows) {
   double* scratch = scratch_.room(network_room(width_, at_once) * loops_.lanes + 8);
   scratch += -reinterpret_cast<uintptr_t>(scratch) % 64 / sizeof(double);
   const Stretch stretch = {keys, width_, tiles, scratch};
+  if (job_.question == Question::distance) {
+    if (uneven || !find_distances(stretch, rows.size(), has_gaps, found)) return false;
+    const Pick pick = {0, found, nullptr};
+    put(0, {&pick, 1}, series.origin() + rows.begin, rows.size(), has_gaps);
+    return true;
+  }
   if (constant) std::fill_n(found, 2 * at_once * windows, double(keys[1]));
   for (size_t first = 0; first < placings_.size(); first += at_once) {
     Pick picks[kPicksAtOnce];
@@ -151,6 +175,7 @@ void Stretches::answer_stretch(const Series& series, Rows rows) {
     put(first, {picks, count}, series.origin() + rows.begin, rows.size(), has_gaps);
     Watch::spend(windows * count);
   }
+  return true;
 }
 
 }  // namespace exactile::rolling

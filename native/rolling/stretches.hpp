@@ -12,10 +12,13 @@ class Stretches {
 
   // `rows` are those whose windows no end of their segment cuts.
   bool suits(Rows rows) const;
-  void answer(const Series& series, Rows rows);
+
+  // Takes a stretch from the start of `rows`. Returns those of its rows that need another method.
+  Rows answer_some(const Series& series, Rows& rows);
 
  private:
-  void answer_stretch(const Series& series, Rows rows);
+  bool answer_stretch(const Series& series, Rows rows);
+  bool find_distances(const Stretch& stretch, size_t rows, bool has_gaps, double* distances);
   void count_windows(size_t rows, size_t windows);
   Pick make_pick(size_t quantile, size_t slot, size_t windows, bool uneven);
   void pick_among_gaps(Stretch stretch, size_t quantile, size_t windows, const Pick& pick);
