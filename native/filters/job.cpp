@@ -14,11 +14,11 @@ constexpr size_t kBytesPerThread = 1 << 20, kTileBytes = 1 << 15, kRowBytes = 1 
 
 // Whether the job asks for the middle value of squares that the network takes.
 bool suits_network(const Job& job, const Footprint& footprint) {
-  const size_t side = footprint.wide(), cells = footprint.cells;
+  const size_t side = footprint.tall(), cells = footprint.cells;
+  const bool is_square =
+      !footprint.mask && cells == side * side && footprint.wide() == (side - 1) * footprint.channels + 1;
+  if (!is_square || (side != 3 && side != 5 && side != 7)) return false;
   if (job.question != rolling::Question::quantiles || job.quantiles.size() != 1 || job.least > cells)
-    return false;
-  if ((side != 3 && side != 5 && side != 7) || footprint.tall() != side || footprint.mask ||
-      cells != side * side)
     return false;
   const Place at = place(job.definition, cells, job.quantiles[0]);
   return at.defined && at.numerator == 0 && at.rank == cells / 2 && job.type != ItemType('f', 2);
@@ -30,6 +30,15 @@ std::vector<size_t> network_shape(const Region& region, size_t item_size) {
   for (size_t axis = shape.size(); axis-- > 0; room /= shape[axis])
     shape[axis] = std::min(region[axis].size, axis + 1 == shape.size() ? kRowBytes / item_size : room);
   return shape;
+}
+
+rolling::Outcome filter_lines(Job job, const Footprint& footprint) {
+  const auto [size, before, mode] = footprint.axes.back();
+  const int64_t offsets[] = {0, int64_t(job.rows())};
+  job.offsets = offsets;
+  job.window.before = before, job.window.after = int64_t(size) - 1 - before;
+  job.window.mode = mode, job.window.constant = footprint.constant;
+  return rolling::roll(job);
 }
 
 template <class Key>
@@ -93,7 +102,7 @@ class Worker {
     for (size_t row = 0; row < tile_.row_count(); row += grid.height) {
       char* const results =
           is_final ? job_.results + tile_.result_index(row) * size : medians_.room(kTileBytes);
-      active_loops().squares({grid.wide, grid.height, grid.width,
+      active_loops().squares({grid.tall, footprint_.channels, grid.height, grid.width,
                               tile_.items() + tile_.first_item(row) * size, grid.stride, size, flipped,
                               job_.type.kind == 'f', results, is_final ? job_.rows() : grid.width});
       for (size_t y = 0; !is_final && y < grid.height; ++y)
@@ -136,6 +145,8 @@ const Loops& active_loops() {
 
 rolling::Outcome filter(const Job& job, const Footprint& footprint) {
   if (job.size() * job.planes() == 0) return {};
+  if (!footprint.mask && footprint.channels == 1 && footprint.cells == footprint.wide())
+    return filter_lines(job, footprint);
   Region whole;
   for (int axis = 0; axis < job.values.dimensions(); ++axis) whole.push_back({0, job.values.extent(axis)});
   const bool network = suits_network(job, footprint);
@@ -144,13 +155,12 @@ rolling::Outcome filter(const Job& job, const Footprint& footprint) {
               : threads_for(job.size() * job.planes(), kWindowsPerThread);
   const Tiling tiling(whole, network ? network_shape(whole, job.type.size)
                                      : tile_shape(whole, footprint, job.size() / threads));
-  return rolling::answer_in_chunks(tiling.size(), 1, std::min(threads, tiling.size()),
-                                   [&]<class Key>(Key, Chunks& chunks, rolling::Outcome& outcome) {
-                                     Worker<Key> worker(job, footprint, outcome);
-                                     for (size_t number, end; chunks.take(number, end);)
-                                       network ? worker.by_network(tiling[number])
-                                               : worker.by_tiles(tiling[number]);
-                                   });
+  const auto work = [&]<class Key>(Key, Chunks& chunks, rolling::Outcome& outcome) {
+    Worker<Key> worker(job, footprint, outcome);
+    for (size_t number, end; chunks.take(number, end);)
+      network ? worker.by_network(tiling[number]) : worker.by_tiles(tiling[number]);
+  };
+  return rolling::answer_in_chunks(tiling.size(), 1, std::min(threads, tiling.size()), work);
 }
 
 }  // namespace exactile::filters

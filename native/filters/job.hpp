@@ -9,12 +9,10 @@
 namespace exactile::filters {
 
 using rolling::Job;
+using rolling::Mode;
 
 // The most cells in the box around a window. A tile then has fewer than 2^31 items.
 constexpr size_t kMostCells = 100'000'000;
-
-// What lies past the ends of an axis: nothing, so that windows shrink there, or what SciPy's modes put there.
-enum class Mode { shrink, constant, nearest, reflect, mirror, wrap };
 
 // Along one axis, the window of index i is `size` indices from i - before.
 struct Extent {
@@ -28,6 +26,7 @@ struct Footprint {
   const uint8_t* mask = nullptr;  // which cells of the box belong to a window, in C order; null for all
   size_t cells = 0;               // how many do
   uint64_t constant = 0;          // the bits of the item that Mode::constant puts past the ends
+  size_t channels = 1;  // that take turns along the last axis. A window holds only the items of its own
 
   size_t tall() const { return axes[axes.size() - 2].size; }
   size_t wide() const { return axes.back().size; }

@@ -66,7 +66,7 @@ struct Walk {
 
 // The medians of squares of 3, 5 or 7 items, which have no gaps.
 struct Squares {
-  size_t side, height, width;
+  size_t side, channels, height, width;
   const char* items;  // unsigned if they have 1 or 2 bytes, and otherwise ordinals
   size_t stride;      // with room for kSquareRows more rows
   size_t item_size;

@@ -22,7 +22,7 @@ void Outline::for_positions(const Grid& grid, size_t stride, Body body) const {
       for (size_t x = 0; x <= wide; ++x) {
         body((grid.layers[layer] + y) * stride + x, [&](int up, int left) {
           const size_t row = y - size_t(up), column = x - size_t(left);
-          if (row >= tall || column >= wide) return false;
+          if (row >= tall || column >= wide || column % footprint_.channels) return false;
           return !footprint_.mask || footprint_.mask[(layer * tall + row) * wide + column];
         });
       }

@@ -22,7 +22,8 @@ void Search<Key>::prepare() {
   const size_t count = tile_.item_count();
   const bool needs_members =
       job_.question == rolling::Question::rank || job_.question == rolling::Question::distance;
-  const bool sweeps = !footprint_.mask && !needs_members && count < kMostBuckets * kBucket;
+  const bool sweeps =
+      !footprint_.mask && footprint_.channels == 1 && !needs_members && count < kMostBuckets * kBucket;
   method_ = Method::levels;
   if (sweeps && job_.type.size == 1) {
     level_bytes();

@@ -76,13 +76,14 @@ class SquareNetwork {
   }
 
   template <size_t kSide>
-  [[gnu::always_inline]] static void medians(const T* items, size_t stride, V (&results)[kSquareRows]) {
+  [[gnu::always_inline]] static void medians(const T* items, size_t stride, size_t channels,
+                                             V (&results)[kSquareRows]) {
     Sorted<kSide> rows[kSquareRows + kSide - 1];
 #pragma GCC unroll 16
     for (size_t row = 0; row < kSquareRows + kSide - 1; ++row) {
       const auto load = [&](size_t column) __attribute__((always_inline)) {
         V loaded;
-        std::memcpy(&loaded, items + row * stride + column, sizeof loaded);
+        std::memcpy(&loaded, items + row * stride + column * channels, sizeof loaded);
         return Sorted<1>{loaded};
       };
       rows[row] = merge_all<kSide, 1>(load, 0);
@@ -104,7 +105,7 @@ class SquareNetwork {
     for (size_t y = 0; y < squares.height; y += kSquareRows) {
       for (size_t x = 0; x < squares.width; x += kLanes) {
         V results[kSquareRows];
-        medians<kSide>(items + y * squares.stride + x, squares.stride, results);
+        medians<kSide>(items + y * squares.stride + x, squares.stride, squares.channels, results);
 #pragma GCC unroll 4
         for (size_t row = 0; row < kSquareRows; ++row) {
           if (y + row == squares.height) break;

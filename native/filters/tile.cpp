@@ -7,24 +7,14 @@
 namespace exactile::filters {
 namespace {
 
-constexpr int64_t kOutside = INT64_MIN;
+using rolling::kOutside;
 
-// The index whose item stands at `index` of an axis that is continued past its ends.
-int64_t fold(int64_t index, int64_t length, Mode mode) {
+// As rolling::fold, along an axis whose items belong to each of some channels in turn.
+int64_t fold(int64_t index, int64_t length, Mode mode, int64_t channels) {
   if (index >= 0 && index < length) return index;
-  const auto within = [=](int64_t period) { return (index % period + period) % period; };
-  switch (mode) {
-    case Mode::nearest:
-      return index < 0 ? 0 : length - 1;
-    case Mode::wrap:
-      return within(length);
-    case Mode::reflect:
-      return std::min(within(2 * length), 2 * length - 1 - within(2 * length));
-    case Mode::mirror:
-      return length == 1 ? 0 : std::min(within(2 * length - 2), 2 * length - 2 - within(2 * length - 2));
-    default:
-      return kOutside;
-  }
+  const int64_t channel = (index % channels + channels) % channels;
+  const int64_t pixel = rolling::fold((index - channel) / channels, length / channels, mode);
+  return pixel == kOutside ? kOutside : pixel * channels + channel;
 }
 
 // Adds a faster axis to `offsets`: each becomes step(itself, index) for every index under `count`.
@@ -87,7 +77,8 @@ bool Tile::gather(const View& array, const Region& region, Item outside, Item* i
   };
   const auto source = [&](size_t axis, size_t index) {
     const int64_t length = int64_t(job_.values.extent(int(axis)));
-    const int64_t folded = fold(first_index(axis) + int64_t(index), length, footprint_.axes[axis].mode);
+    const int64_t folded = fold(first_index(axis) + int64_t(index), length, footprint_.axes[axis].mode,
+                                axis == last ? int64_t(footprint_.channels) : 1);
     return folded == kOutside ? kOutside : array ? folded * array.stride(int(axis)) : 0;
   };
   rows_ = {0};

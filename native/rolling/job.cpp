@@ -17,12 +17,13 @@ size_t segment_of(const Job& job, size_t row) {
 }
 
 Bounds bounds_of(const Job& job, size_t segment) {
-  return {job.window, {size_t(job.offsets[segment]), size_t(job.offsets[segment + 1])}};
+  return {job.window, {size_t(job.offsets[segment]), size_t(job.offsets[segment + 1]) + job.window.added()}};
 }
 
 std::vector<Placing> placings_for(const Job& job) {
   std::vector<Placing> placings;
-  for (const Quantile& quantile : job.quantiles) placings.emplace_back(job.definition, quantile, job.rows());
+  for (const Quantile& quantile : job.quantiles)
+    placings.emplace_back(job.definition, quantile, job.rows() + job.window.added());
   return placings;
 }
 
@@ -38,9 +39,10 @@ class Worker {
   void answer(size_t begin, size_t end) {
     while (begin < end) {
       const Series series(job_, begin / job_.windows(), panel_);
-      Rows rows = {begin - series.origin(), std::min(end - series.origin(), job_.windows())};
+      const size_t first = job_.window.added_before();
+      Rows rows = {begin - series.origin(), std::min(end - series.origin(), first + job_.windows())};
       begin += rows.size();
-      for (size_t segment = segment_of(job_, rows.begin); rows.size(); ++segment) {
+      for (size_t segment = segment_of(job_, rows.begin - first); rows.size(); ++segment) {
         const Bounds bounds = bounds_of(job_, segment);
         const Rows part = {rows.begin, std::min(rows.end, bounds.segment().end)};
         job_.window.counted() ? answer_counted(series, bounds, part) : tiles_.answer(series, bounds, part);

@@ -9,6 +9,7 @@
 #include "percentiles/definition.hpp"
 #include "percentiles/rank_rule.hpp"
 #include "percentiles/rows.hpp"
+#include "rolling/edges.hpp"
 
 namespace exactile::rolling {
 
@@ -34,6 +35,13 @@ struct Window {
   std::span<const int64_t> starts, ends, ranked;
   bool given = false;
 
+  // For a count of rows in a single segment: how the series go on past their ends. Rows are then numbered
+  // from the start of the first window.
+  Mode mode = Mode::shrink;
+  uint64_t constant = 0;  // the bits of the item that Mode::constant puts there
+
+  size_t added_before() const { return mode == Mode::shrink ? 0 : size_t(before); }
+  size_t added() const { return mode == Mode::shrink ? 0 : size_t(before + after); }
   bool timed() const { return ticks || float_times; }
   bool counted() const { return !timed() && !given; }
 };

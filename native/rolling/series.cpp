@@ -131,26 +131,45 @@ Series::Series(const Job& job, size_t number, Panel& panel)
       values_(panel.find(job, number)),
       absent_(first_item(job.absent, number)),
       stride_(values_ ? ptrdiff_t(job.type.size) : row_stride(job.values)),
-      origin_(number * job.windows()) {
+      origin_(number * job.windows() - job.window.added_before()) {
   if (!values_) values_ = first_item(job.values, number);
+}
+
+// Some rows of the values or of their mask: where they lie, or in `copy` if they pass an end of the series.
+Series::Items Series::find(Items all, size_t size, uint64_t outside, int64_t first, size_t count, size_t step,
+                           Buffer<char>& copy) const {
+  const int64_t rows = int64_t(job_.rows());
+  if (!all.first) return all;
+  if (first >= 0 && first + int64_t(count * step) < rows + int64_t(step))
+    return {all.first + first * all.stride, all.stride * ptrdiff_t(step)};
+  with_unsigned_type(size, [=, mode = job_.window.mode, items = copy.room(count * size)]<class Item>(Item) {
+    for (size_t at = 0; at < count; ++at) {
+      const int64_t row = fold(first + int64_t(at * step), rows, mode);
+      reinterpret_cast<Item*>(items)[at] =
+          row == kOutside ? Item(outside) : load<Item, false>(all.first + row * all.stride);
+    }
+  });
+  return {copy.data(), ptrdiff_t(size)};
 }
 
 template <class Key>
 bool Series::read(size_t begin, size_t count, Key* keys, Gaps gaps, size_t step) const {
-  const bool nans =
-      read_keys(job_.type, values_ + ptrdiff_t(begin) * stride_, stride_ * ptrdiff_t(step), count, keys);
+  const int64_t first = int64_t(begin - job_.window.added_before());
+  Buffer<char> copy;
+  const Items values =
+      find({values_, stride_}, job_.type.size, job_.window.constant, first, count, step, copy);
+  const bool nans = read_keys(job_.type, values.first, values.stride, count, keys);
   const size_t words = words_for(count);
   std::fill(keys + count, keys + 64 * words, 0);
   if (!nans && !absent_) return false;
 
   if (nans) mark_nans(keys, words, gaps.spoilers);
-  const ptrdiff_t apart = row_stride(job_.absent);
+  const Items mask = find({absent_, row_stride(job_.absent)}, 1, 0, first, count, step, copy);
   uint64_t any = 0;
   for (size_t word = 0; word < words; ++word) {
-    const ptrdiff_t row = ptrdiff_t(begin + 64 * word * step);
-    const uint64_t absent = absent_ ? pack(absent_ + row * apart, apart * ptrdiff_t(step),
-                                           std::min<size_t>(count - 64 * word, 64))
-                                    : 0;
+    const size_t size = std::min<size_t>(count - 64 * word, 64);
+    const uint64_t absent =
+        absent_ ? pack(mask.first + ptrdiff_t(64 * word) * mask.stride, mask.stride, size) : 0;
     const uint64_t nan = nans ? gaps.spoilers[word] & ~absent : 0;
     gaps.left_out[word] = job_.nan_spoils ? absent : absent | nan;
     gaps.spoilers[word] = job_.nan_spoils ? nan : 0;

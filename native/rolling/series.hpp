@@ -46,6 +46,14 @@ class Series {
   bool read(size_t begin, size_t count, Key* keys, Gaps gaps, size_t step = 1) const;
 
  private:
+  struct Items {
+    const char* first;
+    ptrdiff_t stride;
+  };
+
+  Items find(Items all, size_t size, uint64_t outside, int64_t first, size_t count, size_t step,
+             Buffer<char>& copy) const;
+
   const Job& job_;
   const char *values_, *absent_;
   ptrdiff_t stride_;

@@ -50,7 +50,7 @@ Tile Tiles<Key>::cut(const Bounds& bounds, Rows rows) const {
   if (with_own_rows && !job_.window.given) tile.ends.end = std::max(tile.ends.end, rows.end);
   for (size_t row = rows.begin; !job_.window.ranked.empty() && row < rows.end; ++row) {
     tile.begins.begin = std::min(tile.begins.begin, own_row(row));
-    tile.ends.end = std::max(tile.ends.end, std::min(own_row(row) + 1, job_.rows()));
+    tile.ends.end = std::max(tile.ends.end, std::min(own_row(row) + 1, job_.rows() + job_.window.added()));
   }
   if (tile.span().size() > INT32_MAX) throw std::length_error("a window may hold up to 1,500,000,000 rows");
   return tile;

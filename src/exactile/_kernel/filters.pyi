@@ -9,7 +9,7 @@ MOST_CELLS: int
 def filter(
     values: NDArray[Any],
     absent: NDArray[Any] | None,
-    footprint: tuple[list[tuple[int, int, int]], NDArray[Any] | None, int],
+    footprint: tuple[list[tuple[int, int, int]], NDArray[Any] | None, int, int],
     least: int,
     question: tuple[int, Definition, list[tuple[int, int]], int],
     results: NDArray[Any] | None,
