@@ -95,6 +95,10 @@ class BatchScanner:
         described = scanned.columns if selection.columns else self._read_every_column(batch, scanned)
         needed = [*moments, *weights, *described.values()]
         if (bad := self._bad_rows(batch, scanned, needed)) is not None:
+            if selection.purpose != "describe":
+                # To a gate, a row whose value says "timeout" has not gone away. It is missing.
+                unplaced = [own.bad for own in (*moments, *weights) if own.bad is not None]
+                bad = np.logical_or.reduce([np.zeros_like(bad), *unplaced])
             batch.keep(~bad)
             for converted in needed:
                 converted.values, converted.bad = converted.values.take(np.flatnonzero(~bad)), None
