@@ -157,6 +157,13 @@ def test_k6s_own_count_of_failures_keeps_them(save):
     assert ex.describe(path, **options, check="mean<0.1").failures
 
 
+def test_a_value_that_is_skipped_as_unreadable_is_missing_to_a_gate():
+    table, options = {"ms": ["5"] * 7 + ["timeout"] * 3}, {"column": "ms", "skip_bad_lines": True}
+    assert "3 rows missing" in ex.describe(table, check="p95<9", **options).failures[0]
+    assert not ex.describe(table, check="p95<9", where="ms>=0", **options).failures
+    assert ex.compare_files({"ms": [5] * 10}, table, fail_if="worse", **options).failures
+
+
 def test_a_group_that_always_times_out_is_not_too_small_to_check():
     table = {"k": [*"aaabbb"], "ms": [1, 1, 1, None, None, None]}
     assert "k=b has no data" in ex.describe(table, "ms", by="k", min_count=2, check="p50<5").failures[0]
@@ -209,6 +216,7 @@ def test_a_check_that_would_pass_by_a_slip_is_refused(save, text, options, messa
         (["ms\n" + "5\n" * 100] * 3, ["ms\n" + "5\n" * 38] * 3, "count is lower (-62.0%)"),
         ("ms\n1\n2\n3\n", "ms\n1\n2\n3\n", "too few values"),
         ("throughput\n" + "90\n" * 50, "throughput\n" + "45\n" * 50, "p50 is lower"),
+        ("rateLimitWait\n" + "1\n" * 50, "rateLimitWait\n" + "3\n" * 50, "p50 is higher"),
         ("Failures/s\n" + "1\n" * 50, "Failures/s\n" + "3\n" * 50, "p50 is higher"),
     ],
     ids=lambda given: given if len(given) < 60 and "\n" not in given else "",
@@ -273,6 +281,7 @@ def test_a_split_needs_its_baseline_under_a_gate():
 def test_the_default_rows(size, names):
     runs = [{"ms": np.arange(1, size + 1)}] * 2
     rows = ex.compare_files(runs, runs).rows
+    assert ex.compare_files(runs, runs).to_polars()["measure"].to_list() == [*names, "count"]
     assert [row["measure"] for row in rows] == [*names, "count"]
     assert rows[0]["count"] == {"before": 2 * size, "after": 2 * size}
 

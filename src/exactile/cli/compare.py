@@ -1,17 +1,15 @@
 """`exactile compare`: did a percentile change?"""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import click
 
 from exactile.cli import inputs, output, questions
-from exactile.cli.main import CHECK_FAILED
-from exactile.cli.progress import progress_bar
 from exactile.notation.printing import markdown_view
-from exactile.system.console import writing_results
+from exactile.tables import Description
 from exactile.tables.comparing import DEFAULT_PERCENTILES, compare_files
-from exactile.tables.convert.column_types import NoDataError
 from exactile.tables.read.folders import expanded
 from exactile.tables.report.gate import FAIL_IF
 
@@ -81,30 +79,18 @@ def command(
     sides = _sides(files, before, after, options["split"])
     if click.get_current_context().get_parameter_source("p") == click.core.ParameterSource.DEFAULT:
         options["p"] = None
-    try:
-        with progress_bar() as progress:
-            changes = compare_files(*sides, progress=progress, **options)
-    except NoDataError as error:
-        if not options["fail_if"]:
-            raise
-        output.report_no_data(error, style)
-        return CHECK_FAILED
-    with writing_results():
+
+    def show(result: Description) -> None:
+        view = result.view(width := output.terminal_width() or _PIPED_WIDTH)
         if style == "table":
-            output.print_text(changes.to_text(output.terminal_width() or _PIPED_WIDTH))
+            output.print_text(view.text(width))
         elif style == "markdown":
-            output.print_text("".join(markdown_view(changes.table.view())).rstrip())
-        elif style == "json":
-            output.print_json_list(changes.iter_rows())
+            output.print_text("".join(markdown_view(view)).rstrip())
         else:
-            output.print_rows(changes.header, changes, style)
-    unsaid = (
-        [*changes.table.caveats(), *filter(None, [changes.table.gate_reason])]
-        if style in ("json", "csv")
-        else []
-    )
-    output.note(*unsaid, *changes.notes, *changes.failures)
-    return CHECK_FAILED if changes.failures else 0
+            output.note(*view.remarks)
+
+    ask = functools.partial(compare_files, *sides, **options)
+    return questions.answer(ask, style, bool(options["fail_if"]), show)
 
 
 def _sides(

@@ -1,5 +1,6 @@
 """The default command: percentiles of the columns of files."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,12 +8,9 @@ import click
 
 from exactile import __version__
 from exactile.cli import inputs, output, questions
-from exactile.cli.main import CHECK_FAILED, SUBCOMMANDS
-from exactile.cli.progress import progress_bar
+from exactile.cli.main import SUBCOMMANDS
 from exactile.notation.percentiles import SUMMARY_PERCENTILES
-from exactile.system.console import writing_results
-from exactile.tables import describe
-from exactile.tables.convert.column_types import NoDataError
+from exactile.tables import Description, describe
 from exactile.tables.report.histograms import BARS
 
 _EXAMPLES = """\
@@ -76,21 +74,12 @@ def command(files: Sequence[str], style: str, **options: Any) -> int:
     when done, 1 when a check fails and 2 for bad input.
     """
     width = output.terminal_width() if style == "table" else None
-    try:
-        with progress_bar() as progress:
-            histograms = bool(width) and output.can_print(BARS)
-            result = describe(files, progress=progress, histograms=histograms, **options)
-    except NoDataError as error:
-        if not options["check"]:
-            raise
-        output.report_no_data(error, style)
-        return CHECK_FAILED
-    with writing_results():
-        if style == "json":
-            output.print_json_list(result.iter_rows())
-        elif width:
+
+    def show(result: Description) -> None:
+        if width:
             output.print_text(result.to_text(width))
-        else:
+        elif style in ("table", "markdown"):
             output.print_rows(result.header, result, style)
-    output.note(*result.notes, *result.failures)
-    return CHECK_FAILED if result.failures else 0
+
+    ask = functools.partial(describe, files, histograms=bool(width) and output.can_print(BARS), **options)
+    return questions.answer(ask, style, bool(options["check"]), show)

@@ -47,13 +47,6 @@ def print_text(text: str) -> None:
     print(text if can_print(micro) else text.replace(f" {micro}s", " us"))
 
 
-def report_no_data(error: Exception, style: str) -> None:
-    """An empty input fails a gate, and a program that reads the JSON still gets a list."""
-    if style == "json":
-        print_json([])
-    note(f"check failed: {error}")
-
-
 def note(*messages: str) -> None:
     """Tell the user what is not a result, a line for each message."""
     for message in messages:

@@ -1,11 +1,17 @@
-"""The options that the default command and `compare` share, and their help in sections."""
+"""The options that the default command and `compare` share, their help in sections, and their answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import click
 
+from exactile.cli import output
+from exactile.cli.main import CHECK_FAILED
+from exactile.cli.progress import progress_bar
 from exactile.percentiles.methods import DEFINITIONS
+from exactile.system.console import writing_results
+from exactile.tables import Description
+from exactile.tables.convert.column_types import NoDataError
 
 
 class SectionedCommand(click.Command):
@@ -99,3 +105,28 @@ MEMORY = click.option(
     metavar="SIZE",
     help="Spill values to a temporary file past this, such as 512MB. Default: half of the machine's.",
 )
+
+
+def answer(
+    ask: Callable[..., Description], style: str, is_gate: bool, show: Callable[[Description], object]
+) -> int:
+    """Print what `ask` finds, and give the exit status. `show` prints what is meant for people."""
+    try:
+        with progress_bar() as progress:
+            result = ask(progress=progress)
+    except NoDataError as error:
+        if not is_gate:
+            raise
+        # An empty input fails a gate, and a program that reads the JSON still gets a list.
+        if style == "json":
+            output.print_json([])
+        output.note(f"check failed: {error}")
+        return CHECK_FAILED
+    with writing_results():
+        if style == "json":
+            output.print_json_list(result.iter_rows())
+        elif style == "csv":
+            output.print_rows(result.header, result, style)
+        show(result)
+    output.note(*result.notes, *result.failures)
+    return CHECK_FAILED if result.failures else 0

@@ -55,7 +55,7 @@ def figure(
     name, size = scale or scale_for(unit, max(number, -number))
     exact = _WIDE.divide(_WIDE.multiply(_decimal(number), size.denominator), size.numerator)
     plain = not exact or exact.adjusted() in _PLAIN_POWERS or (isinstance(number, int) and number < 2**64)
-    rounded = _context(digits or max(USUAL_DIGITS, (exact.adjusted() + 1) * plain)).normalize(exact)
+    rounded = _context(digits or max(USUAL_DIGITS, exact.adjusted() + 1 if plain else 0)).normalize(exact)
     text = f"{rounded:,f}" if plain else f"{rounded:e}"
     if is_currency(name):
         return Figure(f"-{name}{text[1:]}" if rounded < 0 else name + text)

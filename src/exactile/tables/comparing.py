@@ -4,9 +4,10 @@ import contextlib
 import dataclasses
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from exactile.notation.confidence import read_confidence
 from exactile.notation.measures import read_limit
 from exactile.notation.options import option
 from exactile.notation.percentiles import quantile_hints
@@ -25,10 +26,10 @@ from exactile.tables.aggregate.spill_file import SpillFile, read_budget
 from exactile.tables.convert.column_types import NoDataError
 from exactile.tables.read.folders import expanded
 from exactile.tables.read.sources import name_of
-from exactile.tables.report.changes import Changes
-from exactile.tables.report.changes_view import ChangeTable
+from exactile.tables.report.changes import Change, Changes, Rules
+from exactile.tables.report.description import Description
 from exactile.tables.report.gate import FAIL_IF, Gate
-from exactile.tables.report.judging import Change, Judge, Rules
+from exactile.tables.report.judging import Judge
 from exactile.tables.request.arguments import several
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.measures import read_measures, require_counts
@@ -65,7 +66,7 @@ def compare_files(
     memory: str | int | None = None,
     progress: Progress | None = None,
     **input_options: Any,
-) -> Changes:
+) -> Description:
     """How the percentiles of files or data frames changed, and whether that fails a gate.
 
     Each side is a path, a folder, a glob, a data frame or a list of these, and each file or frame is a run. A
@@ -81,14 +82,11 @@ def compare_files(
         raise TypeError(f"compare_files() got an unexpected keyword argument {min(unknown)!r}")
     keys = [name for name in several(by) if split is None or folded(name) != folded(split)]
     selection = read_selection(column, [*keys, *several(split)], where, weights, time, every, routes)
-    measures = read_measures(
-        DEFAULT_PERCENTILES if p is None else p, None, 95 if confidence is None else confidence
-    )
-    definition, budget, notes = (
-        find_definition(method),
-        read_budget(memory),
-        quantile_hints(measures.quantiles),
-    )
+    selection = dataclasses.replace(selection, purpose="compare", gates_every_column=bool(fail_if))
+    measures = read_measures(DEFAULT_PERCENTILES if p is None else p, None, None)
+    options, definition = ReadingOptions(**input_options), find_definition(method)
+    level, budget = read_confidence(confidence), read_budget(memory)
+    notes = quantile_hints(measures.quantiles)
     fail_if = _read_gate(fail_if, after, split, baseline, notes)
     least = read_limit(threshold, option("threshold", threshold))
     if least.number < 0:
@@ -103,20 +101,15 @@ def compare_files(
         canvas.check_path(plot)
 
     with contextlib.closing(SpillFile(budget // 2)) as spill_file:
-        selection, options = (
-            dataclasses.replace(selection, purpose="compare", gates_every_column=bool(fail_if)),
-            ReadingOptions(**input_options),
-        )
         reader = _RunReader(selection, options, spill_file, budget, progress, notes)
-        pairs, counts, baseline = (
-            reader.two_sides(before, after) if split is None else reader.split(before, baseline)
-        )
-        assert measures.confidence
-        judge = Judge(Rules(measures.confidence, least, counts), measures, p is None, definition, budget)
-        # The versions in one log have had whatever traffic they were given.
-        rows = _largest_first(
-            judge.changes(_large_enough(pairs, min_count, notes), with_counts=split is None)
-        )
+        if split is None:
+            pairs, counts = reader.two_sides(before, after)
+        else:
+            pairs, counts, baseline = reader.split(before, baseline)
+        judge = Judge(Rules(level, least, counts), measures, p is None, definition, budget)
+        # The versions in one log have had whatever traffic they were given, so their counts say nothing.
+        changes = judge.changes(_large_enough(pairs, min_count, notes), with_counts=split is None)
+        rows = sorted(changes, key=_size, reverse=True)
         reason, failures = None, []
         if fail_if:
             gate = Gate(fail_if, rows, judge)
@@ -124,10 +117,10 @@ def compare_files(
             reason, failures = gate.reason, gate.failures(reader.key_names)
         if top and top < len(rows):
             notes.append(f"showing {top:,} of {counted(len(rows), 'row')}")
-        table = ChangeTable(rows[:top], reader.key_names, judge.rules, baseline, digits, reason)
+        table = Changes(rows[:top], reader.key_names, judge.rules, baseline, digits, reason)
         if plot is not None:
             notes += plots.write(plot, table, definition, budget)
-    return Changes(table, list(dict.fromkeys(notes)), failures)
+    return Description(table, list(dict.fromkeys(notes)), failures)
 
 
 def _read_gate(fail_if: Any, after: Any, split: str | None, baseline: Any, hints: Sequence[str]) -> list[str]:
@@ -153,7 +146,7 @@ def _read_gate(fail_if: Any, after: Any, split: str | None, baseline: Any, hints
 
 @dataclasses.dataclass
 class _RunReader:
-    """Each of `two_sides` and `split` gives the pairs, how many runs each side has, and the baseline."""
+    """Each of `two_sides` and `split` gives the pairs, and how many files each side has."""
 
     selection: Selection
     options: ReadingOptions
@@ -163,7 +156,7 @@ class _RunReader:
     notes: list[str]
     key_names: Sequence[str] = ()
 
-    def two_sides(self, before: Any, after: Any) -> tuple[list[Pair], tuple[int, int], None]:
+    def two_sides(self, before: Any, after: Any) -> tuple[list[Pair], tuple[int, int]]:
         old, new = ([self._read(run) for run in self._runs_of(side)] for side in (before, after))
         self._settle_keys(old, new)
         pairs = pair_runs(old, new)
@@ -172,7 +165,7 @@ class _RunReader:
                 "the sides have no group in common; to compare groups with each other, "
                 f"give {option('split', self.key_names[-1])}"
             )
-        return pairs, (len(old), len(new)), None
+        return pairs, (len(old), len(new))
 
     def split(self, both: Any, baseline: Any) -> tuple[list[Pair], tuple[int, int], str]:
         first, (head, *rest) = FirstGroups(), self._runs_of(both)
@@ -227,12 +220,10 @@ def _large_enough(pairs: list[Pair], min_count: int | None, notes: list[str]) ->
     return kept
 
 
-def _largest_first(changes: Iterable[Change]) -> list[Change]:
-    def size(change: Change) -> float:
-        share = change.comparison.change.value
-        if not math.isnan(share):
-            return float(abs(share))
+def _size(change: Change) -> float:
+    if not change.has_data:
+        return -1
+    if math.isnan(share := change.comparison.change.value):
         # Any move from a baseline of 0 is larger than a percentage can say.
-        return -1 if not change.has_data else math.inf if change.comparison.difference.value else 0
-
-    return sorted(changes, key=size, reverse=True)
+        return math.inf if change.comparison.difference.value else 0
+    return float(abs(share))

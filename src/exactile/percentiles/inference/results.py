@@ -59,7 +59,7 @@ class Interval:
             return "nan"
         value, low, high = map(self._text, (self.value, self.low, self.high))
         level = figure(100 * float(self.confidence), "%")
-        return f"{value} ({low} to {high}, {level} confidence{'; ' * bool(self._remark)}{self._remark})"
+        return f"{value} ({low} to {high}, {level} confidence{self._remark and '; '}{self._remark})"
 
     def _text(self, number: Any) -> str:
         if self._is_change:

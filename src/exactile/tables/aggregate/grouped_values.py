@@ -134,30 +134,22 @@ class GroupedValues:
 
     def missing(self, rows: Counts) -> NDArray[Any]:
         """How much of each group has no value: in rows, or in weight. `rows` counts all that it has."""
-        if not len(self.missing_weights):
-            return rows - self.counts
-        return np.append(self.missing_weights, np.zeros(len(rows) - len(self.missing_weights)))
+        weights = grown(self.missing_weights, len(rows))
+        missing = np.where(weights > 0, weights, rows - self.counts)
+        return missing if (missing % 1).any() else missing.astype(np.int64)
 
     def filled(self, rows: Counts, highest: bool) -> "GroupedValues":
         """A copy in which each missing value is the highest that its type holds, or else the lowest."""
         whole, missing = copy.copy(self), self.missing(rows)
         whole.counts, whole._batches, whole._pending = self.counts.copy(), [*self._batches], []
-        ends = (
-            (-np.inf, np.inf)
-            if self.dtype.kind == "f"
-            else (np.iinfo(self.dtype).min, np.iinfo(self.dtype).max)
-        )
-        groups = np.flatnonzero(missing).astype(np.int32)
-        if len(self.missing_weights):
-            weights = missing[groups]
-            weights = weights if (weights % 1).any() else weights.astype(np.int64)
-            whole.add(np.full(len(groups), ends[highest], self.dtype), groups, weights)
-            whole.end_batch(len(rows), self.dtype)
-            return whole
-        totals = np.cumsum(missing[groups])
-        for start in range(0, int(missing.sum()), _LARGE_GROUP):
-            places = totals.searchsorted(np.arange(start, min(start + _LARGE_GROUP, totals[-1])), "right")
-            whole.add(np.full(len(places), ends[highest], self.dtype), groups[places], None)
+        limits = None if self.dtype.kind == "f" else np.iinfo(self.dtype)
+        value = ((limits.min, limits.max) if limits else (-np.inf, np.inf))[highest]
+        is_weighted = any(batch.weights is not None for batch in self._batches)
+        ends = np.cumsum(missing > 0 if is_weighted else missing)
+        for start in range(0, ends[-1], _LARGE_GROUP):
+            groups = ends.searchsorted(np.arange(start, min(start + _LARGE_GROUP, ends[-1])), "right")
+            weights = missing[groups] if is_weighted else None
+            whole.add(np.full(len(groups), value, self.dtype), groups.astype(np.int32), weights)
             whole.end_batch(len(rows), self.dtype)
         return whole
 

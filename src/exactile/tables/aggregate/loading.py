@@ -131,7 +131,7 @@ def _weigh_missing(scanned: ScannedBatch, missing: Mask, store: GroupedValues, g
     rows = missing & ~scanned.weightless
     codes = np.zeros(rows.sum(), np.intp) if scanned.codes is None else scanned.codes[rows]
     weights = np.where(scanned.weights[rows] > 0, scanned.weights[rows], 1)
-    store.missing_weights = grown(store.missing_weights, max(group_count, 1)).astype(np.float64)
+    store.missing_weights = grown(store.missing_weights, max(group_count, 1))
     np.add.at(store.missing_weights, codes, weights)
 
 

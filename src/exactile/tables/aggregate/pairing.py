@@ -64,6 +64,15 @@ class Pair:
         """The samples that have values."""
         return [[sample for sample in side if sample.size] for side in self.tried]
 
+    @property
+    def samples(self) -> list[Sample]:
+        return [*self.tried[0], *self.tried[1]]
+
+    @property
+    def is_main(self) -> bool:
+        """Whether the column is other than a further metric of a benchmark report."""
+        return not any(self.column.name in own.source.loaded.selection.other_metrics for own in self.samples)
+
 
 def pair_runs(before: Sequence[Loaded], after: Sequence[Loaded]) -> list[Pair]:
     names = [[folded(key.name) for key in run.keys.columns] for run in (*before, *after)]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from exactile.notation.layout import Field, View
 from exactile.notation.measures import COUNT, MISSING
@@ -14,85 +13,77 @@ from exactile.notation.units import scale_for
 from exactile.percentiles.inference.judging import SIDES
 from exactile.percentiles.inference.results import ONE_RUN_CAVEAT
 from exactile.tables.aggregate.pairing import Pair
-from exactile.tables.report.judging import Change, Rules
+from exactile.tables.report.changes import Change, Changes
 
 _MOST_NAMED = 6
 
 
-@dataclass(frozen=True)
-class ChangeTable:
-    rows: Sequence[Change]
-    key_names: Sequence[str]
-    rules: Rules
-    baseline: str | None  # the value of the last key that the others are compared with, under --split
-    digits: int | None
-    gate_reason: str | None
+def view_of(changes: Changes, most_rows: int | None = None) -> View:
+    rows, digits, by_share = changes.rows[:most_rows], changes.digits, changes.rules.threshold.unit == "%"
+    about = list(dict.fromkeys(row.pair.column.name for row in rows))
+    labels = [
+        (printable(name), [label_text(row.pair.texts[index]) for row in rows])
+        for index, name in enumerate(changes.key_names)
+    ]
+    labels.append(("", [row.measure.name for row in rows]))
+    if with_column := len(about) > 1:
+        labels.insert(0, ("column", [printable(row.pair.column.name) for row in rows]))
+        about = []
+    if changes.baseline is not None:
+        about.append(f"against {changes.key_names[-1]}={changes.baseline}")
 
-    def view(self) -> View:
-        rows, digits, by_share = self.rows, self.digits, self.rules.threshold.unit == "%"
-        about = list(dict.fromkeys(row.pair.column.name for row in rows))
-        labels = [
-            (printable(name), [label_text(row.pair.texts[index]) for row in rows])
-            for index, name in enumerate(self.key_names)
-        ]
-        labels.append(("", [row.measure.name for row in rows]))
-        if with_column := len(about) > 1:
-            labels.insert(0, ("column", [printable(row.pair.column.name) for row in rows]))
-            about = []
-        if self.baseline is not None:
-            about.append(f"against {self.key_names[-1]}={self.baseline}")
+    def amounts(name: str) -> Field:
+        return Field(
+            name, aligned([_amount(row, getattr(row.comparison, name).value, digits) for row in rows])
+        )
 
-        def amounts(name: str) -> Field:
-            return Field(
-                name, aligned([_amount(row, getattr(row.comparison, name).value, digits) for row in rows])
-            )
+    fields = [
+        *(Field(name, cells, left=True, names_rows=True) for name, cells in labels),
+        amounts("before"),
+        amounts("after"),
+        Field("change", [_change(row, digits) for row in rows]),
+        *([] if by_share else [amounts("difference")]),
+        Field("interval", [_interval(row, by_share, digits) for row in rows]),
+        Field("verdict", [row.comparison.verdict for row in rows], left=True),
+        Field("count", ["/".join(dict.fromkeys(f"{own:,}" for own in row.counts)) for row in rows]),
+    ]
+    if any(row.objection for row in rows):
+        fields.append(Field("gate", ["fails" if row.objection else "" for row in rows], left=True))
+    remarks = [*_reasons(rows, with_column), *caveats(changes), *filter(None, [changes.gate_reason])]
+    return View(", ".join([*about, *grounds(changes)]), fields, remarks)
 
-        fields = [
-            *(Field(name, cells, left=True, names_rows=True) for name, cells in labels),
-            amounts("before"),
-            amounts("after"),
-            Field("change", [_change(row, digits) for row in rows]),
-            *([] if by_share else [amounts("difference")]),
-            Field("interval", [_interval(row, by_share, digits) for row in rows]),
-            Field("verdict", [row.comparison.verdict for row in rows], left=True),
-            Field("count", ["/".join(dict.fromkeys(f"{own:,}" for own in row.counts)) for row in rows]),
-        ]
-        if any(row.objection for row in rows):
-            fields.append(Field("gate", ["fails" if row.objection else "" for row in rows], left=True))
-        remarks = [*_reasons(rows, with_column), *self.caveats(), *filter(None, [self.gate_reason])]
-        return View(", ".join([*about, *self.grounds()]), fields, remarks)
 
-    def grounds(self) -> list[str]:
-        before, after = self._runs()
-        least = self.rules.threshold
-        return [
-            f"{counted(before, 'run')} {'a side' if before == after else f'against {after}'}",
-            f"{percentile_label(self.rules.confidence)}% confidence",
-            f"threshold {number_text(least.number)}{least.unit or ' (an amount, not a percentage)'}",
-        ]
+def grounds(changes: Changes) -> list[str]:
+    before, after = _runs(changes)
+    least = changes.rules.threshold
+    return [
+        f"{counted(before, 'run')} {'a side' if before == after else f'against {after}'}",
+        f"{percentile_label(changes.rules.confidence)}% confidence",
+        f"threshold {number_text(least.number)}{least.unit or ' (an amount, not a percentage)'}",
+    ]
 
-    def caveats(self) -> list[str]:
-        """What could make a reader take the verdicts for more, or for other, than they are."""
-        lines = [ONE_RUN_CAVEAT] if max(self._runs()) == 1 else []
-        if rates := dict.fromkeys(
-            row.unit or row.pair.column.name for row in self.rows if row.worse < 0 and row.measure != COUNT
-        ):
-            lines.append(f"in a rate such as {next(iter(rates))}, a slowdown shows as lower")
-        if partial := [
-            f"{_name_of(pair, with_column=not pair.texts)} ({len(side)} of {runs} {name})"
-            for pair in dict.fromkeys(row.pair for row in self.rows)
-            for name, side, runs in zip(SIDES, pair.sides, self.rules.runs, strict=True)
-            if 0 < len(side) < runs
-        ]:
-            lines.append(f"in only some of the runs: {_some(partial)}")
-        return lines
 
-    def _runs(self) -> list[int]:
-        """A file may hold several."""
-        return [
-            max([runs, *(len(row.pair.sides[side]) for row in self.rows)])
-            for side, runs in enumerate(self.rules.runs)
-        ]
+def caveats(changes: Changes) -> list[str]:
+    """What could make a reader take the verdicts for more, or for other, than they are."""
+    lines = [ONE_RUN_CAVEAT] if max(_runs(changes)) == 1 else []
+    if rate := next((row for row in changes.rows if row.worse < 0 and row.measure != COUNT), None):
+        lines.append(f"in a rate such as {rate.unit or rate.pair.column.name}, a slowdown shows as lower")
+    if partial := [
+        f"{_name_of(pair, with_column=not pair.texts)} ({len(side)} of {runs} {name})"
+        for pair in dict.fromkeys(row.pair for row in changes.rows)
+        for name, side, runs in zip(SIDES, pair.sides, changes.rules.runs, strict=True)
+        if 0 < len(side) < runs
+    ]:
+        lines.append(f"in only some of the runs: {_some(partial)}")
+    return lines
+
+
+def _runs(changes: Changes) -> list[int]:
+    """A file may hold several."""
+    return [
+        max([runs, *(len(row.pair.sides[side]) for row in changes.rows)])
+        for side, runs in enumerate(changes.rules.runs)
+    ]
 
 
 def _name_of(pair: Pair, with_column: bool) -> str:
@@ -124,11 +115,8 @@ def _amount(row: Change, number: float, digits: int | None) -> Figure:
     """All the amounts in a row are in one unit."""
     if math.isnan(number):
         return Figure(NO_VALUE)
-    sizes = [
-        abs(own.value)
-        for own in (row.comparison.before, row.comparison.after)
-        if 0 < abs(own.value) < math.inf
-    ]
+    sides = row.comparison.before, row.comparison.after
+    sizes = [abs(own.value) for own in sides if 0 < abs(own.value) < math.inf]
     unit = row.unit and printable(row.unit)
     return figure(number, unit, digits, scale_for(unit, min(sizes, default=0)))
 
@@ -149,9 +137,7 @@ def _reasons(rows: Sequence[Change], with_column: bool) -> list[str]:
     by_reason: dict[str, dict[str, None]] = {}
     for row in rows:
         found = row.comparison
-        name = " ".join(
-            filter(None, [_name_of(row.pair, with_column), row.measure.name if row.has_data else ""])
-        )
+        name = f"{_name_of(row.pair, with_column)} {row.measure.name if row.has_data else ''}".strip()
         if found.needed and math.isfinite(found.difference.high - found.difference.low):
             estimates.setdefault(found.basis, []).append((found.needed, name))
         elif found.reason:

@@ -1,15 +1,18 @@
-"""`Description`: what `describe` returns."""
+"""`Description`: what `describe` and `compare_files` return."""
 
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from exactile.notation.layout import View, html_lines
 from exactile.notation.text import printable
 from exactile.tables.report.summary import Summary
 from exactile.tables.report.whole_rows import WholeRows
+
+if TYPE_CHECKING:
+    from exactile.tables.report.changes import Changes
 
 _ROWS_PRINTED = 30
 _NOTEBOOK_WIDTH = 10_000
@@ -17,13 +20,13 @@ _NOTEBOOK_WIDTH = 10_000
 
 @dataclass(repr=False, eq=False)
 class Description:
-    """What `describe` found.
+    """What `describe` or `compare_files` found.
 
     `rows` is the command's JSON. `notes` says what was skipped or assumed, and `failures` which
     checks do not hold.
     """
 
-    _table: Summary | WholeRows
+    _table: "Summary | WholeRows | Changes"
     notes: list[str]
     failures: list[str]
 
@@ -60,23 +63,27 @@ class Description:
 
     def to_text(self, width: int = 80) -> str:
         """The whole table as a terminal of that width shows it."""
-        return self._view(width, None).text(width)
+        return self.view(width).text(width)
 
     def __repr__(self) -> str:
         width = shutil.get_terminal_size().columns
-        return "\n".join([self._view(width, _ROWS_PRINTED).text(width), *self._remarks()])
+        return "\n".join([self.view(width, _ROWS_PRINTED).text(width), *self._remarks()])
 
     def _repr_html_(self) -> str:
-        return self._view(_NOTEBOOK_WIDTH, _ROWS_PRINTED).html() + html_lines(self._remarks())
+        return self.view(_NOTEBOOK_WIDTH, _ROWS_PRINTED).html() + html_lines(self._remarks())
 
-    def _view(self, width: int, most_rows: int | None) -> View:
-        from exactile.tables.report.summary_view import view_of
+    def view(self, width: int, most_rows: int | None = None) -> View:
+        """The table for people. Each kind's module loads only when it is needed."""
+        if isinstance(table := self._table, WholeRows):
+            return table.view(width, most_rows)
+        if isinstance(table, Summary):
+            from exactile.tables.report import summary_view
 
-        table = self._table
-        return (
-            view_of(table, width, most_rows) if isinstance(table, Summary) else table.view(width, most_rows)
-        )
+            return summary_view.view_of(table, width, most_rows)
+        from exactile.tables.report import changes_view
+
+        return changes_view.view_of(table, most_rows)
 
     def _remarks(self) -> list[str]:
-        more = [f"... {len(self):,} rows in all"] * (len(self) > _ROWS_PRINTED)
+        more = [f"... {len(self):,} rows in all"] if len(self) > _ROWS_PRINTED else []
         return [*more, *map(printable, self.notes), *map(printable, self.failures)]

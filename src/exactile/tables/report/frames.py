@@ -10,6 +10,7 @@ import numpy as np
 from exactile.columns import export
 from exactile.columns.key_types import KeyType, key_type
 from exactile.tables.aggregate.group_keys import Key, Places
+from exactile.tables.report.changes import Changes
 from exactile.tables.report.results import Rows
 from exactile.tables.report.summary import Summary
 from exactile.tables.report.whole_rows import WholeRows
@@ -19,11 +20,11 @@ _Columns = dict[str, Any]
 _NO_TIME = np.iinfo(np.int64).min
 
 
-def to_pandas(table: Summary | WholeRows) -> Any:
+def to_pandas(table: Summary | WholeRows | Changes) -> Any:
     return export.to_pandas(*_columns(table))
 
 
-def to_polars(table: Summary | WholeRows) -> Any:
+def to_polars(table: Summary | WholeRows | Changes) -> Any:
     columns, types = _columns(table)
     for name, cells in columns.items():
         # Polars has no type for fractions, nor for times among numbers.
@@ -32,7 +33,10 @@ def to_polars(table: Summary | WholeRows) -> Any:
     return export.to_polars(columns, types)
 
 
-def _columns(table: Summary | WholeRows) -> tuple[_Columns, dict[str, KeyType]]:
+def _columns(table: Summary | WholeRows | Changes) -> tuple[_Columns, dict[str, KeyType]]:
+    if isinstance(table, Changes):
+        changes = list(table)
+        return {name: [row[index] for row in changes] for index, name in enumerate(table.header)}, {}
     if isinstance(table, WholeRows):
         return _whole_rows(table)
     names, rows = iter(table.header), Rows(table.results)

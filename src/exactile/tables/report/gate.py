@@ -7,7 +7,8 @@ from exactile.notation.measures import MISSING
 from exactile.notation.options import option
 from exactile.notation.readable import figure, signed_percent
 from exactile.notation.text import counted, quoted
-from exactile.tables.report.judging import Change, Judge
+from exactile.tables.report.changes import Change
+from exactile.tables.report.judging import Judge
 from exactile.tables.request.errors import InputError
 
 FAIL_IF = ("worse", "higher", "lower", "same", "inconclusive")

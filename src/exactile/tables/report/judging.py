@@ -2,97 +2,32 @@
 
 import functools
 import math
-import re
 import statistics as stats
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from exactile.exact.numbers import Exact, datum, typed
 from exactile.notation.measures import COUNT, MAX, MIN, MISSING, Measure, Measures
-from exactile.notation.options import option
-from exactile.notation.units import Amount, conversion, is_rate
 from exactile.percentiles.inference.binomial import count_for_both_limits, limit_ranks
 from exactile.percentiles.inference.doubts import GATE_CONFIDENCE, doubt_about
 from exactile.percentiles.inference.judging import Question, Run, judge, shared_confidence
 from exactile.percentiles.inference.results import Comparison
 from exactile.percentiles.inference.verdicts import Threshold
 from exactile.percentiles.methods import Definition
-from exactile.tables.aggregate import limits
 from exactile.tables.aggregate.pairing import Pair, RunColumn, Sample
 from exactile.tables.aggregate.statistics import Statistics, statistics
+from exactile.tables.report.changes import USUAL_THRESHOLD, Change, Rules
 from exactile.tables.request import times
 
 _MEDIAN = Fraction(1, 2)
-_USUAL_THRESHOLD = Threshold(Fraction(5, 100), True)
 # With more repeats than this, a benchmark's median has a close interval of its own.
 _MOST_REPEATS = 100
 # In points: the least rise in the share of missing rows that matters, and one that must be ruled out.
 _LEAST_RISE, _GRAVE_RISE = Fraction(1, 10), Fraction(5)
-_GOOD = re.compile(r"\b([rqtf]ps|i?ops|throughput|bandwidth|speed|rate|per (s|sec|second)|score|accuracy)\b")
-_BAD = re.compile(r"\b(err|fail|miss|drop|loss|timeout|alloc|time\b|latency|duration)")
-
-
-@dataclass(frozen=True)
-class Rules:
-    """What all the rows of a table are judged by."""
-
-    confidence: Fraction  # of the whole table
-    threshold: Amount
-    runs: tuple[int, int]  # the files, before and after
-
-    def question(self, pair: Pair, q: Fraction, confidence: Fraction) -> Question:
-        column, (number, unit) = pair.column, self.threshold
-        if unit == "%":
-            threshold = Threshold(number / 100, True)
-        elif not is_main(pair) and not conversion(unit, column.unit or ""):
-            threshold = _USUAL_THRESHOLD
-        else:
-            threshold = Threshold(limits.in_unit_of(column, self.threshold, option("threshold")), False)
-        has_runs = max(*self.runs, *map(len, pair.tried)) > 1
-        return Question(q, confidence, threshold, "runs" if has_runs else "values")
-
-
-class Change(NamedTuple):
-    """A row of the table. `measure` is a percentile, the count, or the percentage that is missing."""
-
-    pair: Pair
-    measure: Measure
-    comparison: Comparison
-    counts: tuple[int, int]  # of the values that it rests on, or of the rows
-    objection: str | None = None  # why it fails the gate
-
-    @property
-    def has_data(self) -> bool:
-        return not math.isnan(self.comparison.difference.value)
-
-    @property
-    def unit(self) -> str | None:
-        return {COUNT: None, MISSING: "%"}.get(self.measure, self.pair.column.unit)
-
-    @property
-    def is_main(self) -> bool:
-        """Whether it is what the user asked about, and not something that is watched beside it."""
-        return is_main(self.pair) and not self.measure.counts_rows
-
-    @property
-    def worse(self) -> int:
-        """1 if higher is worse, and -1 if lower is."""
-        if self.measure.counts_rows:
-            return -1 if self.measure == COUNT else 1
-        name, unit = self.pair.column.name, self.unit or ""
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower()
-        if _BAD.search(words) or conversion(unit, "s"):
-            return 1
-        return -1 if is_rate(unit) or is_rate(name.lower()) or _GOOD.search(words) else 1
-
-
-def is_main(pair: Pair) -> bool:
-    samples = (sample for side in pair.tried for sample in side)
-    return not any(pair.column.name in own.source.loaded.selection.other_metrics for own in samples)
 
 
 class Judge:
@@ -107,12 +42,10 @@ class Judge:
         self._missing = functools.cache(lambda source: source.store.missing(source.loaded.rows))
 
     def changes(self, pairs: Sequence[Pair], with_counts: bool) -> Iterator[Change]:
-        firsts = {pair.texts: pair for pair in reversed(pairs)}
-        rows = [
-            (pair, own)
-            for pair in pairs
-            for own in self._wanted(pair, with_counts and firsts[pair.texts] is pair)
-        ]
+        rows = [(pair, measure) for pair in pairs for measure in self._wanted(pair)]
+        if with_counts and self._by_default:
+            firsts = {pair.texts: pair for pair in reversed(pairs) if not pair.column.of_benchmarks}
+            rows += [(pair, COUNT) for pair in reversed(firsts.values()) if min(map(len, pair.sides)) > 1]
         level = shared_confidence(self.rules.confidence, sum(all(pair.sides) for pair, _ in rows))
         for pair, measure in rows:
             question, (before, after) = self._posed(pair, measure, level)
@@ -132,42 +65,27 @@ class Judge:
             question = replace(question, threshold=Threshold(_GRAVE_RISE, False))
         return doubt_about(question, before, after, sign, found)
 
-    def _wanted(self, pair: Pair, with_count: bool) -> Iterator[Measure]:
+    def _wanted(self, pair: Pair) -> Iterator[Measure]:
         sizes = [min((self._weight(own) for own in side), default=0) for side in pair.sides]
         for measure in self._measures.percentiles:
             enough = count_for_both_limits(measure.q, Fraction(95, 100)) or 0
             if not self._by_default or measure.q == _MEDIAN or (max(sizes) >= enough and all(sizes)):
                 yield measure
-        if (
-            is_main(pair)
-            and all(pair.tried)
-            and any(own.size < own.rows for side in pair.tried for own in side)
-        ):
+        if pair.is_main and all(pair.tried) and any(own.size < own.rows for own in pair.samples):
             yield MISSING
-        if (
-            with_count
-            and self._by_default
-            and min(map(len, pair.sides)) > 1
-            and not pair.column.of_benchmarks
-        ):
-            yield COUNT
 
     def _posed(self, pair: Pair, measure: Measure, level: Fraction) -> tuple[Question, list[list[Run]]]:
         """The question, and the runs of each side."""
         question = self.rules.question(pair, measure.q, level)
         if measure == MISSING:
             sides = [[self._missing_share(own, question.tail) for own in side] for side in pair.tried]
-            least = max(
-                _LEAST_RISE, stats.mean(Fraction(run.value) for run in sides[0]) * _USUAL_THRESHOLD.size
-            )
-            return replace(question, threshold=Threshold(least, False), of_ratios=False), sides
+            usual = stats.mean(Fraction(run.value) for run in sides[0])
+            least = Threshold(max(_LEAST_RISE, usual * USUAL_THRESHOLD.size), False)
+            return replace(question, threshold=least, of_ratios=False), sides
         if measure == COUNT:
-            sides = [
-                [_sure(Fraction(size := self._weight(own)), size) for own in side] for side in pair.sides
-            ]
-            return question if question.threshold.is_share else replace(
-                question, threshold=_USUAL_THRESHOLD
-            ), sides
+            sizes = [list(map(self._weight, side)) for side in pair.sides]
+            least = question.threshold if question.threshold.is_share else USUAL_THRESHOLD
+            return replace(question, threshold=least), [[_sure(Fraction(n), n) for n in own] for own in sizes]
         if self._has_repeats(pair, measure):
             question = replace(question, basis="runs")
             sides = [_repeats(side[0]) for side in pair.sides]
@@ -181,13 +99,9 @@ class Judge:
 
     def _has_repeats(self, pair: Pair, measure: Measure) -> bool:
         """Whether this is the median of one report a side, with so few samples that they count as runs."""
-        samples = [sample for side in pair.sides for sample in side]
         if measure.q != _MEDIAN or [*map(len, pair.sides)] != [1, 1] or not pair.column.of_benchmarks:
             return False
-        return (
-            min(own.size for own in samples) <= _MOST_REPEATS
-            and samples[0].source.loaded.selection.weights is None
-        )
+        return any(side[0].size == self._weight(side[0]) <= _MOST_REPEATS for side in pair.sides)
 
     def _run(self, sample: Sample, measure: Measure, level: Fraction) -> Run:
         measured = self._statistics(sample.source, level)
@@ -247,15 +161,12 @@ def _repeats(sample: Sample) -> list[Run]:
 
 def _between_medians(found: Comparison, before: Run, after: Run) -> Comparison:
     """Repeats are tested by their mean, but their row is called p50, so it shows the medians."""
-
-    def centred(name: str, value: Exact) -> dict[str, Any]:
-        own, number = getattr(found, name), float(value)
-        return {name: replace(own, value=number, low=min(own.low, number), high=max(own.high, number))}
-
     if math.isnan(found.difference.value):
         return found
-    parts = centred("before", before.value) | centred("after", after.value)
-    parts |= centred("difference", after.value - before.value)
-    return replace(
-        found, **parts, **centred("change", after.value / before.value - 1 if before.value > 0 else math.nan)
-    )
+    change = after.value / before.value - 1 if before.value > 0 else math.nan
+    values = {"before": before.value, "after": after.value, "difference": after.value - before.value}
+    for name, exact in (values | {"change": change}).items():
+        own, value = getattr(found, name), float(exact)
+        moved = replace(own, value=value, low=min(own.low, value), high=max(own.high, value))
+        found = replace(found, **{name: moved})
+    return found

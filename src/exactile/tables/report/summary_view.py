@@ -49,9 +49,8 @@ def view_of(summary: Summary, width: int, most_rows: int | None = None) -> View:
             fields = [*labels, *(field for measure, field in figures.items() if measure not in spare[:count])]
             if fits(with_shorter_labels(fields, width) if shorten else fields, width, 1):
                 names = " and ".join(measure.name for measure in spare[:count])
-                return View(
-                    title, fields, [f"({names} left out to fit; a pipe gets every column)"] * bool(count)
-                )
+                remark = f"({names} left out to fit; a pipe gets every column)"
+                return View(title, fields, [remark] if count else [])
     return View(title, [*labels, *figures.values()])
 
 
@@ -161,7 +160,8 @@ def _histogram_field(summary: Summary, shown: Sequence[ColumnResults]) -> tuple[
     if len(shown) == 1 and (own := summary.histograms[0]):
         column = shown[0].column
         low, high = (figure(reported(Fraction(end), column, summary.zone), column.unit) for end in own.ends)
-        remarks.append(f"(histograms run from {low} to {high}{', on a log scale' * own.logarithmic})")
+        scale = ", on a log scale" if own.logarithmic else ""
+        remarks.append(f"(histograms run from {low} to {high}{scale})")
     elif any(own and own.logarithmic for own in summary.histograms):
         remarks.append("(each column's histograms span its own values, on a log scale if it has a long tail)")
     return Field("histogram".ljust(BINS), _spaced(summary, cells), left=True), remarks

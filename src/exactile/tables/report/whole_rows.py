@@ -67,6 +67,5 @@ class WholeRows:
             return View(title, [ranked, *others])
         alike = [field for field in others if len(set(field.cells)) == 1]
         remark = "in every row: " + ", ".join(f"{field.title}={field.cells[0]}" for field in alike)
-        return View(
-            title, [ranked, *(field for field in others if field not in alike)], [remark] * bool(alike)
-        )
+        unlike = [field for field in others if field not in alike]
+        return View(title, [ranked, *unlike], [remark] if alike else [])

@@ -12,8 +12,9 @@ from exactile.percentiles.inference.judging import SIDES, Run, judge
 from exactile.percentiles.methods import Definition
 from exactile.tables.aggregate.pairing import Pair, Sample
 from exactile.tables.aggregate.percentiles import Selector
-from exactile.tables.report.changes_view import ChangeTable
-from exactile.tables.report.judging import Rules, run_of
+from exactile.tables.report.changes import Changes, Rules
+from exactile.tables.report.changes_view import caveats, grounds
+from exactile.tables.report.judging import run_of
 from exactile.tables.report.plots.canvas import (
     COLORS,
     FilePath,
@@ -33,7 +34,7 @@ _ROW_HEIGHT = 3.3  # in inches
 _VALUES_BEYOND = 4
 
 
-def write(path: FilePath, changes: ChangeTable, definition: Definition, budget: int) -> list[str]:
+def write(path: FilePath, changes: Changes, definition: Definition, budget: int) -> list[str]:
     """Gives notes on what the figure leaves out."""
     # A large change that is only noise must not crowd out a real one.
     rows = sorted(changes.rows, key=lambda row: row.comparison.verdict not in ("higher", "lower"))
@@ -42,9 +43,9 @@ def write(path: FilePath, changes: ChangeTable, definition: Definition, budget: 
         return ["no group has values on both sides, so no plot was written"]
     rules, drawn, notes = changes.rules, pairs[:_MOST_PAIRS], []
     caption = [
-        f"{', '.join(changes.grounds())}.",
+        f"{', '.join(grounds(changes))}.",
         "The band holds for each percentile by itself, and the bars for the whole table.",
-        *(f"{caveat[0].upper()}{caveat[1:]}." for caveat in changes.caveats()),
+        *(f"{caveat[0].upper()}{caveat[1:]}." for caveat in caveats(changes)),
     ]
     if len(drawn) < len(pairs):
         kept = f"the {len(drawn)} of {counted(len(pairs), 'group')} with the clearest changes"
@@ -75,7 +76,7 @@ def write(path: FilePath, changes: ChangeTable, definition: Definition, budget: 
                 axis,
             )
             label = shortened(", ".join(text or "(missing)" for text in pair.texts))
-            left.set_title(f"Distribution of {axis.name}" + f": {label}" * bool(label))
+            left.set_title(f"Distribution of {axis.name}{label and ': '}{label}")
     return notes
 
 
@@ -115,7 +116,7 @@ def _draw_change(
     axes: Any,
     pair: Pair,
     points: Sequence[tuple[Fraction, list[list[Run]]]],
-    changes: ChangeTable,
+    changes: Changes,
     axis: ValueAxis,
 ) -> None:
     rules = changes.rules
@@ -147,7 +148,8 @@ def _draw_change(
     draw_limits(axes, "y", {"threshold": least, "": -least})
     axes.margins(y=0.12)
     set_percentile_axis(axes)
-    axes.yaxis.set_major_formatter(lambda y, _: (f"{y:+,.12g}" if y else "0") + "%" * by_share)
+    suffix = "%" if by_share else ""
+    axes.yaxis.set_major_formatter(lambda y, _: f"{y:+,.12g}{suffix}" if y else f"0{suffix}")
     axes.set(
         title=shortened(f"Change: {verdicts}", 64),
         ylabel="change" if by_share else f"difference in {axis.label}",

@@ -56,9 +56,10 @@ class Plot:
         if len(drawn := drawn[:_MOST_COLUMNS]) < len(columns):
             self._leave_out(f"{len(drawn)} of {counted(len(columns), 'column')}", option("column"))
         title = ", ".join(own.shown.column.name for own in drawn)
-        title += f" by {', '.join(key.name for key in self.keys.by)}" * bool(
-            self.keys.by
-        ) + f" in {source}" * bool(source)
+        if self.keys.by:
+            title += f" by {', '.join(key.name for key in self.keys.by)}"
+        if source:
+            title += f" in {source}"
         over_time = self.keys.time is not None and len(self.keys.time.distinct) > 0
         with canvas(path, title, _ROW_HEIGHT * (1 + over_time) * len(drawn), self._caption) as drawing:
             for column, panel in zip(drawn, drawing.subfigures(len(drawn), squeeze=False).flat, strict=True):
@@ -79,7 +80,8 @@ class Plot:
         ]
         if len(groups) == 1:
             draw_histogram(axes["d"], groups[0], axis)
-            axes["d"].set_title(f"Distribution of {axis.name}" + f": {groups[0].label}" * bool(self.keys.by))
+            if self.keys.by:
+                axes["d"].set_title(f"Distribution of {axis.name}: {groups[0].label}")
         else:
             draw_cumulative(axes["d"], groups, axis)
         lines, labels = draw_tail(axes["t"], groups, axis), [group.label for group in groups]
