@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -75,6 +76,8 @@ def compare(
 
 
 def _runs_of(side: Any, name: str) -> Sequence[Any]:
+    if isinstance(side, str | os.PathLike):
+        raise TypeError(f"{name} is a path, and compare takes values; for files, use compare_files")
     side = list(side) if isinstance(side, Iterator) else side
     if isinstance(side, list | tuple):
         return side if side and _is_sample(side[0]) else [side]

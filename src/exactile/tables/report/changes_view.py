@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from exactile.notation.layout import Field, View
+from exactile.notation.layout import Field, View, fits
 from exactile.notation.measures import COUNT, MISSING
 from exactile.notation.numbers import number_text
 from exactile.notation.percentiles import percentile_label
@@ -18,7 +18,7 @@ from exactile.tables.report.changes import Change, Changes
 _MOST_NAMED = 6
 
 
-def view_of(changes: Changes, most_rows: int | None = None) -> View:
+def view_of(changes: Changes, width: int, most_rows: int | None = None) -> View:
     rows, digits, by_share = changes.rows[:most_rows], changes.digits, changes.rules.threshold.unit == "%"
     about = list(dict.fromkeys(row.pair.column.name for row in rows))
     labels = [
@@ -49,6 +49,11 @@ def view_of(changes: Changes, most_rows: int | None = None) -> View:
     ]
     if any(row.objection for row in rows):
         fields.append(Field("gate", ["fails" if row.objection else "" for row in rows], left=True))
+    if not fits(fields, width, 1):
+        # The verdict stays in the first block.
+        fields.sort(
+            key=lambda field: field.title in ("difference", "interval", "count") and not field.names_rows
+        )
     remarks = [*_reasons(rows, with_column), *caveats(changes), *filter(None, [changes.gate_reason])]
     return View(", ".join([*about, *grounds(changes)]), fields, remarks)
 

@@ -82,7 +82,7 @@ class Description:
             return summary_view.view_of(table, width, most_rows)
         from exactile.tables.report import changes_view
 
-        return changes_view.view_of(table, most_rows)
+        return changes_view.view_of(table, width, most_rows)
 
     def _remarks(self) -> list[str]:
         more = [f"... {len(self):,} rows in all"] if len(self) > _ROWS_PRINTED else []

@@ -8,7 +8,7 @@ import numpy as np
 
 from exactile.notation.options import option
 from exactile.notation.text import counted
-from exactile.percentiles.inference.judging import SIDES, Run, judge
+from exactile.percentiles.inference.judging import SIDES, Run, judge_once
 from exactile.percentiles.methods import Definition
 from exactile.tables.aggregate.pairing import Pair, Sample
 from exactile.tables.aggregate.percentiles import Selector
@@ -45,7 +45,11 @@ def write(path: FilePath, changes: Changes, definition: Definition, budget: int)
     caption = [
         f"{', '.join(grounds(changes))}.",
         "The band holds for each percentile by itself, and the bars for the whole table.",
-        *(f"{caveat[0].upper()}{caveat[1:]}." for caveat in caveats(changes)),
+        *(
+            f"{caveat[0].upper()}{caveat[1:]}."
+            for caveat in [*caveats(changes), changes.gate_reason]
+            if caveat
+        ),
     ]
     if len(drawn) < len(pairs):
         kept = f"the {len(drawn)} of {counted(len(pairs), 'group')} with the clearest changes"
@@ -129,7 +133,9 @@ def _draw_change(
         return np.where(np.isfinite(table), 100 * table, np.nan) if by_share else axis.of_reported(table)
 
     questions = [rules.question(pair, q, rules.confidence) for q, _ in points]
-    value, low, high = placed([judge(own, *sides) for own, (_, sides) in zip(questions, points, strict=True)])
+    value, low, high = placed(
+        [judge_once(own, *sides) for own, (_, sides) in zip(questions, points, strict=True)]
+    )
     steps = nines([q for q, _ in points])
     axes.fill_between(steps, low, high, color=COLORS[1], alpha=0.22, linewidth=0)
     axes.plot(steps, value, color=COLORS[1])
