@@ -134,7 +134,7 @@ def _draw_change(
 
     questions = [rules.question(pair, q, rules.confidence) for q, _ in points]
     value, low, high = placed(
-        [judge_once(own, *sides) for own, (_, sides) in zip(questions, points, strict=True)]
+        [judge_once(own, sides[0], sides[1]) for own, (_, sides) in zip(questions, points, strict=True)]
     )
     steps = nines([q for q, _ in points])
     axes.fill_between(steps, low, high, color=COLORS[1], alpha=0.22, linewidth=0)
