@@ -6,7 +6,10 @@ import numpy as np
 
 import reference
 from exactile.columns.column import Column
-from exactile.percentiles import engine
+from exactile.percentiles.options import read_options
+from exactile.percentiles.quantiles import Quantiles
+from exactile.percentiles.sources.pieces.source import Pieces
+from exactile.percentiles.statistics.percentiles import Percentiles
 
 PERCENTILES = [0, Fraction(1, 10), 1, 25, Fraction(100, 3), 50, 75, 95, Fraction(999, 10), 100]
 NUMERIC_TYPES = ["f8", "f4", "f2", "i8", "i4", "i2", "i1", "u8", "u4", "u2", "u1", "?"]
@@ -64,7 +67,12 @@ def assert_identical(actual, wanted):
         assert not np.signbit(np.asarray(actual)[np.asarray(actual) == 0]).any()
 
 
-def of_pieces(request, pieces, budget_bytes):
+def of_pieces(pieces, budget_bytes, percentiles, method="linear"):
     """The percentiles of all that `pieces()` yields, which is called once a pass."""
-    work = engine.over_pieces(request, Column(np.empty(0)), max(budget_bytes // 48, 1024))
-    return engine.run(work, lambda step: engine.fold_in_turn(pieces(), step)).table()[0]
+    source = Pieces.of(pieces, Column(np.empty(0)), max(budget_bytes // 48, 1024), verify=True)
+    return percentiles_of(source, percentiles, method).array()[0]
+
+
+def percentiles_of(source, percentiles, method="linear", **options):
+    options = read_options(method, "omit")._replace(**options)
+    return Percentiles(Quantiles.read(percentiles, 100)).solve(options, source)[0]

@@ -61,10 +61,11 @@ nb::tuple sieve_array(const Array& values, const Array& weights, std::optional<i
   });
 }
 
-nb::list list_typed_sums(const Array& values, const Array& weights, const Array& cuts) {
+nb::list list_typed_sums(const Array& values, const Array& weights, const Array& cuts, bool with_squares) {
   require(bool(weights), "each value needs a weight");
   const std::vector<DecimalSum> sums = unlocked([&] {
-    return typed_sums(one_slice(values, weights, {}), cuts.items<const int64_t>(), thread_limit());
+    return typed_sums(one_slice(values, weights, {}), cuts.items<const int64_t>(), thread_limit(),
+                      with_squares);
   });
   nb::list listed;
   for (size_t cell = 0; cell < sums.size(); ++cell) {

@@ -138,12 +138,13 @@ Sieved<T> sieve(const Slice& slice, Cells cells, size_t expected, size_t most_th
 template Sieved<int32_t> sieve(const Slice&, Cells, size_t, size_t);
 template Sieved<int64_t> sieve(const Slice&, Cells, size_t, size_t);
 
-std::vector<DecimalSum> typed_sums(const Slice& slice, std::span<const int64_t> cuts, size_t most_threads) {
+std::vector<DecimalSum> typed_sums(const Slice& slice, std::span<const int64_t> cuts, size_t most_threads,
+                                   bool with_squares) {
   std::vector<DecimalSum> whole;
   std::mutex merging;
   Chunks chunks(slice.values.size, kChunk);
   run_workers(std::min(most_threads, threads_for(slice.values.size, kChunk)), [&](size_t) {
-    std::vector<DecimalSum> sums(cuts.size() + 2);
+    std::vector<DecimalSum> sums(cuts.size() + 2 + with_squares);
     CellBlock block;
     double floats[kBlock], last = 0;
     Decimal typed{0, 0};  // of `last`: ties come mostly from weights that are all alike
@@ -159,6 +160,11 @@ std::vector<DecimalSum> typed_sums(const Slice& slice, std::span<const int64_t> 
             typed = wide ? shortest_decimal(floats[at]) : shortest_decimal(float(floats[at]));
           last = floats[at];
           sums[block.cells[at]].add(u128(typed.digits), typed.exponent);
+          if (!with_squares || block.cells[at] > cuts.size()) continue;
+          // In two parts, so that each sum has room for 2^40 weights.
+          const auto high = u128(typed.digits / 1'000'000'000), low = u128(typed.digits % 1'000'000'000);
+          sums.back().add(high * u128(typed.digits), 2 * typed.exponent + 9);
+          sums.back().add(low * u128(typed.digits), 2 * typed.exponent);
         }
       }
     }

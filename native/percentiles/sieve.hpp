@@ -31,8 +31,10 @@ struct Sieved {
 template <class T>
 Sieved<T> sieve(const Slice& slice, Cells cells, size_t expected, size_t most_threads);
 
-// The exact sum of the real weights, read as typed, in each cell and last of all among the NaNs.
-std::vector<DecimalSum> typed_sums(const Slice& slice, std::span<const int64_t> cuts, size_t most_threads);
+// The exact sum of the real weights, read as typed, in each cell and then among the NaNs. `with_squares` adds
+// one more sum: that of the square of each weight but the NaNs'.
+std::vector<DecimalSum> typed_sums(const Slice& slice, std::span<const int64_t> cuts, size_t most_threads,
+                                   bool with_squares = false);
 
 // Fills `counts` with how many of the ascending `sorted` are at or under each of `limits`.
 void count_at_or_under(std::span<const int64_t> sorted, std::span<const int64_t> limits,

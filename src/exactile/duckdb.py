@@ -18,10 +18,15 @@ import pyarrow.compute as pc
 from exactile.columns.column import Column
 from exactile.columns.ordinals import Array
 from exactile.columns.values import read_values
-from exactile.frames.questions import Question, of_slices, with_float_results
-from exactile.percentiles import engine
-from exactile.percentiles.statistics.layout import Layout
-from exactile.percentiles.statistics.per_row import Figures
+from exactile.columns.weights import read_weights
+from exactile.frames.questions import with_float_results
+from exactile.percentiles import pipeline
+from exactile.percentiles.options import read_options
+from exactile.percentiles.partition import Partition
+from exactile.percentiles.quantiles import Quantiles
+from exactile.percentiles.results import Results, as_floats
+from exactile.percentiles.sources.memory import Memory
+from exactile.percentiles.statistics.percentiles import Percentiles
 
 __all__ = ["register"]
 
@@ -121,8 +126,7 @@ def _answers(lists: Any, arguments: list[Any], read: Callable[[Any], Column], re
             raise ValueError("a quantile is NULL; give a number")
         if pa.types.is_float32(arguments[0].type.value_type):  # a FLOAT stands for its own short decimal
             quantiles = list(map(np.float32, quantiles))
-        request = engine.read_request(quantiles, scale, method, nan_policy, False, engine.NO_DEFAULT, False)
-        question = Question(request, of_slices(engine.percentiles))
+        statistic, options = Percentiles(Quantiles.read(quantiles, scale)), read_options(method, nan_policy)
         offsets, flat = _flattened(lists[rows])
         weighted = pa.types.is_struct(flat.type) and [field.name for field in flat.type] == [
             "value",
@@ -130,8 +134,9 @@ def _answers(lists: Any, arguments: list[Any], read: Callable[[Any], Column], re
         ]
         values, weights = flat.flatten() if weighted else (flat, None)
         column = read(values)
-        layout = Layout(column, question.weights(weights, column), offsets=offsets)
-        parts.append(_as_lists(question.compute(request, layout), result_type))
+        amounts = None if weights is None else read_weights(weights, beside=column)
+        (results,) = pipeline.answer(statistic, options, Memory(Partition(column, amounts, offsets=offsets)))
+        parts.append(_as_lists(results, result_type))
     return pa.concat_arrays(parts)
 
 
@@ -152,9 +157,12 @@ def _flattened(lists: Any) -> tuple[Array, Any]:
     return offsets, pc.list_flatten(lists)
 
 
-def _as_lists(figures: Figures, result_type: Any) -> Any:
+def _as_lists(results: Results, result_type: Any) -> Any:
     """As DuckDB's own, a group with no values gives NULL, not a list of them."""
-    groups, width = figures.values.shape
-    flat = pa.array(figures.values.reshape(-1).astype(result_type.to_pandas_dtype()))
-    empty = None if figures.missing is None else pa.array(figures.missing.any(axis=1))
+    groups, width = results.values.shape
+    values = results.values.reshape(-1)
+    if values.dtype.kind in "iu":
+        values = as_floats(values, "use DuckDB's own quantile_disc, or cast the column to DOUBLE")
+    flat = pa.array(values.astype(result_type.to_pandas_dtype()))
+    empty = None if results.missing is None else pa.array(results.missing.any(axis=1))
     return pa.ListArray.from_arrays(np.arange(groups + 1, dtype=np.int32) * width, flat, mask=empty)

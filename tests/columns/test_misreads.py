@@ -89,7 +89,7 @@ def test_xarray_weights_that_do_not_match(weights, message):
         ex.median(GRID, weights=weights)
 
 
-def test_pandas_objects_are_paired_by_position_with_a_warning_if_their_indexes_differ():
+def test_pandas_objects_are_paired_by_label():
     values, others = pd.Series([40.0, 30, 2, 1], index=[3, 2, 1, 0]), pd.Series([1, 1, 2, 2])
     calls = [
         lambda other: ex.percentile_by(values, other, 50).values.tolist(),
@@ -97,12 +97,9 @@ def test_pandas_objects_are_paired_by_position_with_a_warning_if_their_indexes_d
         lambda other: Tally(values, other).percentile(50),
         lambda other: ex.interp(35, values, other),
     ]
-    for call, wanted in zip(calls, [[35, 1.5], 2, 2, 1], strict=True):
-        with pytest.warns(UserWarning, match="indexes.*paired by position") as caught:
-            assert call(others) == wanted
-        assert [warning.filename for warning in caught] == [__file__]
-        with warnings.catch_warnings(action="error"):
-            assert call(others.set_axis(values.index)) == call(others.to_numpy()) == wanted
+    for call, by_label, by_position in zip(calls, [[1.5, 35], 30, 30, 2], [[35, 1.5], 2, 2, 1], strict=True):
+        assert call(others) == by_label
+        assert call(others.set_axis(values.index)) == call(others.to_numpy()) == by_position
 
 
 def test_gaps_among_times():
@@ -128,12 +125,9 @@ def test_times_in_several_units():
 @pytest.mark.parametrize("make", [list, pd.Series, pl.Series, pa.array])
 def test_a_time_without_a_zone_is_not_silently_taken_for_utc(make):
     zoned = make([DAY.replace(tzinfo=ZoneInfo("Asia/Tokyo"))])
-    for call, result, refuses in (
-        (lambda: ex.percentile_rank(zoned, DAY, kind="strict"), 100, make is list),
-        (lambda: ex.interp(DAY, zoned, [1], right=2), 2, make in (list, pd.Series)),
-    ):
-        with pytest.raises(TypeError, match="time zone") if refuses else pytest.warns(match="taken for UTC"):
-            assert call() == result
+    for call in (lambda: ex.percentile_rank(zoned, DAY), lambda: ex.interp(DAY, zoned, [1])):
+        with pytest.raises(TypeError, match="time zone"):
+            call()
 
 
 @given(st.lists(st.datetimes(dt.datetime(2, 1, 1), dt.datetime(9998, 1, 1)), min_size=1), st.integers(0, 100))
@@ -205,6 +199,9 @@ def test_a_frame_of_ids_and_floats(make, method):
     }
     wanted = [[reference.percentile(own, p, method) for own in columns.values()] for p in (30, 75)]
     assert ex.percentile(make(columns), [30, 75], axis=0, method=method, exact=True).tolist() == wanted
+    if method == "lower":
+        columns["id"] = [2**62, 2**62 + 2048, 2**62 + 1024]  # which float64 holds
+        wanted = [[reference.percentile(own, p, method) for own in columns.values()] for p in (30, 75)]
     found = ex.percentile(make(columns), [30, 75], axis=0, method=method)
     assert (found.dtype, found.tolist()) == (np.float64, [list(map(float, row)) for row in wanted])
 

@@ -93,29 +93,24 @@ def test_a_tally_keeps_its_first_unit(q):
         assert (parts(own.percentile(50)), parts(own.summary()["sum"])) == ((1.5, "km"), (7.5, "km"))
     assert tally.percentile_rank(q(1000, "m")) == 50
     for call in (lambda: tally.add(3.0), lambda: tally + Tally([1]), lambda: Tally([1]).add(q(1, "m"))):
-        with pytest.warns(UserWarning, match="no unit are taken to be in k?m"):
+        with pytest.raises(TypeError, match="no unit"):
             call()
     with pytest.raises(TypeError, match="unit"):
         tally + Tally(q([1], "s"))
-    assert parts(tally.percentile(50)) == (2, "km")
+    assert parts(tally.percentile(50)) == (1.5, "km")
 
 
-def test_a_bare_number_is_taken_to_be_in_the_unit_beside_it(q):
+def test_a_bare_number_beside_a_quantity_is_refused(q):
     knots = q([1, 2, 3], "km")
-    for call, result in (
-        (lambda: ex.interp(1.5, knots, [10, 20, 40]), 15),
-        (lambda: ex.interp(q(1.5, "km"), [1, 2, 3], [10, 20, 40]), 15),
-        (lambda: ex.interp(9, [1, 2, 3], knots, right=5), q(5, "km")),
-        (lambda: ex.percentile_rank([1, 3], q(2, "km")), 50),
-        (lambda: ex.percentile_rank(q([1, 3], "km"), 2), 50),
-        (lambda: ex.median([1, q(3, "km")]), q(2, "km")),
-        (lambda: ex.Curve([(0, 0), (2, 1)])(q([1], "km")), 0.5),
+    for call in (
+        lambda: ex.interp(1.5, knots, [10, 20, 40]),
+        lambda: ex.interp(q(1.5, "km"), [1, 2, 3], [10, 20, 40]),
+        lambda: ex.interp(9, [1, 2, 3], knots, right=5),
+        lambda: ex.median([1, q(3, "km"), q(3, "m")]),
+        lambda: ex.Curve([(0, 0), (2, 1)])(q([1], "km")),
     ):
-        with pytest.warns(UserWarning, match="no unit are taken to be in km") as caught:
-            assert call() == result
-        assert caught[0].filename == __file__
-    with pytest.raises(TypeError, match="no unit, beside km and m"):
-        ex.median([1, q(3, "km"), q(3, "m")])
+        with pytest.raises(TypeError, match="no unit meets one in"):
+            call()
 
 
 def test_units_that_do_not_convert_are_refused(q):
@@ -136,5 +131,5 @@ def test_windows_and_statistics_keep_the_unit(q):
     lacking, first = ex.rolling(lengths[:2], 2).median(default=None)
     assert (lacking, parts(first)) == (None, (1.5, "km"))
     assert ex.rolling([1, 2, 3, 4], q(1500, "m"), times=lengths).median().tolist() == [1, 1.5, 3, 4]
-    with pytest.warns(UserWarning, match="the window: .* in km"):
+    with pytest.raises(TypeError, match="the window: a number with no unit"):
         ex.rolling([1, 2, 3, 4], 1.5, times=lengths)

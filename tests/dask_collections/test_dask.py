@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 
 import exactile as ex
 import reference
-from exactile.percentiles.dask import grouping, partitions
+from exactile.percentiles.sources.dask import grouping, partitions
 from samples import PERCENTILES, SHAPES, assert_identical, expected
 
 PS = [0, 25, 50, 99.9]
@@ -236,9 +236,9 @@ def test_values_stay_with_their_own_keys_and_weights(log, step, tmp_path):
     assert ex.percentile(frame.x, 40, weights=frame.n) == ex.percentile(log.x, 40, weights=log.n)
 
 
-def test_arrays_that_were_each_sorted_by_themselves_get_a_warning(log):
+def test_arrays_that_were_each_sorted_by_themselves_are_refused(log):
     frame = dd.from_pandas(log.assign(row=np.arange(len(log)) * 7919 % 100_003), 6).set_index("row")
-    with pytest.warns(UserWarning, match="tied rows may not line up"):
+    with pytest.raises(ValueError, match="own shuffle or sort"):
         groups = ex.percentile_by(frame.x.values, frame.k.values, 90)
     assert groups.values.tolist() == ex.percentile_by(log.x, log.k, 90).values.tolist()
 

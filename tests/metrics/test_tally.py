@@ -261,7 +261,7 @@ def test_the_count_never_wraps():
 
 def test_no_answer():
     for tally, p, method, words in (
-        (Tally(), 50, "linear", "empty"),
+        (Tally(), 50, "linear", "no values"),
         (Tally([1]), 101, "linear", "outside"),
         (Tally([1, 2]), 99, "excel.exc", "undefined"),
     ):

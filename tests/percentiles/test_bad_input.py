@@ -78,4 +78,4 @@ def test_the_environment_chooses_the_instruction_set_and_threads():
 def test_importing_loads_numpy_and_nothing_heavier():
     code = "import sys, numpy; old = {*sys.modules}; from exactile import *; print(*{*sys.modules} - old)"
     loaded = {name.partition(".")[0] for name in run_python(code).stdout.split()}
-    assert loaded - set(sys.stdlib_module_names) - {"numpy"} == {"exactile"}
+    assert loaded - set(sys.stdlib_module_names) - {"numpy"} == {"exactile", "lazy_loader"}

@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 
 import exactile as ex
 import reference
+from exactile.columns.key_types import key_type
 
 LONGEST = np.longdouble if np.dtype(np.longdouble).itemsize > 8 else np.float64
 BIG = 2**53 + 1
@@ -125,9 +126,9 @@ def test_nothing_left():
     assert np.isnat(ex.nanmedian(np.array(["NaT"], "M8[s]")))
     assert ex.median(pd.Series([pd.NaT], dtype="datetime64[ns, UTC]")) is pd.NaT
     assert ex.median([None], default="none") == "none"
-    with pytest.raises(ValueError, match="int64 has no NaN"):
+    with pytest.raises(ValueError, match="type has no NaN"):
         ex.median(np.ma.array([1], mask=[1]), method="lower")
-    with pytest.raises(ValueError, match="Fraction has no NaN"):
+    with pytest.raises(ValueError, match="type has no NaN"):
         ex.median([[Fraction(1)], [None]], axis=1)
 
 
@@ -171,6 +172,8 @@ def test_times(values, middle):
     same(result, middle)
     assert (getattr(result, "dtype", None), str(result)) == (getattr(middle, "dtype", None), str(middle))
     assert ex.percentile(values, [50])[0] == middle
+    if isinstance(middle, np.datetime64) and key_type(values).zone:
+        middle = pd.Timestamp(middle, tz="UTC")
     assert ex.percentile_rank(values, middle) == 50 or values[0] == np.timedelta64(-3, "D")
 
 

@@ -12,18 +12,19 @@ import pytest
 import exactile as ex
 import reference
 from exactile import _kernel
+from exactile.columns.numbers import exact_at
 from exactile.columns.values import read_values
 from exactile.columns.weights import read_weights
 from exactile.exact.numbers import share
-from exactile.percentiles import engine
 from exactile.percentiles.methods import DEFINITIONS
-from samples import SHAPES, any_bits, assert_identical, expected
+from exactile.percentiles.options import Options
+from exactile.percentiles.partition import Partition
+from exactile.percentiles.quantiles import Quantiles
+from exactile.percentiles.sources.memory import Memory
+from exactile.percentiles.sources.pieces.source import Pieces
+from samples import SHAPES, any_bits, assert_identical, expected, percentiles_of
 
 PS = [0, 10, 50, 95, 100]
-
-
-def request_for(ps, method="linear", default=np.nan):
-    return engine.read_request(list(ps), 100, method, "omit", False, default, True)
 
 
 def segments(weighted):
@@ -36,7 +37,9 @@ def segments(weighted):
     counts = rng.integers(0, 4, size) if weighted else np.ones(size, int)
     held = [values[a:b].filled(np.nan).repeat(counts[a:b]) for a, b in itertools.pairwise(offsets)]
     weights = read_weights(counts, None) if weighted else None
-    return engine.Slices(read_values(values), weights, offsets), [np.sort(own[own == own]) for own in held]
+    return Memory(Partition(read_values(values), weights, offsets=offsets)), [
+        np.sort(own[own == own]) for own in held
+    ]
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -44,8 +47,8 @@ def segments(weighted):
 def test_segments(driver, method, weighted):
     slices, held = segments(weighted)
     before = slices.column.values.tobytes()
-    results = engine.percentiles(request_for(PS, method), slices)
-    assert_identical(results.table(), np.array([expected(own, PS, method) for own in held]))
+    results = percentiles_of(slices, PS, method, default=np.nan)
+    assert_identical(results.array(np.nan), np.array([expected(own, PS, method) for own in held]))
     assert results.counts.tolist() == [len(own) for own in held]
     assert slices.column.values.tobytes() == before
 
@@ -53,56 +56,43 @@ def test_segments(driver, method, weighted):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_values_at_ranks(driver, weighted):
     slices, held = segments(weighted)
-    found = engine.at_ranks(slices, lambda counts: np.c_[counts // 3, counts - 1, counts + 5, 0 * counts - 1])
-    assert found.counts.tolist() == [len(own) for own in held]
-    for own, values, exact in zip(held, found.table(), found.exact(), strict=True):
+    census, found = slices.ranked(lambda counts: np.c_[counts // 3, counts - 1, counts + 5, 0 * counts - 1])
+    assert census.counts.tolist() == [len(own) for own in held]
+    for own, ordinals in zip(held, found, strict=True):
         if len(own):
-            assert values.tolist() == exact.tolist() == own[[len(own) // 3, -1, -1, 0]].tolist()
+            assert exact_at(census.column, ordinals) == own[[len(own) // 3, -1, -1, 0]].tolist()
 
 
 def test_neighbours_give_the_exact_answer():
     slices, held = segments(weighted=True)
-    found = engine.neighbours(request_for(PS), slices)
-    (numerators, denominators, defined), low, high = (
-        found.fractions(),
-        found.lower.exact(),
-        found.upper.exact(),
-    )
-    answers = low + (high - low) * numerators / np.array(denominators)
-    for own, row, flags in zip(held, answers, defined, strict=True):
-        assert row[flags].tolist() == [reference.percentile(own, p) for p in PS if len(own)]
+    _, answers = slices.exact_quantiles(Options(), Quantiles.read(PS, 100))
+    assert answers.tolist() == [[reference.percentile(own, p) for p in PS] for own in held]
 
 
 @pytest.mark.parametrize("scale", [1, 2**61, 10**30])
 def test_ranks_among_huge_counts(scale):
     weights = read_weights([scale, 2 * scale, 3 * scale], None)
-    slices = engine.Slices(read_values([Decimal("0.3"), Decimal("0.1"), Decimal("0.2")]), weights)
-    found = engine.at_ranks(slices, lambda counts: np.c_[counts // 3 - 1, counts // 3, counts - 1])
-    assert found.table().tolist() == [[Decimal("0.1"), Decimal("0.2"), Decimal("0.3")]]
-    assert found.counts.tolist() == [6 * scale]
+    slices = Memory(Partition(read_values([Decimal("0.3"), Decimal("0.1"), Decimal("0.2")]), weights))
+    census, found = slices.ranked(lambda counts: np.c_[counts // 3 - 1, counts // 3, counts - 1])
+    assert exact_at(census.column, found[0]) == [Decimal("0.1"), Decimal("0.2"), Decimal("0.3")]
+    assert census.counts.tolist() == [6 * scale]
 
 
 def test_ranks_in_pieces():
     values = np.random.default_rng(2).normal(size=30_000)
     values[::7] = np.nan
-    work = engine.ranks_in_pieces(lambda counts: np.c_[counts // 4, counts], read_values(values[:0]), 1024)
-    found = engine.run(work, lambda step: engine.fold_in_turn([(p, None) for p in np.split(values, 3)], step))
+    source = Pieces.of(lambda: [(piece, None) for piece in np.split(values, 3)], read_values(values), 1024)
+    census, found = source.ranked(lambda counts: np.c_[counts // 4, counts])
     ordered = np.sort(values[values == values])
-    assert found.values().tolist() == [[ordered[len(ordered) // 4], ordered[-1]]]
-
-
-def test_real_weights_have_no_ranks():
-    slices = engine.Slices(read_values([1, 2]), read_weights([0.5, 1], None))
-    with pytest.raises(ValueError, match=r"0\.5 is not a whole number"):
-        engine.at_ranks(slices, lambda counts: counts[:, None] // 2)
+    assert exact_at(census.column, found[0]) == [ordered[len(ordered) // 4], ordered[-1]]
 
 
 def test_one_segment_among_many_holds_most_values(threads):
     values = np.random.default_rng(3).normal(size=700_000)
     offsets = np.r_[0:50_000:100, 650_000:700_001:5000]
-    ours = engine.percentiles(request_for([30], "lower"), engine.Slices(read_values(values), None, offsets))
+    ours = percentiles_of(Memory(Partition(read_values(values), offsets=offsets)), [30], "lower")
     parts = np.split(values, offsets[1:-1])
-    assert ours.table()[:, 0].tolist() == [np.sort(part)[(len(part) - 1) * 3 // 10] for part in parts]
+    assert ours.array()[:, 0].tolist() == [np.sort(part)[(len(part) - 1) * 3 // 10] for part in parts]
 
 
 @pytest.mark.parametrize("deviations", [3.5, 0], ids=["caught", "missed"])
@@ -132,9 +122,9 @@ def test_the_kernel_reads_a_quantile_as_python_does(scale):
     simple = np.r_[rng.integers(1, bottoms + 1) / bottoms, 1 / bottoms] * scale
     nudged = np.minimum(simple + rng.integers(-6, 7, len(simple)) * scale * 2.0**-53, scale)
     numbers = np.r_[simple, nudged, scale * 10 ** rng.uniform(-15, 0, 500), 0, -0.0, scale].tolist()
-    quantiles = engine.read_request(numbers, scale, 7, None, False, engine.NO_DEFAULT, False).quantiles
-    assert not isinstance(quantiles, tuple)  # as Python would have given
-    assert list(quantiles) == [share(number, scale) for number in numbers]
+    quantiles = Quantiles.read(numbers, scale)
+    assert type(quantiles) is not Quantiles  # as Python would have given
+    assert list(quantiles.fractions) == [share(number, scale) for number in numbers]
 
 
 @pytest.mark.parametrize("method", reference.METHODS)

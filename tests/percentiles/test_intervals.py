@@ -114,13 +114,13 @@ def test_axes_with_gaps_and_nans():
 
 def test_weights_are_counts():
     counts = [n % 4 for n in range(20)]
-    assert limits(ex.percentile_interval(SQUARES, 60, weights=counts)) == plain_limits(
+    assert limits(ex.percentile_interval(SQUARES, 60, weights=counts, weighting="counts")) == plain_limits(
         np.repeat(SQUARES, counts), 60
     )
-    many = ex.percentile_interval(SQUARES, 50, weights=[10**17] * 20)
+    many = ex.percentile_interval(SQUARES, 50, weights=[10**17] * 20, weighting="counts")
     assert (many.low, many.high, many.count) == (100, 121, 2 * 10**18)
     with pytest.raises(ValueError, match=r"0\.5 is not a whole number"):
-        ex.percentile_interval(SQUARES, 50, weights=[0.5] * 20)
+        ex.percentile_interval(SQUARES, 50, weights=[0.5] * 20, weighting="counts")
 
 
 def test_by_group():
@@ -149,13 +149,13 @@ def test_a_tally():
     assert limits(tally.percentile_interval([50, 95]), 1) == plain_limits(SQUARES * 2, 95)
     assert ex.percentile_interval(tally, 50) == ex.percentile_interval([float(n) for n in SQUARES * 2], 50)
     assert Tally().percentile_interval(50, default=None).value is None
-    with pytest.raises(ValueError, match="empty tally"):
+    with pytest.raises(ValueError, match="no values"):
         Tally().percentile_interval(50)
 
 
 def test_dask(monkeypatch):
     da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
-    monkeypatch.setattr("exactile.percentiles.dask.grouping.LEAST_TASK_ROWS", 500)
+    monkeypatch.setattr("exactile.percentiles.sources.dask.grouping.LEAST_TASK_ROWS", 500)
     rng = np.random.default_rng(4)
     frame = pd.DataFrame(
         {"v": rng.normal(size=3000), "k": rng.geometric(0.7, 3000), "w": rng.integers(0, 3, 3000)}
@@ -163,7 +163,10 @@ def test_dask(monkeypatch):
     frame.loc[::17, "v"] = np.nan
     parts, grid = dd.from_pandas(frame, 4), rng.integers(0, 999, (100, 6))
     for found, expected in [
-        [ex.percentile_interval(own.v, [50, 99], weights=own.w) for own in (parts, frame)],
+        [
+            ex.percentile_interval(own.v, [50, 99], weights=own.w, weighting="counts")
+            for own in (parts, frame)
+        ],
         [ex.percentile_interval(own.v, [50, 99], by=own.k) for own in (parts, frame)],
         [ex.percentile_interval(own, 50, axis=0) for own in (da.from_array(grid, (30, 2)), grid)],
     ]:

@@ -11,10 +11,19 @@ import exactile as ex
 import reference
 from exactile import _kernel
 from exactile.columns.column import Column
-from exactile.percentiles import engine
-from exactile.percentiles.engine import passes
-from exactile.percentiles.methods import DEFINITIONS
-from samples import NUMERIC_TYPES, PERCENTILES, SHAPES, any_bits, assert_identical, expected, of_pieces
+from exactile.percentiles.partition import Partition
+from exactile.percentiles.sources.memory import Memory
+from exactile.percentiles.sources.pieces import passes
+from samples import (
+    NUMERIC_TYPES,
+    PERCENTILES,
+    SHAPES,
+    any_bits,
+    assert_identical,
+    expected,
+    of_pieces,
+    percentiles_of,
+)
 
 # Around the vector widths, the small sorts, the partition's blocks, the pivot sample, the stack
 # buffer, the sieve's blocks, the release of the GIL and the kernel's own brackets.
@@ -94,9 +103,8 @@ def test_a_misleading_sample_of_pieces_changes_no_answer(isa, monkeypatch, shape
 
     monkeypatch.setattr(passes, "take_sample", misleading)
     few = SHAPES[shape](np.random.default_rng(4), 20_000)
-    request = engine.Request(engine.read_quantiles(PERCENTILES), DEFINITIONS["linear"])
     pieces = [(piece, None) for piece in np.array_split(few, 3)]
-    assert_identical(of_pieces(request, lambda: pieces, budget_bytes=1), expected(few, PERCENTILES))
+    assert_identical(of_pieces(lambda: pieces, 1, PERCENTILES), expected(few, PERCENTILES))
     assert calls
 
 
@@ -182,8 +190,7 @@ def test_text_numbers_interpolate_as_decimals():
             SHAPES["all-exponents"](rng, 200).reshape(-1, 2),
         ]
     )
-    request = engine.Request(engine.read_quantiles([50, 99.9]), DEFINITIONS["linear"], typed=True)
-    ours = engine.percentiles(request, engine.Slices(Column(pairs))).table()
+    ours = percentiles_of(Memory(Partition(Column(pairs), axes=(1,))), [50, 99.9], as_written=True).array()
     decimals = [[Fraction(repr(x)) for x in pair] for pair in pairs.tolist()]
     assert ours.tolist() == [
         [float(reference.percentile(pair, p)) for p in (50, "99.9")] for pair in decimals

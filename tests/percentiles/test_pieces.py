@@ -7,8 +7,6 @@ import numpy as np
 import pytest
 
 import exactile as ex
-from exactile.percentiles.engine import Request, read_quantiles
-from exactile.percentiles.methods import DEFINITIONS
 from samples import PERCENTILES, SHAPES, assert_identical, expected, of_pieces
 
 
@@ -16,8 +14,7 @@ def in_pieces(values, ps, weights=None, method="linear", budget=1):
     ends = [0, 0, 1, 7, 7, len(values) // 3, len(values) // 2, len(values)]
     pieces = [(values[a:b], None if weights is None else weights[a:b]) for a, b in itertools.pairwise(ends)]
     passes = []
-    request = Request(read_quantiles(ps), DEFINITIONS[method], omit_nan=True)
-    return of_pieces(request, lambda: passes.append(1) or pieces, budget), len(passes)
+    return of_pieces(lambda: passes.append(1) or pieces, budget, ps, method), len(passes)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -52,4 +49,4 @@ def test_a_source_that_changes_is_an_error():
         return [(values, None)]
 
     with pytest.raises(ValueError, match="different data on a second pass"):
-        of_pieces(Request(read_quantiles(50), DEFINITIONS["linear"]), pieces, 10**6)
+        of_pieces(pieces, 10**6, 50)

@@ -28,7 +28,8 @@ class ResultType:
         """For a type of times, that of one less another."""
         tick = self.round(Fraction(1)) - self.round(Fraction(0))
         dtype = np.dtype(self.dtype.str.replace("M8", "m8"))
-        return ResultType("timedelta", dtype, lambda ticks: round(ticks) * tick)
+        not_a_time = np.array("NaT", dtype)[()] if dtype.kind == "m" else None
+        return ResultType("timedelta", dtype, lambda ticks: round(ticks) * tick, not_a_time)
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,11 @@ class PythonBox(Box):
 PLAIN, PYTHON = Box(), PythonBox()
 
 
+def is_local(zone: Any) -> bool:
+    """Whether `zone`, a name or an object, is a time zone other than UTC."""
+    return zone is not None and str(zone).upper() not in ("UTC", "ETC/UTC", "+00:00")
+
+
 @dataclass(frozen=True)
 class Column:
     values: Array
@@ -82,7 +88,8 @@ class Column:
     ladder: Ladder | None = None
     box: Box = PLAIN
     nan_means_missing: bool = False
-    zoned: bool | None = None  # None where it can't be told, as NumPy's timestamps may be of either kind
+    zoned: bool | None = None  # None for NumPy's timestamps, in which results from a zone come back as UTC
+    is_local: bool = False  # whether that zone is another than UTC
     labels: Any = None  # the pandas or xarray object that names the entries
     objects: Sequence[Any] | None = None  # the entries as given, where `values` hides their types
 
@@ -91,10 +98,17 @@ class Column:
         return self.ladder.time_type is not None if self.ladder else self.values.dtype.kind in "mM"
 
     def reshaped(self, shape: tuple[int, ...]) -> "Column":
-        if shape == self.values.shape:
-            return self
-        absent = None if self.absent is None else self.absent.reshape(shape)
-        return replace(self, values=self.values.reshape(shape), absent=absent)
+        return self if shape == self.values.shape else self.map(lambda array: array.reshape(shape))
+
+    def map(self, change: Callable[[Array], Array]) -> "Column":
+        """With the values and their mask rearranged by `change`."""
+        absent = None if self.absent is None else change(self.absent)
+        return replace(self, values=change(self.values), absent=absent)
+
+    def empty(self, dtype: DType | None = None) -> "Column":
+        """No values of this kind, in their own machine type or in `dtype`."""
+        values = np.empty(0, self.values.dtype if dtype is None else dtype)
+        return replace(self, values=values, absent=None, labels=None, objects=None)
 
     def gaps_and_nans(self) -> Array:
         """Where an entry is absent, NaN or NaT."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from exactile.columns.column import Column
+from exactile.columns.column import Column, is_local
 from exactile.columns.decimals import wide_numbers
 from exactile.columns.frames import chunked
 
@@ -32,7 +32,9 @@ def read_polars(series: Any, keep_rows: bool = True) -> Column | None:
     if dtype.is_float() or dtype in (pl.Date, pl.Duration):
         return Column(series.to_numpy(), absent)
     if dtype == pl.Datetime:
-        return Column(series.to_numpy(), absent, zoned=dtype.time_zone is not None)
+        return Column(
+            series.to_numpy(), absent, zoned=dtype.time_zone is not None, is_local=is_local(dtype.time_zone)
+        )
     if dtype == pl.Boolean or (dtype.is_integer() and str(dtype) != "UInt128"):
         return Column((series.fill_null(strategy="zero") if nulls else series).to_numpy(), absent)
     return None
@@ -72,7 +74,7 @@ def read_arrow(array: Any, keep_rows: bool = True) -> Column | None:
         filled = array if absent is None else array.fill_null(pa.scalar(0).cast(kind))
         return Column(np.asarray(filled), absent)
     if types.is_timestamp(kind):
-        return Column(np.asarray(array), absent, zoned=kind.tz is not None)
+        return Column(np.asarray(array), absent, zoned=kind.tz is not None, is_local=is_local(kind.tz))
     if types.is_floating(kind) or types.is_date(kind) or types.is_duration(kind):
         return Column(np.asarray(array), absent)
     return None

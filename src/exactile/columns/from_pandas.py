@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from exactile.columns.column import Box, Column
+from exactile.columns.column import Box, Column, is_local
 from exactile.columns.from_arrow import read_arrow
 from exactile.columns.numbers import holds_whole_floats
 from exactile.columns.objects import is_nan
@@ -68,7 +68,13 @@ def read_pandas(series: Any) -> Column | None:
         return column and replace(column, box=PandasTimeBox(zone), nan_means_missing=True)
     if isinstance(dtype, pd.DatetimeTZDtype):
         times = pd.DatetimeIndex(series).tz_convert(None).to_numpy()
-        return Column(times, box=PandasTimeBox(dtype.tz), nan_means_missing=True, zoned=True)
+        return Column(
+            times,
+            box=PandasTimeBox(dtype.tz),
+            nan_means_missing=True,
+            zoned=True,
+            is_local=is_local(dtype.tz),
+        )
     if isinstance(dtype, pd.CategoricalDtype):
         if (categories := read_pandas(dtype.categories)) is None:
             return None

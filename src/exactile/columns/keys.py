@@ -60,14 +60,24 @@ def key_columns(keys: Any) -> list[Any] | None:
     return list(keys) if nested and isinstance(keys, tuple) else None
 
 
-def code_columns(columns: Sequence[Any], beside: Column | None = None) -> Coded:
-    """The keys of the values `beside`, which may be spread over several columns."""
+def code_keys(by: Any, values: Column, axis: int = 0) -> Coded:
+    """The argument `by`, with a key for each of the values along `axis`."""
+    several = key_columns(by)
+    columns = [by] if several is None else several
+    if library_of(values.labels) == "pandas" or values.values.ndim == 1:
+        columns = [paired_with(values.labels, column, "keys", axes=(axis,)) for column in columns]
+    coded, rows = code_columns(columns), values.values.shape[axis]
+    if len(coded.codes) != rows:
+        raise ValueError(f"{rows:,} values don't match {len(coded.codes):,} keys; give one key for each row")
+    return coded
+
+
+def code_columns(columns: Sequence[Any]) -> Coded:
+    """Keys that may be spread over several columns."""
     if not columns:
         raise ValueError("there are no key columns; give at least one")
-    labels = None if beside is None else beside.labels
-    if labels is None or labels.ndim > 1:
-        labels = next((column for column in columns if hasattr(column, "iloc")), None)
-    columns = [paired_with(labels, column, "keys") for column in columns]
+    labelled = next((column for column in columns if hasattr(column, "iloc")), None)
+    columns = [paired_with(labelled, column, "keys", "other keys") for column in columns]
     coded, *others = map(_code_column, columns)
     for other in others:
         if len(other.codes) != len(coded.codes):
@@ -96,13 +106,9 @@ def _pair(major: Coded, minor: Coded) -> Coded:
     pairs *= minor.span
     pairs += minor.groups(pairs.dtype)
     joint = Coded(pairs, 0, span, lambda groups: (groups,)) if narrow else _code_machine_keys(Column(pairs))
-    # The function keeps these, and so lets the codes go.
-    joint_labels, major_labels, minor_labels, minor_span = (
-        joint.labels,
-        major.labels,
-        minor.labels,
-        minor.span,
-    )
+    # `labels` must not refer to `major` and `minor` themselves, or it would keep their codes in memory.
+    joint_labels, major_labels = joint.labels, major.labels
+    minor_labels, minor_span = minor.labels, minor.span
 
     def labels(groups: Array) -> tuple[Array, ...]:
         high, low = np.divmod(joint_labels(groups)[0], minor_span)

@@ -1,34 +1,39 @@
-"""Pairing two labelled containers: xarray's by name, and pandas' by position with a warning."""
+"""Pairing two labelled containers of one library: pandas' by index, and xarray's by dimension."""
 
 import re
 from typing import Any
 
-from exactile.columns.caller import warn
 from exactile.columns.frames import library_of
 
 
-def paired_with(labels: Any, source: Any, name: str, others: str = "values") -> Any:
-    """`source`, which is called `name`, laid out as the column with these `labels` is."""
+def paired_with(
+    labels: Any, source: Any, name: str, others: str = "values", axes: tuple[int, ...] = (0,)
+) -> Any:
+    """`source`, which is called `name`, laid out as the column with these `labels` is.
+
+    A series beside a frame runs along the first of `axes`.
+    """
     library = library_of(source)
     if labels is None or library != library_of(labels):
         return source
     if library == "xarray":
         return _by_dimension(labels, source, name)
-    if hasattr(source, "iloc") and _indexes_differ(labels, source):
-        warn(
-            f"the indexes of the {others} and the {name} differ, and their rows are paired by position; "
-            f"to pair them by label, reindex the {name}, and to keep positions pass .to_numpy()"
-        )
+    if library != "pandas" or not (hasattr(source, "iloc") and hasattr(labels, "iloc")):
+        return source
+    wanted = labels.axes if source.ndim == labels.ndim else [labels.axes[axes[0] if axes else 0]]
+    for axis, index in enumerate(wanted):
+        own = source.axes[axis]
+        if own.equals(index):
+            continue
+        places = own.get_indexer(index) if own.is_unique else None
+        if places is None or (places < 0).any():
+            fault = "has repeats" if places is None else f"lacks {index[places < 0].tolist()[0]!r}"
+            raise ValueError(
+                f"the {name} can't be paired with the {others} by label, since their index {fault}; "
+                "give both one index, or pass .to_numpy() to pair them by position"
+            )
+        source = source.take(places, axis=axis)
     return source
-
-
-def _indexes_differ(labels: Any, source: Any) -> bool:
-    if source.ndim == labels.ndim:
-        pairs = zip(labels.axes, source.axes, strict=True)
-        return labels.shape == source.shape and not all(ours.equals(theirs) for ours, theirs in pairs)
-    # A series beside a frame runs along either of its axes, and a frame of keys along the series.
-    axes = [axis for axis in labels.axes if len(axis) == len(source.index)]
-    return bool(axes) and not any(axis.equals(source.index) for axis in axes)
 
 
 def _by_dimension(labels: Any, source: Any, name: str) -> Any:

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from exactile.columns.column import Column
-from exactile.columns.ordinals import Array
-from exactile.exact.numbers import Exact, datum
+from exactile.columns.ordinals import Array, from_ordinals
+from exactile.exact.numbers import Exact, datum, typed
 
 # Every integer of this size or less is a float64.
 WHOLE_FLOATS = 2**53
@@ -30,6 +30,15 @@ def exact_items(column: Column) -> list[Exact | None]:
         return list(map(exact, values.tolist()))
     pairs = zip(values.tolist(), column.absent.ravel().tolist(), strict=True)
     return [None if absent else exact(item) for item, absent in pairs]
+
+
+def exact_at(column: Column, ordinals: Array, as_written: bool = False) -> list[Exact]:
+    """What ordinals of this column stand for, a time being its ticks. A float64 may be read `as_written`."""
+    if column.ladder:
+        return list(map(column.ladder.value_at, ordinals.tolist()))
+    dtype = column.values.dtype
+    values = ordinals if dtype.kind in "mM" else from_ordinals(ordinals, dtype)
+    return list(map(typed if as_written and dtype.itemsize == 8 else datum, values.tolist()))
 
 
 def holds_whole_floats(column: Column) -> bool:

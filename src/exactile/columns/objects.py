@@ -16,7 +16,7 @@ import numpy as np
 from exactile import _kernel
 from exactile.columns.column import PLAIN, RUNG_TYPE, Box, Column, Ladder, ResultType
 from exactile.columns.ordinals import Array, DType
-from exactile.exact.numbers import datum
+from exactile.exact.numbers import Exact, brief, datum
 from exactile.exact.rounding import to_decimal, to_float, to_width
 
 OBJECT = np.dtype(object)
@@ -30,6 +30,22 @@ _FLOATS = (float, np.floating)
 
 def float_type(dtype: DType) -> ResultType:
     return ResultType(dtype.name, dtype, lambda value: to_width(value, dtype), dtype.type("nan"))
+
+
+def picked_float64(remedy: str) -> ResultType:
+    """For a value that a definition picks, which must not turn into another integer."""
+
+    def unchanged(value: Exact) -> float:
+        nearest = to_float(value)
+        if isinstance(value, Fraction) and value.denominator == 1 and nearest != value:
+            raise unheld_integer(value.numerator, remedy)
+        return nearest
+
+    return replace(FLOAT64, round=unchanged)
+
+
+def unheld_integer(picked: int, remedy: str) -> ValueError:
+    return ValueError(f"the definition picks {brief(picked)}, which float64 results can't hold; {remedy}")
 
 
 def pandas_gap() -> Any:
@@ -128,6 +144,7 @@ def _read_exact_numbers(items: Sequence[Any], types: set[type], nan_means_missin
         picked, interpolated = INT, FLOAT64
     else:
         decimal = _all(types, (numbers.Integral, np.bool_, Decimal))
-        picked = interpolated = FLOAT64 if floats else DECIMAL if decimal else FRACTION
+        interpolated = FLOAT64 if floats else DECIMAL if decimal else FRACTION
+        picked = picked_float64("pass exact=True") if floats else interpolated
     comparable = types <= {int, Decimal} or types <= {int, float, Fraction}
     return rank_on_ladder(items if comparable else [datum(item) for item in items], picked, interpolated)

@@ -25,13 +25,18 @@ def stack(parts: Sequence[Column]) -> Column | None:
         for row, part in enumerate(parts):
             absent[row] = False if part.absent is None else part.absent
     first = parts[0]
-    return Column(np.array(arrays, dtype), absent, box=first.box, zoned=first.zoned)
+    return Column(
+        np.array(arrays, dtype),
+        absent,
+        box=first.box,
+        zoned=first.zoned,
+        is_local=any(part.is_local for part in parts),
+    )
 
 
 def transposed(table: Column) -> Column:
     """The first two axes swapped, as when a frame's columns were stacked as rows."""
-    absent = None if table.absent is None else table.absent.swapaxes(0, 1)
-    return replace(table, values=table.values.swapaxes(0, 1), absent=absent, objects=None)
+    return replace(table.map(lambda array: array.swapaxes(0, 1)), objects=None)
 
 
 def _common_type(parts: Sequence[Column]) -> DType | None:

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from exactile import _kernel
-from exactile.columns.caller import warn
-from exactile.columns.column import ALL_RUNGS, RUNG_TYPE, Column, Ladder, ResultType
+from exactile.columns.column import ALL_RUNGS, RUNG_TYPE, Column, Ladder, ResultType, is_local
 from exactile.columns.from_pandas import read_pandas_times
 from exactile.columns.objects import INT, OBJECT, is_nan, pandas_gap, rank_on_ladder
 from exactile.columns.ordinals import Array, DType
@@ -60,7 +59,13 @@ def read_plain_times(items: Sequence[Any] | Array) -> Column | None:
     if family.tick != _MICROSECOND:
         ticks //= family.tick // _MICROSECOND
     ladder = _ladder(family, zones, Fraction, ALL_RUNGS, Fraction(1))
-    return Column(ticks.view(RUNG_TYPE), absent if absent.any() else None, ladder, zoned=family.zoned)
+    return Column(
+        ticks.view(RUNG_TYPE),
+        absent if absent.any() else None,
+        ladder,
+        zoned=family.zoned,
+        is_local=any(map(is_local, zones)),
+    )
 
 
 def read_any_times(items: Sequence[Any], types: set[type]) -> Column:
@@ -78,7 +83,7 @@ def read_any_times(items: Sequence[Any], types: set[type]) -> Column:
     assert ranked.ladder
     zones = {getattr(time, "tzinfo", None) for time in times} - {None}
     ladder = _ladder(family, list(zones), ranked.ladder.value_at, ranked.ladder.rungs, None)
-    return Column(ranked.values, ladder=ladder, zoned=family.zoned)
+    return Column(ranked.values, ladder=ladder, zoned=family.zoned, is_local=any(map(is_local, zones)))
 
 
 def numpy_times(column: Column) -> Array:
@@ -105,16 +110,16 @@ def in_time_unit(times: Array, dtype: DType) -> Array:
 
 
 class TimeRangeError(OverflowError, ValueError):
-    """Curves have always raised this as a ValueError, and percentiles as an OverflowError."""
+    """Times that don't fit one unit: a bad argument, and an overflow too."""
 
 
-def check_zones(first: Column, second: Column, names: str, refuse: bool) -> None:
-    """Unless it is refused, a time with no zone that meets one with a zone is taken for UTC."""
-    if {first.zoned, second.zoned} == {True, False}:
-        mismatch = f"one of {names} has a time zone and the other has none"
-        if refuse:
-            raise TypeError(f"{mismatch}; give both one")
-        warn(f"{mismatch}, so it is taken for UTC; give both one")
+def check_zones(first: Column, second: Column, names: str) -> None:
+    """A time with no zone could be in any. Only beside UTC does one of NumPy's mean one thing."""
+    for own, other in ((first, second), (second, first)):
+        lacks_zone = other.zoned is False or (own.is_local and not other.zoned and other.holds_times)
+        if own.zoned and lacks_zone and not (other.values.size and other.gaps_and_nans().all()):
+            hint = ". If NumPy's times are in UTC, convert the others to UTC" if other.zoned is None else ""
+            raise TypeError(f"one of {names} has a time zone and the other has none; give both one{hint}")
 
 
 def _family_of(item: Any) -> _Family | None:
@@ -150,8 +155,10 @@ def _read_as_numpy(items: Sequence[Any], families: set[_Family | None]) -> Colum
     first = next(item for item in items if isinstance(item, TIME_TYPES))
     is_duration = isinstance(first, dt.timedelta | np.timedelta64)
     scalar: Any = np.timedelta64 if is_duration else np.datetime64
-    if {_NAIVE, _ZONED} <= families:
-        raise _unlike(next(item for item in items if _family_of(item) is _ZONED), _NAIVE)
+    times = [item for item in items if not is_nan(item)]
+    zoned = [time for time in times if _family_of(time) is _ZONED]
+    if zoned and len(zoned) < len(times):
+        raise _unlike(zoned[0], next(time for time in times if _family_of(time) is not _ZONED))
 
     def converted(item: Any) -> Any:
         if isinstance(item, scalar):
@@ -162,8 +169,6 @@ def _read_as_numpy(items: Sequence[Any], families: set[_Family | None]) -> Colum
             raise _unlike(item, first)
         if hasattr(item, "to_numpy"):  # pandas' own keep their nanoseconds this way
             return item.to_numpy()
-        if isinstance(item, dt.datetime) and _family_of(item) is _ZONED:
-            return scalar(item.astimezone(dt.UTC).replace(tzinfo=None))
         return scalar(item)
 
     scalars = list(map(converted, items))
@@ -173,5 +178,4 @@ def _read_as_numpy(items: Sequence[Any], families: set[_Family | None]) -> Colum
     for dtype in dtypes - {finest}:
         if own := [time for time in scalars if time is not None and time.dtype == dtype]:
             in_time_unit(np.array(own), finest)
-    times = np.array(scalars, finest)
-    return Column(times, zoned=True if _ZONED in families else False if _NAIVE in families else None)
+    return Column(np.array(scalars, finest), zoned=False if _NAIVE in families else None)

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from exactile.columns.caller import warn
 from exactile.columns.column import Box, Column
 from exactile.columns.frames import library_of
 from exactile.columns.numbers import exact_items, holds_whole_floats
@@ -77,8 +76,7 @@ def in_unit_of(column: Column, box: Box, name: str) -> Column:
             raise TypeError(
                 f"{name} holds times, beside a quantity; give both as times, or both as quantities"
             )
-        if not _needs_no_unit(column):
-            warn_of_bare_numbers(own or wanted, name)
+        _check_bare_numbers(column, own or wanted, name)
         return replace(column, box=box)
     if own.library != wanted.library:
         raise TypeError(
@@ -100,12 +98,13 @@ def in_unit_of(column: Column, box: Box, name: str) -> Column:
     return replace(column, box=box)
 
 
-def warn_of_bare_numbers(box: UnitBox | None, name: str) -> None:
-    """They are taken to be in the unit of the quantity that they meet."""
-    if box and box.unit != box.unit**0:
-        warn(
-            f"{name}: numbers with no unit are taken to be in {box.name}; give both sides a unit, or neither"
-        )
+def _check_bare_numbers(column: Column, box: UnitBox | None, name: str) -> None:
+    """`column` is a quantity beside bare numbers, or the other way round."""
+    if box is None or box.unit == box.unit**0 or (_needs_no_unit(column) and box.of_differences() == box):
+        return
+    raise TypeError(
+        f"{name}: a number with no unit meets one in {box.name}; give both sides a unit, or neither"
+    )
 
 
 def in_finest_unit(columns: Sequence[Column], names: Sequence[str]) -> list[Column]:
@@ -113,9 +112,6 @@ def in_finest_unit(columns: Sequence[Column], names: Sequence[str]) -> list[Colu
     boxes = list(dict.fromkeys(column.box for column in columns if isinstance(column.box, UnitBox)))
     if not boxes:
         return list(columns)
-    for column, name in zip(columns, names, strict=True):
-        if len(boxes) > 1 and not isinstance(column.box, UnitBox) and not _needs_no_unit(column):
-            raise TypeError(f"{name} has no unit, beside {boxes[0].name} and {boxes[1].name}; give it one")
     finest = boxes[0]
     for box in boxes[1:]:
         try:

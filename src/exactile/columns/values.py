@@ -44,7 +44,7 @@ def read_values(source: Any, keep_rows: bool = True) -> Column:
 def read_by_type(frame: Any) -> list[tuple[Array, Column]] | None:
     """For a frame of floats beside other machine numbers, the places and the table of each type's columns.
 
-    As one table they would have to be converted, and ids past 2**53 to Python objects.
+    As one table they would have to be converted, and ids past 2**53 to Python objects. Floats are float64.
     """
     if not is_frame(frame) or not hasattr(type(frame), "shape"):
         return None
@@ -56,7 +56,15 @@ def read_by_type(frame: Any) -> list[tuple[Array, Column]] | None:
     places = [np.flatnonzero(by_column == number) for number in numbers.values()]
     tables = [_read_frame(some_columns(frame, own)) for own in places]
     kinds = {table.values.dtype.kind for table in tables}
-    return list(zip(places, tables, strict=True)) if "f" in kinds and kinds <= set("biuf") else None
+    if "f" not in kinds or not kinds <= set("biuf"):
+        return None
+    widened = [
+        replace(table, values=table.values.astype(np.float64, copy=False))
+        if table.values.dtype.kind == "f"
+        else table
+        for table in tables
+    ]
+    return list(zip(places, widened, strict=True))
 
 
 def read_argument(source: Any, name: str) -> Column:
@@ -69,8 +77,11 @@ def read_argument(source: Any, name: str) -> Column:
 
 def read_comparable(source: Any, column: Column, name: str = "x") -> Column:
     """Numbers or times to compare with those of `column`, and so in its unit."""
-    given = read_argument(source, name)
-    times.check_zones(given, column, f"{name} and the values", refuse=column.ladder is not None)
+    return comparable(read_argument(source, name), column, name)
+
+
+def comparable(given: Column, column: Column, name: str) -> Column:
+    times.check_zones(given, column, f"{name} and the values")
     return in_unit_of(given, column.box, name)
 
 

@@ -1,10 +1,10 @@
-"""Weights: whole numbers, which repeat their values, or real ones, which stand for what was typed."""
+"""Weights: counts, which repeat their values, or shares. A float stands for what was written."""
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Protocol
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -15,12 +15,7 @@ from exactile.columns.ordinals import Array
 from exactile.exact.numbers import typed
 
 MAX_COUNT = 2**63 - 1
-_TAKE_REAL_WEIGHTS = ("inverted_cdf", "averaged_inverted_cdf")
-
-
-class Definition(Protocol):
-    @property
-    def name(self) -> str: ...
+Weighting: TypeAlias = Literal["counts", "sampling"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +26,8 @@ class WeightFacts:
     fractional: Any = None  # a weight that is not whole, if there is one
     epsilon: float = 0.0  # of the narrowest float among them
     tiniest: float = 0.0  # that type's smallest subnormal
+    scaled: bool = False  # whether fractions were multiplied by a common denominator, and so are whole now
+    sampling: bool = False  # whether the caller said that they are shares, whole or not
 
     def __add__(self, other: "WeightFacts") -> "WeightFacts":
         return WeightFacts(
@@ -42,43 +39,57 @@ class WeightFacts:
 
     @property
     def real(self) -> bool:
-        return self.fractional is not None
+        """Whether they are summed as floats."""
+        return self.fractional is not None and not self.scaled
 
-    def check(self, definition: Definition | None) -> None:
+    @property
+    def are_shares(self) -> bool:
+        return self.sampling or self.fractional is not None
+
+    def checked(self, weighting: Weighting | None) -> "WeightFacts":
+        """The facts of all the weights, once they are known, under the caller's `weighting`."""
         if self.largest == 0:
             raise ValueError("the weights are all zero; at least one must be positive")
-        if self.real and definition and definition.name not in _TAKE_REAL_WEIGHTS:
+        if weighting == "counts" and self.fractional is not None:
             raise ValueError(
-                f"the weight {self.fractional} is not a whole number, and method '{definition.name}' takes "
-                "weights only as repeat counts; real ones need 'inverted_cdf' or 'averaged_inverted_cdf'"
+                f"the weight {self.fractional} is not a whole number, so it is no count; "
+                "if the weights are shares, pass weighting='sampling'"
             )
+        return replace(self, sampling=True) if weighting == "sampling" else self
 
 
 @dataclass(frozen=True)
 class Weights:
-    """Counts (integers, or Python ints past 64 bits), or with `real` float32 or float64."""
+    """Integers, or Python ints past 64 bits; or where the facts say `real`, float32 or float64."""
 
     array: Array
     facts: WeightFacts
-    real: bool
+
+    @staticmethod
+    def among(facts: WeightFacts, array: Array) -> "Weights":
+        """Some of the weights that `facts` are about."""
+        return Weights(prepare_weights(array, facts.real), facts)
 
     def like(self, array: Array) -> "Weights":
-        return Weights(array, self.facts, self.real)
+        return Weights(array, self.facts)
 
 
-def read_weights(source: Any, definition: Definition | None, beside: Column | None = None) -> Weights:
-    """The weights of the values `beside`. With no `definition`, real weights are allowed."""
-    weights = _read(source, beside)
-    if weights.array.size:
-        weights.facts.check(definition)
-    return weights
+def read_weights(
+    source: Any,
+    weighting: Weighting | None = None,
+    beside: Column | None = None,
+    axes: tuple[int, ...] = (0,),
+) -> Weights:
+    """The weights of the values `beside`, which are reduced along `axes`."""
+    weights = _read(source, beside, axes)
+    return Weights(weights.array, weights.facts.checked(weighting)) if weights.array.size else weights
 
 
 def read_counts(source: Any, beside: Column | None = None) -> Array:
     """Weights that must be whole numbers, though they may all be zero, as uint64."""
     weights = _read(source, beside)
-    if weights.facts.real or weights.array.max(initial=0) > MAX_COUNT:
-        raise _not_a_count(weights.facts.fractional if weights.facts.real else weights.facts.largest)
+    if weights.facts.are_shares or weights.array.max(initial=0) > MAX_COUNT:
+        raise _not_a_count(weights.facts.fractional or weights.facts.largest)
     return weights.array.astype(np.uint64)
 
 
@@ -94,11 +105,11 @@ def _not_a_count(weight: Any) -> ValueError:
     return ValueError(f"weight {str(weight)[:40]} is not a whole number from 0 to 2**63 - 1")
 
 
-def _read(source: Any, beside: Column | None) -> Weights:
+def _read(source: Any, beside: Column | None, axes: tuple[int, ...] = (0,)) -> Weights:
     from exactile.columns.values import read_values  # Slow to load, and a file seldom needs it.
 
     if beside is not None and beside.labels is not None:
-        source = paired_with(beside.labels, source, "weights")
+        source = paired_with(beside.labels, source, "weights", axes=axes)
     column = read_values(source)
     if column.holds_times:
         raise TypeError("weights must be numbers, not times; divide durations by a unit first")
@@ -112,9 +123,8 @@ def _read(source: Any, beside: Column | None) -> Weights:
     if absent is not None and absent.any():
         raise ValueError(f"weight {int(absent.argmax())} is missing; use 0 to leave a value out")
     if array.dtype == object:
-        return Weights(*_exact_weights(array.ravel().tolist(), array.shape), real=False)
-    facts = inspect_weights(array)
-    return Weights(prepare_weights(array, facts.real), facts, facts.real)
+        return Weights(*_exact_weights(array.ravel().tolist(), array.shape))
+    return Weights.among(inspect_weights(array), array)
 
 
 def _as_given(column: Column) -> Array:
@@ -178,7 +188,7 @@ def _counts(numbers: Iterable[Any]) -> Array:
 
 
 def _exact_weights(items: list[Any], shape: tuple[int, ...]) -> tuple[Array, WeightFacts]:
-    """Scaled to whole numbers, which changes no answer of the definitions that take real weights."""
+    """Scaled to whole numbers, which changes nothing where weights are shares."""
     for item in items:
         _check_range(typed(item))
     exact = [Fraction(typed(item)) for item in items]
@@ -186,9 +196,8 @@ def _exact_weights(items: list[Any], shape: tuple[int, ...]) -> tuple[Array, Wei
     fractional = next(
         (item for item, weight in zip(items, exact, strict=True) if weight.denominator > 1), None
     )
-    return _counts(weight * scale for weight in exact).reshape(shape), WeightFacts(
-        max(exact, default=0), fractional
-    )
+    facts = WeightFacts(max(exact, default=0), fractional, scaled=True)
+    return _counts(weight * scale for weight in exact).reshape(shape), facts
 
 
 def _check_range(weight: Any) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactile import _kernel
-from exactile.columns.column import PLAIN, Box, Column
+from exactile.columns.column import Box, Column
 from exactile.columns.labels import paired_with
 from exactile.columns.numbers import to_numbers
 from exactile.columns.times import check_zones, in_time_unit, numpy_times
@@ -199,7 +199,7 @@ def _read_positions(x: Column, xp: Column, period: Any) -> tuple[NDArray[Any], N
 def _as_ticks(x: Column, xp: Column, period: Column | None) -> tuple[NDArray[Any], NDArray[Any], Any]:
     """As `_read_positions`, for times: each is a count of the finest unit among them."""
     # Polars' and Arrow's times are read as NumPy's, which may meet any others.
-    check_zones(x, xp, "x and xp", refuse=all(own.ladder or own.box is not PLAIN for own in (x, xp)))
+    check_zones(x, xp, "x and xp")
     points, positions = (numpy_times(own) if own.holds_times else own.values for own in (x, xp))
     if xp.holds_times and (points.size == 0 or (x.absent is not None and x.absent.all())):
         points = np.full(points.shape, "NaT", positions.dtype)

@@ -94,6 +94,18 @@ def share(number: Any, scale: int) -> Exact:
     return typed(number) / scale
 
 
+def brief(given: Any) -> str:
+    """An argument as an error shows it, however long it is.
+
+    >>> brief(10**5000), brief("1e-99999"), brief(0.5)
+    ('1e+5000', "'1e-99999'", '0.5')
+    """
+    if isinstance(given, int | Fraction) and max(abs(given.numerator), given.denominator) > 10**30:
+        power = math.log10(abs(given.numerator)) - math.log10(given.denominator) + 1e-9
+        return f"{'-' if given < 0 else ''}{10 ** (power % 1):.4g}e{math.floor(power):+}"
+    return str(given)[:40] if isinstance(given, numbers.Number) else reprlib.repr(given)
+
+
 def _decimal_value(number: Decimal) -> Exact:
     if not number.is_finite():
         return math.nan if number.is_nan() else float(number)

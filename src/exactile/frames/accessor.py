@@ -1,23 +1,24 @@
 """The methods of `.ex` and of `.ex.rolling(...)`, which are the same in every library."""
 
 import abc
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from fractions import Fraction
-from functools import partial
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
-import numpy as np
-
-from exactile.columns.nested import flatten
-from exactile.frames.questions import Labels, Question, of_slices
+from exactile.frames.questions import Labels, Question
 from exactile.notation.confidence import read_confidence
-from exactile.percentiles import engine
-from exactile.percentiles.inference import bounds
+from exactile.percentiles.options import NO_DEFAULT, read_options
+from exactile.percentiles.quantiles import MEDIAN, Quantiles
 from exactile.percentiles.rolling import Rolling, rolling
-from exactile.percentiles.statistics import per_row, per_slice
-from exactile.percentiles.statistics.layout import Layout
-from exactile.percentiles.ties import RankKind, tie_halves
+from exactile.percentiles.statistic import Reduction, Transform
+from exactile.percentiles.statistics.bins import Bins
+from exactile.percentiles.statistics.interval import Intervals
+from exactile.percentiles.statistics.iqr import Iqr
+from exactile.percentiles.statistics.mad import Mad
+from exactile.percentiles.statistics.percentiles import Percentiles
+from exactile.percentiles.statistics.rank import OwnRanks, RankKind
+from exactile.percentiles.statistics.trimmed_mean import TrimmedMean
+from exactile.percentiles.statistics.winsorize import Winsorize
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,6 @@ class Accessor(abc.ABC):
     """Every method takes `method`, `weights`, `nan_policy`, `exact` and `default`, as `exactile.percentile`
     does, and the library's own options, such as `by` or `dim`."""
 
-    _omits_nan: ClassVar[bool] = True
     _interpolations: ClassVar[Mapping[str, str]] = {}  # the library's names that are not ours
     _second_argument: ClassVar[str]  # what the library's own `quantile` takes after q
 
@@ -65,53 +65,42 @@ class Accessor(abc.ABC):
 
     def median(self, *arguments: Any, **options: Any) -> Any:
         """The 50th percentile."""
-        return self._reduce(engine.percentiles, (Fraction(1, 2),), self._named(arguments, options))
+        return self._ask(Percentiles(MEDIAN), self._named(arguments, options))
 
     def percentile_interval(self, p: Any, confidence: Any = 0.95, *arguments: Any, **options: Any) -> Any:
         """One percentile as `value`, with the limits `low` and `high` of `exactile.percentile_interval`."""
-        if flatten(p)[1]:
+        if (quantiles := Quantiles.read(p, 100)).shape:
             raise ValueError(f"p={p!r} is not one percentile; ask for each one's interval by itself")
-        options = self._named(arguments, options)
-        request = self._request(options, engine.read_quantiles(p))
         parts = Labels("interval", ("value", "low", "high"), several=True, are_fields=True)
-        compute = partial(_interval, read_confidence(confidence))
-        return self._answer(Question(request, compute, labels=parts), **options)
+        return self._ask(
+            Intervals(quantiles, read_confidence(confidence)), self._named(arguments, options), parts
+        )
 
     def iqr(self, *arguments: Any, **options: Any) -> Any:
         """The 75th percentile less the 25th."""
-        return self._reduce(per_slice.iqr, (), self._named(arguments, options), measures="differences")
+        return self._ask(Iqr(), self._named(arguments, options))
 
     def mad(self, *arguments: Any, **options: Any) -> Any:
         """The median distance from the median, unscaled."""
-        return self._reduce(per_slice.mad, (), self._named(arguments, options), measures="differences")
+        return self._ask(Mad(), self._named(arguments, options))
 
     def trimmed_mean(self, share: Any, *arguments: Any, **options: Any) -> Any:
         """The mean without the lowest and the highest floor(n * `share`) values."""
-        options = {"method": "inverted_cdf", **self._named(arguments, options)}
-        return self._reduce(per_slice.trimmed_mean, per_slice.read_share(share), options)
+        return self._ask(TrimmedMean(share), self._named(arguments, options))
 
     def winsorize(self, low: Any, high: Any, *arguments: Any, **options: Any) -> Any:
         """The values, held between the percentiles `low` and `high`, which run from 0 to 100."""
-        options = self._named(arguments, options)
-        request = self._request(options, per_row.read_limits(low, high), omit_nan=True)
-        return self._answer(Question(request, per_row.winsorized, per_row=True), **options)
+        return self._ask(Winsorize(low, high), self._named(arguments, options))
 
     def qcut(self, bins: Any, *arguments: Any, **options: Any) -> Any:
         """Each value's bin from 0, or a gap. `bins` is a count, or the quantiles at the edges."""
-        options = self._named(arguments, options)
-        request = self._request(options, per_row.read_bins(bins), omit_nan=True)
-        return self._answer(Question(request, _bins_with_gaps, True, measures="places"), **options)
+        return self._ask(Bins(bins), self._named(arguments, options))
 
     def rank(self, *arguments: Any, kind: RankKind = "weak", **options: Any) -> Any:
         """The percentage of the values that lie at or under each one, as `exactile.percentile_rank` gives."""
         if "method" in options:
             raise TypeError("rank gives a percentage, and takes kind='weak', 'strict' or 'mean', not method=")
-        options = {"method": "inverted_cdf", **self._named(arguments, options)}  # which takes any weights
-        request = self._request(options, ())
-        return self._answer(
-            Question(request, partial(per_row.ranks, halves=tie_halves(kind)), True, measures="places"),
-            **options,
-        )
+        return self._ask(OwnRanks(kind), self._named(arguments, options))
 
     @abc.abstractmethod
     def _answer(self, question: Question, *arguments: Any, **options: Any) -> Any: ...
@@ -121,47 +110,26 @@ class Accessor(abc.ABC):
             raise TypeError(f"only {self._second_argument} may be given by position; name the other options")
         return {self._second_argument: arguments[0], **options} if arguments else options
 
-    def _request(
-        self, options: dict[str, Any], quantiles: Sequence[Fraction], omit_nan: bool = False
-    ) -> engine.Request:
-        """Takes the options that every library shares out of `options`."""
+    def _quantiles(self, name: str, given: Any, scale: int, options: dict[str, Any]) -> Any:
+        given = listed_once(given)
+        statistic = Percentiles(Quantiles.read(given, scale, "default" in options))
+        return self._ask(statistic, options, Labels.of_quantiles(name, given, scale))
+
+    def _ask(
+        self, statistic: Reduction | Transform, options: dict[str, Any], labels: Labels | None = None
+    ) -> Any:
+        """Takes the options that every library shares, and leaves the rest to `_answer`."""
         nan_policy = options.pop("nan_policy", None)
         if (skipna := options.pop("skipna", None)) is not None:
             nan_policy = nan_policy or ("omit" if skipna else "propagate")
-        method, exact = _method(options, self._interpolations), options.pop("exact", False)
-        default = options.pop("default", engine.NO_DEFAULT)
-        request = engine.read_request([], 1, method, nan_policy, exact, default, omit_nan or self._omits_nan)
-        return replace(request, quantiles=quantiles)
-
-    def _quantiles(self, name: str, given: Any, scale: int, options: dict[str, Any]) -> Any:
-        given = listed_once(given)
-        read = engine.read_leniently if "default" in options else engine.read_quantiles
-        quantiles: Any = read(flatten(given)[0], scale)
-        return self._reduce(
-            engine.percentiles, quantiles, options, labels=Labels.of_quantiles(name, given, scale)
+        shared = read_options(
+            _method(options, self._interpolations),
+            nan_policy,
+            options.pop("exact", False),
+            options.pop("default", NO_DEFAULT),
+            options.pop("weighting", None),
         )
-
-    def _reduce(
-        self, statistic: Any, quantiles: tuple[Fraction, ...], options: dict[str, Any], **traits: Any
-    ) -> Any:
-        request = self._request(options, quantiles)
-        return self._answer(Question(request, of_slices(statistic), **traits), **options)
-
-
-def _interval(confidence: Fraction, request: engine.Request, layout: Layout) -> per_row.Figures:
-    column, defaulted = layout.column, request.default is not engine.NO_DEFAULT
-    lacks_nan = not defaulted and engine.result_type(request, column).nan is None
-    found = bounds.of_slices(replace(request, default=0) if lacks_nan else request, confidence, layout.slices)
-    table = np.hstack([found.value, found.low, found.high])
-    if not (request.exact or column.ladder) and column.values.dtype.kind in "biu":
-        table = table.astype(np.float64)  # whether or not a limit is infinite
-    empty = np.broadcast_to((found.counts == 0)[:, None], table.shape)
-    return per_row.Figures(table, empty if empty.any() and not defaulted else None)
-
-
-def _bins_with_gaps(request: engine.Request, layout: Layout) -> per_row.Figures:
-    bins = per_row.bins(request, layout)
-    return per_row.Figures(bins, bins < 0 if bins.min(initial=0) < 0 else None)
+        return self._answer(Question(statistic, shared, labels), **options)
 
 
 class Windows(abc.ABC):

@@ -1,20 +1,21 @@
 """What `.ex` can be asked, as records that an adapter answers for each of its columns."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
-import numpy as np
-
-from exactile.columns.column import Box, Column
+from exactile.columns.column import Column
 from exactile.columns.nested import flatten
-from exactile.columns.objects import FLOAT64
-from exactile.columns.ordinals import Array
+from exactile.columns.objects import FLOAT64, picked_float64
 from exactile.columns.weights import Weights, read_weights
-from exactile.percentiles import engine
-from exactile.percentiles.statistics.layout import Layout
-from exactile.percentiles.statistics.per_row import Figures
+from exactile.percentiles import pipeline
+from exactile.percentiles.options import Options
+from exactile.percentiles.partition import Partition
+from exactile.percentiles.quantiles import read_quantiles
+from exactile.percentiles.results import Results, joined
+from exactile.percentiles.sources.memory import Memory
+from exactile.percentiles.statistic import Reduction, Transform
 
 
 @dataclass(frozen=True)
@@ -32,74 +33,63 @@ class Labels:
         if len(shape) > 1:
             raise ValueError(f"the {name}s have shape {shape}; give one, or a flat list")
         # Text is labelled by its value, and a number as it was given.
-        items = [
-            engine.read_quantiles([one], scale)[0] * scale if isinstance(one, str) else one for one in numbers
-        ]
+        items = [read_quantiles([one], scale)[0] * scale if isinstance(one, str) else one for one in numbers]
         return Labels(name, tuple(map(float, items)), bool(shape))
 
 
 @dataclass(frozen=True)
 class Question:
-    """`compute` gives a result for each row if `per_row`, and otherwise a table with a row for each slice."""
+    """A statistic with its options. With `transform`, each row gets the result of its slice."""
 
-    request: engine.Request
-    compute: Callable[[engine.Request, Layout], Figures]
-    per_row: bool = False
+    statistic: Reduction | Transform
+    options: Options
     labels: Labels | None = None
-    measures: Literal["values", "differences", "places"] = "values"
+    transform: bool = False
+
+    @property
+    def per_row(self) -> bool:
+        return self.transform or isinstance(self.statistic, Transform)
 
     @property
     def several(self) -> Labels | None:
         return self.labels if self.labels and self.labels.several else None
 
     def weights(self, source: Any, column: Column) -> Weights | None:
-        return None if source is None else read_weights(source, self.request.definition, beside=column)
+        pipeline.check_weighting(self.options, source)
+        return None if source is None else read_weights(source, self.options.weighting, column)
 
-    def answer(self, layout: Layout) -> Figures:
-        """The results, with a last axis only if there are `several`."""
-        figures = self.compute(self.request, layout)
-        if self.per_row or self.several:
-            return figures
-        return Figures(figures.values[:, 0], None if figures.missing is None else figures.missing[:, 0])
-
-    def boxed(self, box: Box, results: Array) -> Array:
-        """The results in their unit, for a column that was asked without its `box`."""
-        if self.measures == "places":
-            return results
-        return (box if self.measures == "values" else box.of_differences()).array(results)
+    def answer(self, partition: Partition) -> Results:
+        """The results, with a last axis only if there are `several`. A slice with no values is missing."""
+        if isinstance(self.statistic, Transform):
+            return pipeline.answer_each_row(self.statistic, self.options, partition)
+        results, *limits = pipeline.answer(self.statistic, self.options, Memory(partition))
+        if limits:
+            results = _interval_fields(results, *limits)
+        results = results.filled(self.options.default)
+        results = results if self.several else results.map(lambda table: table[:, 0])
+        return results.take(partition.row_slices()) if self.transform else results
 
     def transformed(self) -> "Question":
-        """The question whose answer for each row is that of its slice."""
-        if self.per_row:
-            return self
-
-        def compute(request: engine.Request, layout: Layout) -> Figures:
-            return self.answer(layout).take(layout.row_slices())
-
-        return replace(self, compute=compute, per_row=True)
+        return replace(self, transform=True)
 
 
-def of_slices(
-    statistic: Callable[[engine.Request, engine.Slices], engine.Results],
-) -> Callable[[engine.Request, Layout], Figures]:
-    """A slice with no values is missing, where a plain function would raise for want of a NaN."""
-
-    def compute(request: engine.Request, layout: Layout) -> Figures:
-        if request.default is not engine.NO_DEFAULT:
-            return Figures(statistic(request, layout.slices).table())
-        lacks_nan = engine.result_type(request, layout.column).nan is None
-        results = statistic(replace(request, default=0) if lacks_nan else request, layout.slices)
-        table, empty = results.table(), results.counts == 0
-        return Figures(table, np.broadcast_to(empty[:, None], table.shape) if empty.any() else None)
-
-    return compute
+def _interval_fields(value: Results, low: Results, high: Results, coverage: Results) -> Results:
+    """Limits of integers are floats, whether or not one is infinite."""
+    fields = [field._replace(missing=value.missing) for field in (value, low, high)]
+    floats = [field.with_nan() if field.values.dtype.kind in "biu" else field for field in fields]
+    return joined([field._replace(missing=value.missing) for field in floats], axis=1)._replace(has_nan=False)
 
 
 def with_float_results(column: Column) -> Column:
     """For libraries whose columns have one fixed type, in which decimals and huge ints give floats."""
     if not column.ladder or column.holds_times:
         return column
-    return replace(column, ladder=replace(column.ladder, picked=FLOAT64, interpolated=FLOAT64))
+    return replace(
+        column,
+        ladder=replace(
+            column.ladder, picked=picked_float64("cast the column to a narrower type"), interpolated=FLOAT64
+        ),
+    )
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@ import math
 from fractions import Fraction
 from typing import Any
 
-from exactile.exact.numbers import share
+from exactile.exact.numbers import brief, share
 from exactile.notation.options import option
 
 # Up to this, a level is almost surely the error rate that other tools take, such as 0.05.
@@ -27,7 +27,7 @@ def read_confidence(given: Any) -> Fraction:
     except ValueError:
         level = math.nan
     if not isinstance(level, Fraction) or not _LOWEST < level <= _HIGHEST:
-        raise ValueError(
-            f"{option('confidence', given)} is not a level between 20% and 100%; the usual one is 95, or 0.95"
-        )
+        is_long = isinstance(given, int | Fraction) and max(abs(given.numerator), given.denominator) > 10**30
+        shown = option("confidence", brief(given) if is_long else given)
+        raise ValueError(f"{shown} is not a level between 20% and 100%; the usual one is 95, or 0.95")
     return level

@@ -10,8 +10,8 @@ from exactile.frames.questions import Question, naming
 from exactile.pandas import columns
 from exactile.pandas.groups import Groups, of_groupby, of_keys, of_resampler
 from exactile.pandas.windows import PandasWindows
-from exactile.percentiles.statistics.layout import Layout
-from exactile.percentiles.statistics.per_row import Figures
+from exactile.percentiles.partition import Partition
+from exactile.percentiles.results import Results
 
 _GROUPBY_OPTIONS = {"level", "as_index", "sort", "observed", "dropna"}
 
@@ -121,7 +121,7 @@ class PandasAccessor(Accessor):
         return found
 
 
-def _answers(question: Question, data: Any, weights: Any, groups: Groups | None) -> list[Figures]:
+def _answers(question: Question, data: Any, weights: Any, groups: Groups | None) -> list[Results]:
     """For each column of `data`."""
     dtypes = set(data.dtypes) if data.ndim == 2 else ()
     if (
@@ -130,7 +130,7 @@ def _answers(question: Question, data: Any, weights: Any, groups: Groups | None)
         and weights is None
         and _is_machine_type(*dtypes)
     ):
-        together = question.answer(Layout(columns.read(data)))  # a wide frame takes one call
+        together = question.answer(Partition(columns.read(data)))  # a wide frame takes one call
         return [together.take(np.array([place])) for place in range(data.shape[1])]
     answers = []
     for series in columns.each_series(data):
@@ -139,7 +139,7 @@ def _answers(question: Question, data: Any, weights: Any, groups: Groups | None)
         with naming(f"column {series.name!r}"):
             amounts = question.weights(weights, column)
             answers.append(
-                question.answer(groups.layout(column, amounts) if groups else Layout(column, amounts))
+                question.answer(groups.partition(column, amounts) if groups else Partition(column, amounts))
             )
     return answers
 
@@ -148,25 +148,27 @@ def _is_machine_type(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
 
 
-def _arrays(data: Any, answers: list[Figures], apart: bool = False) -> list[Any]:
+def _arrays(data: Any, answers: list[Results], apart: bool = False) -> list[Any]:
     """An array for each column of `data`; or if `apart`, for each of its several results."""
     dtypes = [data.dtype] if data.ndim == 1 else data.dtypes
     return [
         columns.result_array(part, dtype)
-        for figures, dtype in zip(answers, dtypes, strict=True)
-        for part in (figures.planes() if apart else [figures])
+        for results, dtype in zip(answers, dtypes, strict=True)
+        for part in (
+            [results.take(plane, -1) for plane in range(results.values.shape[-1])] if apart else [results]
+        )
     ]
 
 
-def _by_row(question: Question, data: Any, answers: list[Figures], groups: Groups | None) -> Any:
+def _by_row(question: Question, data: Any, answers: list[Results], groups: Groups | None) -> Any:
     if groups and groups.dropped_rows is not None:
-        answers = [figures.without(groups.dropped_rows) for figures in answers]
+        answers = [results.without(groups.dropped_rows) for results in answers]
     inner = pd.Index(question.several.items) if question.several else None
     return columns.assembled(data, _arrays(data, answers, inner is not None), data.index, inner)
 
 
-def _by_group(question: Question, data: Any, answers: list[Figures], groups: Groups) -> Any:
-    answers, several = [figures.take(groups.slices) for figures in answers], question.several
+def _by_group(question: Question, data: Any, answers: list[Results], groups: Groups) -> Any:
+    answers, several = [results.take(groups.slices) for results in answers], question.several
     if several and several.are_fields:
         result = columns.assembled(data, _arrays(data, answers, True), groups.index, pd.Index(several.items))
     else:
@@ -180,7 +182,7 @@ def _by_group(question: Question, data: Any, answers: list[Figures], groups: Gro
     return pd.DataFrame(result.reset_index(levels) if levels else result).reset_index(drop=True)
 
 
-def _of_whole(question: Question, data: Any, answers: list[Figures]) -> Any:
+def _of_whole(question: Question, data: Any, answers: list[Results]) -> Any:
     arrays = _arrays(data, answers)
     if question.several:
         return columns.assembled(data, arrays, pd.Index(question.several.items))

@@ -12,14 +12,14 @@ from exactile.columns.column import PLAIN, Column
 from exactile.columns.values import read_values
 from exactile.frames.questions import with_float_results
 from exactile.notation.text import unknown_name
-from exactile.percentiles.statistics.per_row import Figures
+from exactile.percentiles.results import Results
 
 LEAVE_OUT = "; or leave the column out, as numeric_only=True does"
 
 
 def read(series: Any) -> Column:
     """With no zone, which `result_array` puts back without making an object of each time."""
-    column = replace(read_values(series), box=PLAIN, labels=None)
+    column = replace(read_values(series), box=PLAIN, labels=None, nan_means_missing=True)
     return with_float_results(column) if isinstance(getattr(series, "dtype", None), pd.ArrowDtype) else column
 
 
@@ -103,14 +103,13 @@ def _with_zone_in_dtype(series: Any) -> Any:
     return pd.to_datetime(series.astype(object), utc=True).dt.tz_convert(first.tz)
 
 
-def result_array(figures: Figures, like: Any) -> Any:
+def result_array(results: Results, like: Any) -> Any:
     """Flat results as an array for pandas, of the family of the dtype `like`."""
-    values = figures.values.reshape(-1)
-    missing = None if figures.missing is None else figures.missing.reshape(-1)
+    values = results.values.reshape(-1)
+    missing = None if results.missing is None else results.missing.reshape(-1)
     is_nullable = getattr(like, "na_value", None) is pd.NA and values.dtype != object
     if missing is not None and not is_nullable:
-        values = values.astype(np.float64 if values.dtype.kind in "biu" else values.dtype)
-        values[missing] = np.nan if values.dtype.kind in "fO" else "NaT"
+        values = results._replace(has_nan=False).with_nan().values.reshape(-1)
     zone = getattr(getattr(like, "pyarrow_dtype", like), "tz", None)
     if zone is not None and values.dtype == object:  # a default stands among the times
         values = np.fromiter((_in_zone(item, zone) for item in values), object, len(values))

@@ -12,7 +12,7 @@ from exactile.columns.keys import code_columns
 from exactile.columns.ordinals import Array
 from exactile.columns.weights import Weights
 from exactile.pandas import columns
-from exactile.percentiles.statistics.layout import Layout, first_rows
+from exactile.percentiles.partition import Partition, first_rows
 
 
 @dataclass(frozen=True)
@@ -29,15 +29,15 @@ class Groups:
     may_be_sorted: bool = False  # whether the rows of `data` may have left the order that they came in
     sources: Array | None = None  # if so, where each came from, where that is known
 
-    def layout(self, column: Column, weights: Weights | None = None) -> Layout:
-        return Layout(column, weights, codes=self.codes, first=self.first, span=self.span)
+    def partition(self, column: Column, weights: Weights | None = None) -> Partition:
+        return Partition(column, weights, codes=self.codes, first=self.first, span=self.span)
 
     @cached_property
     def row_places(self) -> Array:
         """For each row, the place of its group in `index`, or -1 if pandas drops that group."""
         places = np.full(self.span, -1, np.int32)
         places[self.slices] = np.arange(len(self.slices))
-        return places.take(self.layout(Column(self.codes)).row_slices())
+        return places.take(self.partition(Column(self.codes)).row_slices())
 
     @cached_property
     def dropped_rows(self) -> Array | None:

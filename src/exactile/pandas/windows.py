@@ -7,16 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from exactile.columns.column import Column
-from exactile.columns.ordinals import Array
 from exactile.frames.accessor import WindowQuestion, Windows
 from exactile.frames.questions import Labels, naming
 from exactile.notation.text import unknown_name
 from exactile.pandas import columns
 from exactile.pandas.groups import Groups
-from exactile.percentiles import engine
+from exactile.percentiles.partition import Grouping
+from exactile.percentiles.results import Results
 from exactile.percentiles.rolling import rolling
-from exactile.percentiles.statistics.per_row import Figures
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -77,7 +75,7 @@ class PandasWindows(Windows):
             dropped = groups.dropped_rows if groups and self._transform else None
             # pandas' own windows give plain floats for its nullable numbers.
             like = series.dtype if values is not series else None
-            arrays += [columns.result_array(Figures(plane, dropped), like) for plane in planes]
+            arrays += [columns.result_array(Results(plane, dropped), like) for plane in planes]
 
         result = columns.assembled(data, arrays, data.index, pd.Index(several.items) if several else None)
         if self._has_times and not several:
@@ -93,9 +91,8 @@ class PandasWindows(Windows):
 
 def _by_group(result: Any, groups: Groups, row_labels: Any) -> Any:
     """The rows of each group together, under the group's label."""
-    rows = engine.grouped(Column(np.arange(len(result))), groups.row_places, len(groups.index))[0]
-    assert rows.offsets is not None
-    order: Array = rows.column.values[: rows.offsets[-1]]
+    rows = Grouping(groups.row_places, 0, len(groups.index))
+    order = rows.rows()
     (outer_levels, outer_codes), (levels, codes) = map(columns.levels_of, (groups.index, row_labels))
     index = pd.MultiIndex(
         [*outer_levels, *levels],

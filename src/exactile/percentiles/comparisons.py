@@ -20,12 +20,13 @@ from exactile.columns.values import read_comparable, read_values
 from exactile.exact.numbers import Exact, datum, typed
 from exactile.notation.confidence import read_confidence
 from exactile.notation.units import Amount, read_amount
-from exactile.percentiles import engine
 from exactile.percentiles.inference.judging import SIDES, Question, Run, judge, shared_confidence
 from exactile.percentiles.inference.results import Basis, Comparison, Interval
 from exactile.percentiles.inference.verdicts import Threshold
-from exactile.percentiles.intervals import percentile_interval
 from exactile.percentiles.methods import Method
+from exactile.percentiles.options import NanPolicy
+from exactile.percentiles.quantiles import read_quantiles
+from exactile.percentiles.statistics.interval import percentile_interval
 
 _SECOND = np.timedelta64(1, "s")
 
@@ -38,7 +39,7 @@ def compare(
     confidence: float | str = 0.95,
     threshold: Any = "5%",
     method: Method = "linear",
-    nan_policy: engine.NanPolicy | None = None,
+    nan_policy: NanPolicy | None = None,
 ) -> Any:
     """Whether the `p`-th percentile is higher, lower or the same after as before, or can't be told.
 
@@ -55,7 +56,7 @@ def compare(
         method, nan_policy: As in `percentile`.
     """
     numbers, p_shape = flatten(p)
-    quantiles = engine.read_quantiles(numbers)
+    quantiles = read_quantiles(numbers)
     level = shared_confidence(read_confidence(confidence), len(quantiles))
     options: dict[str, Any] = {"method": method, "nan_policy": nan_policy, "default": math.nan}
     sides = []

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from numpy import ndarray
-
 from exactile._kernel import answer_directly
 from exactile.columns.ordinals import Array
-from exactile.percentiles.engine.request import NO_DEFAULT, NanPolicy
+from exactile.columns.weights import Weighting
+from exactile.percentiles.groups import Groups
 from exactile.percentiles.methods import Method
-from exactile.percentiles.reduction import reduce
-
-Axis = int | tuple[int, ...] | None
+from exactile.percentiles.options import NO_DEFAULT, Axis, NanPolicy, read_options
+from exactile.percentiles.pipeline import reduce
+from exactile.percentiles.quantiles import Quantiles
+from exactile.percentiles.statistics.percentiles import Percentiles
 
 
 def percentile(
@@ -22,7 +22,9 @@ def percentile(
     method: Method = "linear",
     keepdims: bool = False,
     *,
+    by: Any = None,
     weights: Any = None,
+    weighting: Weighting | None = None,
     nan_policy: NanPolicy | None = None,
     exact: bool = False,
     default: Any = NO_DEFAULT,
@@ -38,7 +40,7 @@ def percentile(
 
     Args:
         a: Numbers or times: any iterable, a NumPy or masked array, a pandas, Polars or Arrow
-            column, a CPU tensor, a quantity with a unit, or a Dask collection.
+            column, a CPU tensor, a quantity with a unit, a Dask collection or a `Tally`.
             None, masked entries and nulls are absent.
         q: From 0 to 100: a number, text such as "100/3", or an array of them of any shape.
         axis: The axis or axes to reduce; all of them if None.
@@ -46,19 +48,20 @@ def percentile(
         overwrite_input: Accepted as in NumPy. The input is never modified.
         method: A definition's name, its Hyndman and Fan number, or a tool such as "excel.exc".
         keepdims: Whether the reduced axes stay, with size 1.
-        weights: In the shape of `a` or of the reduced axes. Whole numbers are repeat counts; others
-            need the method "inverted_cdf" or "averaged_inverted_cdf".
+        by: A column of keys, or a tuple of them. The result is then `Groups`, sorted by key, with
+            the rows that have no key as a last group.
+        weights: In the shape of `a` or of the reduced axes.
+        weighting: "counts" if each weight repeats its value, or "sampling" if the weights are shares,
+            whose scale doesn't matter. If None, whole numbers are counts, and others need the method
+            "inverted_cdf" or "averaged_inverted_cdf".
         nan_policy: "propagate", "omit" or "raise". If None, NaN is omitted from pandas and xarray
             objects, and propagates otherwise.
         exact: Whether to return `Fraction`s, unrounded.
         default: Stands in for a result that has no value: there is no data, or `q` is out of range.
     """
-    # `reduce` would do this too, but the call to it is a fifth of the time that a small array takes.
-    if type(a) is ndarray and axis is out is None and default is NO_DEFAULT and not (keepdims or exact):
-        result = answer_directly(a, q, 100, None, method, weights, nan_policy, False)
-        if result is not None:
-            return result
-    return reduce(a, q, 100, axis, out, method, keepdims, weights, nan_policy, exact, default)
+    return _percentiles(
+        a, q, 100, axis, out, method, keepdims, by, weights, weighting, nan_policy, exact, default
+    )
 
 
 def quantile(
@@ -70,7 +73,9 @@ def quantile(
     method: Method = "linear",
     keepdims: bool = False,
     *,
+    by: Any = None,
     weights: Any = None,
+    weighting: Weighting | None = None,
     nan_policy: NanPolicy | None = None,
     exact: bool = False,
     default: Any = NO_DEFAULT,
@@ -80,11 +85,9 @@ def quantile(
     >>> quantile(range(200, 301), 0.29, method="lower")
     229
     """
-    if type(a) is ndarray and axis is out is None and default is NO_DEFAULT and not (keepdims or exact):
-        result = answer_directly(a, q, 1, None, method, weights, nan_policy, False)
-        if result is not None:
-            return result
-    return reduce(a, q, 1, axis, out, method, keepdims, weights, nan_policy, exact, default)
+    return _percentiles(
+        a, q, 1, axis, out, method, keepdims, by, weights, weighting, nan_policy, exact, default
+    )
 
 
 def median(
@@ -95,7 +98,9 @@ def median(
     keepdims: bool = False,
     *,
     method: Method = "linear",
+    by: Any = None,
     weights: Any = None,
+    weighting: Weighting | None = None,
     nan_policy: NanPolicy | None = None,
     exact: bool = False,
     default: Any = NO_DEFAULT,
@@ -105,11 +110,9 @@ def median(
     >>> median([-1.5e308, 1.5e308])
     0.0
     """
-    if type(a) is ndarray and axis is out is None and default is NO_DEFAULT and not (keepdims or exact):
-        result = answer_directly(a, 50, 100, None, method, weights, nan_policy, False)
-        if result is not None:
-            return result
-    return reduce(a, 50, 100, axis, out, method, keepdims, weights, nan_policy, exact, default)
+    return _percentiles(
+        a, 50, 100, axis, out, method, keepdims, by, weights, weighting, nan_policy, exact, default
+    )
 
 
 def nanpercentile(
@@ -121,13 +124,17 @@ def nanpercentile(
     method: Method = "linear",
     keepdims: bool = False,
     *,
+    by: Any = None,
     weights: Any = None,
+    weighting: Weighting | None = None,
     nan_policy: NanPolicy | None = None,
     exact: bool = False,
     default: Any = NO_DEFAULT,
 ) -> Any:
     """As `percentile`, omitting NaN and NaT."""
-    return reduce(a, q, 100, axis, out, method, keepdims, weights, nan_policy or "omit", exact, default)
+    return _percentiles(
+        a, q, 100, axis, out, method, keepdims, by, weights, weighting, nan_policy or "omit", exact, default
+    )
 
 
 def nanquantile(
@@ -139,13 +146,17 @@ def nanquantile(
     method: Method = "linear",
     keepdims: bool = False,
     *,
+    by: Any = None,
     weights: Any = None,
+    weighting: Weighting | None = None,
     nan_policy: NanPolicy | None = None,
     exact: bool = False,
     default: Any = NO_DEFAULT,
 ) -> Any:
     """As `quantile`, omitting NaN and NaT."""
-    return reduce(a, q, 1, axis, out, method, keepdims, weights, nan_policy or "omit", exact, default)
+    return _percentiles(
+        a, q, 1, axis, out, method, keepdims, by, weights, weighting, nan_policy or "omit", exact, default
+    )
 
 
 def nanmedian(
@@ -156,10 +167,59 @@ def nanmedian(
     keepdims: bool = False,
     *,
     method: Method = "linear",
+    by: Any = None,
     weights: Any = None,
+    weighting: Weighting | None = None,
     nan_policy: NanPolicy | None = None,
     exact: bool = False,
     default: Any = NO_DEFAULT,
 ) -> Any:
     """As `median`, omitting NaN and NaT."""
-    return reduce(a, 50, 100, axis, out, method, keepdims, weights, nan_policy or "omit", exact, default)
+    return _percentiles(
+        a, 50, 100, axis, out, method, keepdims, by, weights, weighting, nan_policy or "omit", exact, default
+    )
+
+
+def percentile_by(
+    values: Any,
+    keys: Any,
+    p: Any,
+    *,
+    method: Method = "linear",
+    weights: Any = None,
+    weighting: Weighting | None = None,
+    nan_policy: NanPolicy | None = None,
+    exact: bool = False,
+    default: Any = NO_DEFAULT,
+) -> Groups:
+    """`percentile(values, p, by=keys)`.
+
+    >>> percentile_by([5, 100, 7, 20, 30, 9], ["b", None, "b", "a", "a", "b"], 50)
+    key        count    p50
+    ---------  -----  -----
+    a              2   25.0
+    b              3    7.0
+    (missing)      1  100.0
+    """
+    if keys is None:
+        raise TypeError("keys=None is not a column; pass the column itself, as in frame['name']")
+    groups: Groups = _percentiles(
+        values, p, 100, None, None, method, False, keys, weights, weighting, nan_policy, exact, default
+    )
+    return groups
+
+
+def _percentiles(
+    a: Any, q: Any, scale: int, axis: Axis, out: Array | None, method: Method, keepdims: bool, by: Any,
+    weights: Any, weighting: Weighting | None, nan_policy: NanPolicy | None, exact: bool, default: Any,
+) -> Any:  # fmt: skip
+    has_default = default is not NO_DEFAULT
+    if out is None and by is None and weighting is None and not (keepdims or exact):
+        # The kernel reads everyday containers itself. It declines all else, and whatever ends in an error.
+        result = answer_directly(a, q, scale, axis, method, weights, nan_policy, has_default)
+        if result is not None:
+            return result
+    options = read_options(method, nan_policy, exact, default, weighting)
+    return reduce(
+        Percentiles(Quantiles.read(q, scale, has_default)), options, a, axis, by, weights, keepdims, out
+    )

@@ -10,10 +10,11 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from exactile.percentiles.engine.request import NanPolicy
+from exactile.columns.weights import Weighting
+from exactile.percentiles.groups import Groups
 from exactile.percentiles.methods import Method
+from exactile.percentiles.options import Axis, NanPolicy
 
-Axis: TypeAlias = int | tuple[int, ...] | None
 _Objects: TypeAlias = Sequence[
     dt.date | dt.timedelta | np.datetime64 | np.timedelta64 | Decimal | Fraction | None
 ]
@@ -21,6 +22,7 @@ _One: TypeAlias = float | Fraction | Decimal | str | np.number[Any]
 
 class _Options(TypedDict, total=False):
     weights: Any
+    weighting: Weighting | None
     nan_policy: NanPolicy | None
     overwrite_input: bool
     keepdims: Literal[False]
@@ -75,6 +77,7 @@ def percentile(
     keepdims: bool = False,
     exact: bool = False,
     weights: Any = None,
+    weighting: Weighting | None = None,
     nan_policy: NanPolicy | None = None,
 ) -> NDArray[Any]: ...
 @overload
@@ -87,7 +90,9 @@ def percentile(
     method: Method = "linear",
     keepdims: bool = False,
     *,
+    by: Any = None,
     weights: Any = None,
+    weighting: Weighting | None = None,
     nan_policy: NanPolicy | None = None,
     exact: bool = False,
     default: Any = ...,
@@ -137,6 +142,7 @@ def median(
     keepdims: bool = False,
     exact: bool = False,
     weights: Any = None,
+    weighting: Weighting | None = None,
     nan_policy: NanPolicy | None = None,
 ) -> NDArray[Any]: ...
 @overload
@@ -148,11 +154,25 @@ def median(
     keepdims: bool = False,
     *,
     method: Method = "linear",
+    by: Any = None,
     weights: Any = None,
+    weighting: Weighting | None = None,
     nan_policy: NanPolicy | None = None,
     exact: bool = False,
     default: Any = ...,
 ) -> Any: ...
+def percentile_by(
+    values: Any,
+    keys: Any,
+    p: Any,
+    *,
+    method: Method = "linear",
+    weights: Any = None,
+    weighting: Weighting | None = None,
+    nan_policy: NanPolicy | None = None,
+    exact: bool = False,
+    default: Any = ...,
+) -> Groups: ...
 
 quantile = percentile
 nanpercentile = percentile

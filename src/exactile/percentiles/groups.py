@@ -1,43 +1,32 @@
-"""`percentile_by`: percentiles within groups, and the labelled table of them."""
+"""`Groups`: the labelled table of a statistic for each group."""
 
 import shutil
-from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from exactile.columns import export
-from exactile.columns.column import Column
-from exactile.columns.frames import is_dask
-from exactile.columns.key_types import KeyType, key_type
-from exactile.columns.keys import Coded, code_columns, is_missing, key_columns
-from exactile.columns.nested import flatten
+from exactile.columns.key_types import KeyType
+from exactile.columns.keys import is_missing, key_columns
 from exactile.columns.ordinals import Array
 from exactile.columns.units import split_unit
-from exactile.columns.values import read_values
-from exactile.columns.weights import Weights, read_weights
 from exactile.notation.layout import Field, html_of, lines_of
 from exactile.notation.text import counted, printable
-from exactile.percentiles import engine
-from exactile.percentiles.axes import aligned_weights
-from exactile.percentiles.engine import NO_DEFAULT, NanPolicy, Request
-from exactile.percentiles.methods import Method
 
 _MOST_ROWS_SHOWN, _ROWS_AT_AN_END = 60, 10
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Groups:
-    """What `percentile_by` returns: a row for each group, in the order of the keys.
+    """What a statistic gives with `by`: a row for each group, in the order of the keys.
 
     Attributes:
         keys: An array of the keys, or a tuple of arrays if the keys were given as a tuple.
         counts: How many values each group has, leaving out absent and omitted ones. Whole-number
             weights count as that many values.
-        values: The percentiles, with a column for each if `p` was a sequence.
+        values: The results, with a column for each if a group has several.
     """
 
     keys: Array | tuple[Array, ...]
@@ -45,7 +34,7 @@ class Groups:
     values: Array
     _key_names: tuple[str, ...]
     _value_names: tuple[str, ...]
-    # Pickles of the first release lack these two, and so get the defaults.
+    # A pickle may lack these two, and then gets the defaults.
     _key_types: tuple[KeyType, ...] = ()
     _zone: Any = None  # of the values
 
@@ -60,7 +49,7 @@ class Groups:
         return html_of(self._fields(), self._caption())
 
     def to_pandas(self) -> Any:
-        """A pandas DataFrame of the key columns, `count`, and a column such as `p95` for each percentile.
+        """A pandas DataFrame of the key columns, `count`, and a column such as `p95` for each result.
 
         The keys keep their type. A unit of the values is in the frame's `attrs["unit"]`.
         """
@@ -89,7 +78,7 @@ class Groups:
                 cells = list(map(text, array))
             else:
                 cells = [*map(text, array[:_ROWS_AT_AN_END]), "...", *map(text, array[-_ROWS_AT_AN_END:])]
-            title = printable(name + unit * (index > key_count))
+            title = printable(name + unit if index > key_count else name)
             fields.append(Field(title, cells, left=is_key, names_rows=is_key))
         return fields
 
@@ -108,119 +97,35 @@ class Groups:
         return columns, types
 
 
-def percentile_by(
-    values: Any,
-    keys: Any,
-    p: Any,
-    *,
-    method: Method = "linear",
-    weights: Any = None,
-    nan_policy: NanPolicy | None = None,
-    exact: bool = False,
-    default: Any = NO_DEFAULT,
-) -> Groups:
-    """The `p`-th percentiles of `values` for each distinct key. The options are those of `percentile`.
-
-    `keys` is a column as long as `values`, or a tuple of such columns. Rows are matched by position.
-    Groups come back sorted by key, and rows with a missing key form a last group.
-
-    >>> percentile_by([5, 100, 7, 20, 30, 9], ["b", None, "b", "a", "a", "b"], 50)
-    key        count    p50
-    ---------  -----  -----
-    a              2   25.0
-    b              3    7.0
-    (missing)      1  100.0
-    """
-    numbers, p_shape = flatten(p)
-    if is_dask(values):
-        from exactile.percentiles.dask.collections import omits_nan
-
-        request = engine.read_request(numbers, 100, method, nan_policy, exact, default, omits_nan(values))
-        labels, counts, table = over_dask_groups(request, values, keys, weights)
-    else:
-        column = read_values(values)
-        request = engine.read_request(
-            numbers, 100, method, nan_policy, exact, default, column.nan_means_missing
-        )
-        coded, amounts, labels_of = _read_keys(request, values, column, keys, weights)
-        results, occurring = engine.by_group(request, column, coded.codes, coded.span, coded.first, amounts)
-        labels = labels_of(occurring)
-        counts, table = results.counts, results.table()
-    return labels.groups(counts, table.reshape((len(counts), *p_shape)), value_names(request, numbers))
-
-
 @dataclass(frozen=True)
 class GroupLabels:
     """The sorted keys of each key column, and what else `Groups` says about its rows."""
 
-    single: bool  # whether the keys were one column, and not a tuple of them
-    columns: list[Any]
+    by: Any  # as the caller gave it
     labels: tuple[Array, ...]
     types: tuple[KeyType, ...]
     zone: Any = None
 
-    def groups(self, counts: Array, values: Array, names: tuple[str, ...]) -> Groups:
-        fallbacks = ["key"] if self.single else [f"key_{index}" for index in range(len(self.columns))]
-        # A Dask array's name is that of its tasks.
-        own = [
-            None if hasattr(column, "numblocks") else getattr(column, "name", None) for column in self.columns
-        ]
-        key_names = tuple(
-            name if name and isinstance(name, str) else fallback
-            for name, fallback in zip(own, fallbacks, strict=True)
+    def groups(self, counts: Any, values: Array, names: tuple[str, ...]) -> Groups:
+        several = key_columns(self.by)
+        keys: Array | tuple[Array, ...]
+        key_names: tuple[str, ...]
+        if several is None:
+            keys, key_names = self.labels[0], (_name_of(self.by) or "key",)
+        else:
+            keys = self.labels
+            key_names = tuple(_name_of(column) or f"key_{index}" for index, column in enumerate(several))
+        # Dask gives all text one type of its own, so pandas' default for text is what both can promise.
+        types = tuple(
+            KeyType() if getattr(kind.own, "name", None) == "string" else kind for kind in self.types
         )
-        return Groups(
-            self.labels[0] if self.single else self.labels,
-            counts,
-            values,
-            key_names,
-            names,
-            # Dask gives all text one type of its own, so pandas' default for text is what both can promise.
-            tuple(KeyType() if getattr(kind.own, "name", None) == "string" else kind for kind in self.types),
-            self.zone,
-        )
+        return Groups(keys, counts, values, key_names, names, types, self.zone)
 
 
-def slices_by(
-    request: Request, values: Any, column: Column, keys: Any, weights: Any
-) -> tuple[GroupLabels, engine.Slices]:
-    """A segment for each key that occurs. `column` is `values`, read."""
-    coded, amounts, labels_of = _read_keys(request, values, column, keys, weights)
-    slices, occurs = engine.grouped(column, coded.codes, coded.span, coded.first, amounts)
-    return labels_of(np.flatnonzero(occurs)), slices.where(occurs)
-
-
-def _read_keys(
-    request: Request, values: Any, column: Column, keys: Any, weights: Any
-) -> tuple[Coded, Weights | None, Callable[[Array], GroupLabels]]:
-    """The keys' codes, the weights, and what labels some of the groups."""
-    several = key_columns(keys)
-    columns = [keys] if several is None else several
-    coded = code_columns(columns, beside=column)
-    if column.values.shape != coded.codes.shape:
-        raise ValueError(
-            f"values of shape {column.values.shape} don't match {len(coded.codes)} keys; give one each"
-        )
-    amounts = None if weights is None else read_weights(weights, request.definition, beside=column)
-    amounts = amounts and aligned_weights(amounts, column.values.shape, (0,))
-    zone = key_type(values).zone if column.zoned else None
-    return (
-        coded,
-        amounts,
-        lambda groups: GroupLabels(several is None, columns, coded.labels(groups), coded.types, zone),
-    )
-
-
-def over_dask_groups(
-    request: Request, values: Any, keys: Any, weights: Any
-) -> tuple[GroupLabels, Array, Array]:
-    """Also gives each group's count and its row of results."""
-    from exactile.percentiles.dask.grouping import over_collection_groups
-
-    several = key_columns(keys)
-    columns = [keys] if several is None else several
-    labels, types, counts, table = over_collection_groups(request, values, columns, weights)
-    return GroupLabels(several is None, columns, labels, types), counts, table
+def _name_of(column: Any) -> str | None:
+    name = getattr(column, "name", None)
+    # A Dask array's name is that of its tasks.
+    return name if isinstance(name, str) and not hasattr(column, "numblocks") else None
 
 
 def _cell_text(item: Any, is_key: bool, zoned: bool) -> str:
@@ -229,10 +134,3 @@ def _cell_text(item: Any, is_key: bool, zoned: bool) -> str:
     if isinstance(item, np.datetime64):
         return str(np.datetime_as_string(item, "auto", "UTC" if zoned else "naive"))
     return printable(str(item))
-
-
-def value_names(request: Request, numbers: list[Any]) -> tuple[str, ...]:
-    def name(q: Fraction | None, given: Any) -> str:
-        return f"p{given}" if q is None else f"p{float(100 * q):.15g}"
-
-    return tuple(map(name, request.quantiles, numbers))

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from exactile.exact.numbers import brief
 from exactile.notation.text import closest
 
 # A rule takes the position `whole + rest/of` to the one that is used. It is plain arithmetic, so
@@ -78,6 +79,16 @@ class Definition:
     def picks(self) -> bool:
         """Whether every answer is one of the observations."""
         return self.position.rule in (down, up, half_to_even)
+
+    @property
+    def inverts_cdf(self) -> bool:
+        """Whether it depends only on each value's share of the whole, and so takes any weights."""
+        return self.number in (1, 2)
+
+    @property
+    def takes_any_size(self) -> bool:
+        """Whether it has a meaning for a number of values that is not whole."""
+        return self.position.rule is between and self.past_ends != "extend"
 
     def place(self, count: Any, q: Fraction) -> Placement:
         """Where quantile `q` lies among `count` values: an int, or an array whose type can't overflow.
@@ -179,13 +190,13 @@ def find_definition(method: Method) -> Definition:
     ('weibull_strict', 'linear')
     """
     if not isinstance(method, str | numbers.Integral):
-        raise TypeError(f"method={method!r} is not a name such as 'linear' or a number from 1 to 9")
-    name = str(method).strip().lower()
+        raise TypeError(f"method={brief(method)} is not a name such as 'linear' or a number from 1 to 9")
+    name = method.strip().lower() if isinstance(method, str) else brief(method)
     # SQL Server, sql_server and sql-server are all sqlserver.
     if found := _BY_NAME.get(name) or _BY_NAME.get(re.sub(r"(?<=[a-z])[ _-](?=[a-z])", "", name)):
         return found
     near = closest(name, (key for key in _BY_NAME if not key.isdigit()), most=3, likeness=0)
     raise ValueError(
-        f"unknown method {method!r}; the closest known ones are {', '.join(near)}. "
+        f"unknown method {brief(method)}; the closest known ones are {', '.join(near)}. "
         "A method is a definition's name, a tool's name, or a number from 1 to 9"
     )

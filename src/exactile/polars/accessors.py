@@ -12,9 +12,9 @@ from exactile.columns.keys import code_columns
 from exactile.columns.ordinals import Array
 from exactile.frames.accessor import Accessor, WindowQuestion, Windows
 from exactile.frames.questions import Labels, Question
+from exactile.percentiles.partition import Partition
+from exactile.percentiles.results import Results
 from exactile.percentiles.rolling import over_segments
-from exactile.percentiles.statistics.layout import Layout
-from exactile.percentiles.statistics.per_row import Figures
 from exactile.polars.lists import expression, over_groups
 
 _INTERPOLATIONS = {"nearest": "nearest_half_up", "equiprobable": "inverted_cdf"}
@@ -49,7 +49,6 @@ def _all_but(names: Sequence[str], beside: Any) -> Any:
 
 
 class _PolarsAccessor(Accessor):
-    _omits_nan = False
     _interpolations = _INTERPOLATIONS
     _second_argument = "interpolation"
 
@@ -98,15 +97,15 @@ class ExpressionAccessor(_PolarsAccessor):
         keys = [pl.struct(key) if _picks_several(key) else key for key in _listed(by)]
         question = question.transformed() if keys or transform else question
 
-        def compute(column: Column, offsets: Array, beside: Sequence[Any]) -> Figures:
+        def compute(column: Column, offsets: Array, beside: Sequence[Any]) -> Results:
             amounts = None if weights is None else question.weights(beside[-1], column)
             if not keys:
-                return question.answer(Layout(column, amounts, offsets=offsets))
+                return question.answer(Partition(column, amounts, offsets=offsets))
             # Within `agg` or `over`, Polars' own groups are one more key.
             outer = [] if len(offsets) <= 2 else [np.arange(len(offsets) - 1).repeat(np.diff(offsets))]
             coded = code_columns([*outer, *(part for key in beside[: len(keys)] for part in _fields(key))])
             return question.answer(
-                Layout(column, amounts, codes=coded.codes, first=coded.first, span=coded.span)
+                Partition(column, amounts, codes=coded.codes, first=coded.first, span=coded.span)
             )
 
         beside = keys if weights is None else [*keys, weights]
@@ -189,11 +188,11 @@ class PolarsWindows(Windows):
     def _answer(self, question: WindowQuestion, several: Labels | None) -> Any:
         question = replace(question, options=_without_null_default(question.options))
 
-        def compute(column: Column, offsets: Array, beside: Sequence[Any]) -> Figures:
+        def compute(column: Column, offsets: Array, beside: Sequence[Any]) -> Results:
             times = beside[0] if beside else None
             windows = over_segments(column, offsets, self._window, times=times, **self._options)
             results = np.moveaxis(question(windows, default=np.ma.masked), -1, 0)
-            return Figures(
+            return Results(
                 np.ma.getdata(results), np.ma.getmask(results) if np.ma.is_masked(results) else None
             )
 

@@ -10,10 +10,10 @@ from exactile.columns.column import Column
 from exactile.columns.ordinals import Array
 from exactile.columns.values import read_values
 from exactile.frames.questions import Labels, naming, with_float_results
-from exactile.percentiles.statistics.per_row import Figures
+from exactile.percentiles.results import Results
 
 # From the values, the offsets of their groups, and the columns beside them.
-Compute = Callable[[Column, Array, Sequence[Any]], Figures]
+Compute = Callable[[Column, Array, Sequence[Any]], Results]
 
 
 def over_groups(
@@ -80,9 +80,12 @@ def _read(series: Any) -> Column:
     return with_float_results(read_values(series if wider is None else series.cast(wider)))
 
 
-def _series(figures: Figures, like: Any, several: Labels | None) -> Any:
+def _series(figures: Results, like: Any, several: Labels | None) -> Any:
     if several and several.are_fields:
-        fields = (_series(plane, like, None) for plane in figures.planes())
+        fields = (
+            _series(plane, like, None)
+            for plane in [figures.take(plane, -1) for plane in range(figures.values.shape[-1])]
+        )
         return pl.DataFrame(dict(zip(several.items, fields, strict=True))).to_struct()
     values = figures.values.reshape(-1)
     if values.dtype == object:

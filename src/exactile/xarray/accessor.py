@@ -15,9 +15,8 @@ from exactile.columns.ordinals import Array
 from exactile.frames.accessor import Accessor, WindowQuestion, Windows
 from exactile.frames.questions import Labels, Question
 from exactile.notation.text import unknown_name
+from exactile.percentiles.partition import Partition
 from exactile.percentiles.rolling import rolling
-from exactile.percentiles.statistics.layout import Layout
-from exactile.percentiles.statistics.per_row import Figures
 from exactile.xarray import blocks
 from exactile.xarray.groups import Groups, of_groupby
 
@@ -212,29 +211,21 @@ def _answer_block(
         # A chunk may hold only weights of zero, which is no fault of the whole.
         column, weights = replace(column, absent=np.ones(shape, bool)), None
     amounts = question.weights(None if weights is None else np.broadcast_to(weights, shape), column)
-    box, column = column.box, replace(column, box=PLAIN)
+    box, column = question.statistic.box(column), replace(column, box=PLAIN)
     if codes is None:
-        figures = question.answer(Layout(column, amounts, tuple(range(len(outer), len(shape)))))
+        results = question.answer(Partition(column, amounts, tuple(range(len(outer), len(shape)))))
     else:
         # Each slice has its own groups, and one more for the entries that are in none.
         span = math.prod(outer) * (groups + 1)
         starts: Array = np.arange(0, span, groups + 1, dtype=np.int32 if span < 2**31 else np.int64)
         every = (starts[:, None] + codes.astype(starts.dtype)).reshape(-1)
         amounts = amounts and amounts.like(amounts.array.reshape(-1))
-        figures = question.answer(Layout(column.reshaped((len(every),)), amounts, codes=every, span=span))
+        results = question.answer(Partition(column.reshaped((len(every),)), amounts, codes=every, span=span))
         if question.per_row:
-            figures = figures.without(np.tile(codes == groups, len(starts)))
+            results = results.without(np.tile(codes == groups, len(starts)))
         else:
-            figures = figures.take((starts[:, None] + np.arange(groups)).reshape(-1))
-    return question.boxed(box, _with_nans(figures).reshape((*outer, *sizes)))
-
-
-def _with_nans(figures: Figures) -> Array:
-    """xarray's gap is NaN, so integers become floats, whether or not this block has a gap."""
-    values = figures.values.astype(np.float64) if figures.values.dtype.kind in "biu" else figures.values
-    if figures.missing is not None:
-        values[figures.missing] = np.nan if values.dtype.kind in "fO" else "NaT"
-    return values
+            results = results.take((starts[:, None] + np.arange(groups)).reshape(-1))
+    return box.array(results.with_nan().values.reshape((*outer, *sizes)))
 
 
 def _each_variable(

@@ -1,27 +1,22 @@
 """`Tally`: the percentiles of a stream, in bounded memory, exact for as long as that is possible."""
 
-import math
 from collections.abc import Iterable
 from typing import Any, Self, TypeVar, cast
 
-import numpy as np
-
 from exactile._kernel import Counts, Pool
-from exactile.columns.column import PLAIN
-from exactile.columns.nested import flatten
-from exactile.columns.numbers import exact_items
-from exactile.columns.units import UnitBox, in_unit_of, split_unit, warn_of_bare_numbers
+from exactile.columns.column import PLAIN, PYTHON
+from exactile.columns.units import UnitBox, in_unit_of, split_unit
 from exactile.columns.values import read_values
 from exactile.columns.weights import read_count
-from exactile.exact.numbers import datum
-from exactile.exact.rounding import to_float
 from exactile.metrics.tally import encoding, figures
 from exactile.metrics.tally.values import as_float, floats_and_counts
-from exactile.percentiles.engine.request import NO_DEFAULT, read_leniently, read_quantiles
+from exactile.percentiles import functions
 from exactile.percentiles.inference.results import Interval
-from exactile.percentiles.intervals import interval_of_counted
 from exactile.percentiles.methods import Method, find_definition
-from exactile.percentiles.ties import RankKind, tie_halves
+from exactile.percentiles.options import NO_DEFAULT
+from exactile.percentiles.sources.counted import Counted
+from exactile.percentiles.statistics.interval import percentile_interval
+from exactile.percentiles.statistics.rank import RankKind, percentile_rank
 
 _Number = TypeVar("_Number")
 _UNITLESS = ("count", "relative_error")
@@ -97,25 +92,7 @@ class Tally:
         No values, a p out of range and a p that `method` leaves undefined are a `ValueError`,
         unless `default` stands in.
         """
-        definition = find_definition(method)
-        asked, shape = flatten(p)
-        shares = read_quantiles(asked) if default is NO_DEFAULT else read_leniently(asked, 100)
-        counts, valid = self._settled(), [q for q in shares if q is not None]
-        answers = iter(figures.quantiles(counts, valid, definition))
-        results = []
-        for one, q in zip(asked, shares, strict=True):
-            if q is not None and (answer := next(answers)) is not None:
-                results.append(answer if exact else to_float(answer))
-            elif default is not NO_DEFAULT:
-                results.append(default)
-            elif counts.count:
-                raise ValueError(f"{definition.name} leaves p={one} undefined for {counts.count:,} values")
-            else:
-                raise ValueError("an empty tally has no percentiles; pass default= to get a stand-in")
-        if not shape:
-            return self._with_unit(results[0])
-        dtype = float if all(type(result) is float for result in results) else object
-        return (self._unit or PLAIN).array(np.fromiter(results, dtype, len(results)).reshape(shape))
+        return functions.percentile(self, p, method=method, exact=exact, default=default)
 
     def percentile_interval(
         self,
@@ -131,10 +108,7 @@ class Tally:
         >>> Tally(n * n for n in range(1, 21)).percentile_interval(50)
         110.5 (36 to 225, 95.86% confidence)
         """
-        counts = self._settled()
-        if not counts.count and default is NO_DEFAULT:
-            raise ValueError("an empty tally has no percentiles; pass default= to get a stand-in")
-        return interval_of_counted(counts.count, counts.at_ranks, p, confidence, method, exact, default)
+        return percentile_interval(self, p, confidence, method=method, exact=exact, default=default)
 
     def percentile_rank(self, value: Any, *, kind: RankKind = "weak", default: Any = NO_DEFAULT) -> Any:
         """The percentage of values at or under `value`; `kind="strict"` counts only those under it.
@@ -142,26 +116,9 @@ class Tally:
         >>> Tally([10, 20, 30, 40]).percentile_rank(30)
         75.0
         """
-        if np.ndim(value):
-            return np.array([self.percentile_rank(one, kind=kind, default=default) for one in value])
-        halves = tie_halves(kind)
-        if self._unit is not None or split_unit(value):
-            [value] = exact_items(in_unit_of(read_values(value), self._unit or PLAIN, "the value"))
-        limit, counts = datum(value), self._settled()
-        if not counts.count:
-            if default is NO_DEFAULT:
-                raise ValueError("an empty tally has no ranks; pass default= to get a stand-in")
-            return default
-        if limit != limit:
-            return math.nan
-        near = float(min(max(limit, counts.min), counts.max))
-        below = math.nextafter(near, -math.inf)
-        limits = [near if near < limit else below, near if near <= limit else below]
-        strict, weak = counts.count_up_to(limits)
-        doubled = halves * weak + (2 - halves) * strict
-        return 50 * doubled / counts.count
+        return percentile_rank(self, value, kind=kind, default=default)
 
-    def summary(self, method: Method = "linear", *, default: Any = 0) -> dict[str, Any]:
+    def summary(self, method: Method = "linear", *, default: Any = NO_DEFAULT) -> dict[str, Any]:
         """The keys of `exactile.summary`, and `sum`, `mean` and `relative_error`."""
         found = figures.summary(self._settled(), find_definition(method), default)
         return {key: own if key in _UNITLESS else self._with_unit(own) for key, own in found.items()}
@@ -196,12 +153,9 @@ class Tally:
         if self._unit != other._unit and other.count:
             if not self.count:
                 self._unit = other._unit
-            elif self._unit and other._unit:
-                units = f"{self._unit.name} and {other._unit.name}"
-                raise TypeError(f"tallies in {units} can't be merged; count their values in one unit")
             else:
-                warn_of_bare_numbers(self._unit or other._unit, "one of the tallies")
-                self._unit = self._unit or other._unit
+                units = " and ".join(unit.name if unit else "no unit" for unit in (self._unit, other._unit))
+                raise TypeError(f"tallies in {units} can't be merged; count their values in one unit")
         self._counts.merge(other._counts)
         return self
 
@@ -227,6 +181,10 @@ class Tally:
 
     def _with_unit(self, number: _Number) -> _Number:
         return number if self._unit is None else cast(_Number, self._unit.scalar(number))
+
+    def _as_source(self) -> Counted:
+        """How every statistic that reduces takes a tally."""
+        return Counted(self._settled(), self._unit or PYTHON)
 
     def _settled(self) -> Pool:
         """A copy that no other thread adds to. Sorting comes first, so that the next call keeps it."""

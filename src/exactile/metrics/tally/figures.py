@@ -6,11 +6,13 @@ from fractions import Fraction
 from typing import Any
 
 from exactile._kernel import Counts, Pool
-from exactile.exact.interpolation import interpolate
 from exactile.exact.numbers import Exact
 from exactile.exact.rounding import to_float
 from exactile.notation.percentiles import SUMMARY_QUANTILES
 from exactile.percentiles.methods import Definition, find_definition
+from exactile.percentiles.options import NO_DEFAULT, Options
+from exactile.percentiles.results import undefined_error
+from exactile.percentiles.sources.counted import Counted
 
 LINEAR = find_definition("linear")
 SUM_UNIT = 2**1074
@@ -18,15 +20,7 @@ SUM_UNIT = 2**1074
 
 def quantiles(counts: Pool, shares: Sequence[Fraction], definition: Definition) -> list[Exact | None]:
     """The quantiles, with None for one that `definition` leaves undefined."""
-    places = [definition.place(counts.count, q) for q in shares]
-    ranks = sorted({p.rank + step for p in places if p.defined for step in (0, bool(p.numerator))})
-    at = dict(zip(ranks, map(Fraction, counts.at_ranks(ranks)), strict=True))
-    return [
-        interpolate(at[rank], at[rank + bool(numerator)], Fraction(numerator, denominator))
-        if defined
-        else None
-        for rank, numerator, denominator, defined in places
-    ]
+    return Counted(counts).quantiles(definition, shares)
 
 
 def sum_in_units(counts: Counts | Pool) -> int:
@@ -55,10 +49,15 @@ def extent(counts: Pool, default: Any) -> dict[str, Any]:
 
 
 def summary(counts: Pool, definition: Definition, default: Any) -> dict[str, Any]:
-    figures = extent(counts, default)
+    """With no values each figure is None, or `default`. An undefined percentile needs a `default`."""
+    blank = None if default is NO_DEFAULT else default
+    figures = extent(counts, blank) | dict.fromkeys(SUMMARY_QUANTILES, blank)
     mean = figures.pop("mean")
-    found = quantiles(counts, [*SUMMARY_QUANTILES.values()], definition) if counts.count else [None] * 4
-    for key, value in zip(SUMMARY_QUANTILES, found, strict=True):
-        figures[key] = default if value is None else to_float(value)
-    added = total(counts) if counts.count else default
+    if counts.count:
+        found = quantiles(counts, [*SUMMARY_QUANTILES.values()], definition)
+        for (key, q), value in zip(SUMMARY_QUANTILES.items(), found, strict=True):
+            if value is None and default is NO_DEFAULT:
+                raise undefined_error(Options(definition), counts.count, q)
+            figures[key] = blank if value is None else to_float(value)
+    added = total(counts) if counts.count else blank
     return {**figures, "sum": added, "mean": mean, "relative_error": relative_error(counts)}

@@ -4,21 +4,25 @@ import math
 import numbers
 import reprlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactile.columns.column import PLAIN
 from exactile.columns.nested import flatten
 from exactile.columns.values import read_values
 from exactile.exact.numbers import Exact, datum, parse
-from exactile.percentiles.axes import over_axes
-from exactile.percentiles.engine.request import NanPolicy, Request, nan_options, read_quantiles
+from exactile.percentiles import pipeline
 from exactile.percentiles.explain.slips import float32_slips, slips, value_at
 from exactile.percentiles.methods import DEFINITIONS, Definition, Placement
+from exactile.percentiles.options import NanPolicy, Options, read_options
+from exactile.percentiles.partition import Partition
+from exactile.percentiles.quantiles import Quantiles, read_quantiles
+from exactile.percentiles.results import Results
+from exactile.percentiles.sources.memory import Memory
+from exactile.percentiles.statistics.percentiles import Percentiles
 
 # What tools print where they have no answer.
 _NO_ANSWER = ("", "-", "na", "n/a", "none", "null", "#num!", "#value!", "err:502")
@@ -63,29 +67,30 @@ class Data:
     """Values, read once for many questions. With `typed`, a float means its shortest decimal."""
 
     def __init__(self, values: Any, nan_policy: NanPolicy | None = None, typed: bool = False) -> None:
-        self._column = column = read_values(values)
-        options = nan_options(nan_policy, column.nan_means_missing)
-        self._request = Request((), DEFINITIONS["lower"], typed=typed, default=None, **options)
-        self._axes = tuple(range(column.values.ndim))
-        least = over_axes(replace(self._request, quantiles=(Fraction(0),)), column, None, self._axes)
-        self.count = int(least.counts[0])
+        column = read_values(values)
+        self._source = Memory(Partition(column, axes=tuple(range(column.values.ndim))))
+        self._options = read_options("lower", nan_policy, default=None)._replace(as_written=typed)
+        self.count = int(np.asarray(self._results(self._options, [Fraction(0)]).counts)[0])
         self.holds_times = column.holds_times
         self._by_rank: dict[int, Exact] = {}
         if not self.count:
             raise ValueError("there are no values to take a percentile of")
 
     def answers(self, definition: Definition, quantiles: Sequence[Fraction], exact: bool) -> list[Any]:
-        request = replace(self._request, quantiles=tuple(quantiles), definition=definition, exact=exact)
-        return over_axes(request, self._column, None, self._axes).scalars()
+        return self._results(self._options._replace(definition=definition, exact=exact), quantiles).scalars(
+            None
+        )
+
+    def _results(self, options: Options, quantiles: Sequence[Fraction]) -> Results:
+        return pipeline.answer(Percentiles(Quantiles(quantiles)), options, self._source)[0]
 
     def fetch(self, placements: Iterable[Placement]) -> None:
         """Find the values around these places, in one pass, for `at`."""
         near = {place.rank + step for place in placements for step in (-1, 0, 1)}
         ranks = sorted(rank for rank in near - self._by_rank.keys() if 0 <= rank < self.count)
         quantiles = [Fraction(rank, max(self.count - 1, 1)) for rank in ranks]
-        request = replace(self._request, quantiles=tuple(quantiles), exact=True)
-        bare = replace(self._column, box=PLAIN)  # a tool's answer is taken to be in the values' unit
-        found = over_axes(request, bare, None, self._axes).scalars() if ranks else []
+        # Without its unit, since a tool's answer is taken to be in that of the values.
+        found = self._results(self._options._replace(exact=True), quantiles).values[0].tolist()
         self._by_rank.update(zip(ranks, found, strict=True))
 
     def value(self, definition: Definition, q: Fraction) -> Exact | None:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,15 +11,17 @@ import numpy as np
 
 from exactile.columns.ordinals import Array
 from exactile.columns.values import read_values
-from exactile.percentiles.rolling.in_memory import InMemory
-from exactile.percentiles.rolling.questions import Question
+from exactile.percentiles.options import Options
+from exactile.percentiles.rolling.in_memory import MovingWindows
+from exactile.percentiles.rolling.solving import Windowed
 from exactile.percentiles.rolling.windows import Window
+from exactile.percentiles.sources.dask import internals
 
 Solver = Callable[[Any], Array]
 
 
-def _solve(window: Window, axis: int, nan_policy: str | None, question: Question, values: Any) -> Any:
-    return InMemory(read_values(values), axis, window, None, None, nan_policy).answer(question)
+def _solve(window: Window, axis: int, statistic: Windowed, options: Options, values: Any) -> Any:
+    return MovingWindows(read_values(values), axis, window).answer(statistic, options)
 
 
 def _borrowed(window: Window) -> tuple[int, int]:
@@ -33,17 +34,17 @@ def _borrowed(window: Window) -> tuple[int, int]:
 
 
 class LazyArray:
-    def __init__(self, array: Any, axis: int, window: Window, nan_policy: str | None) -> None:
+    def __init__(self, array: Any, axis: int, window: Window) -> None:
         if math.isnan(array.size):
             raise ValueError("the sizes of the array's chunks are unknown; call .compute_chunk_sizes() first")
         self._array, self._axis, self._depth = array, axis, _borrowed(window)
-        self._solve = partial(_solve, window, axis, nan_policy)
+        self._solve = partial(_solve, window, axis)
 
-    def answer(self, question: Question) -> Any:
+    def answer(self, statistic: Windowed, options: Options) -> Any:
         from dask.array.overlap import overlap, trim_internal
 
-        array, axis, added = self._array, self._axis, len(question.shape)
-        solve = partial(self._solve, question)
+        array, axis, added = self._array, self._axis, len(statistic.shape)
+        solve = partial(self._solve, statistic, options)
         meta = solve(np.empty((0,) * array.ndim, array.dtype))
         depth = self._depth if max(self._depth) < array.shape[axis] else None
         if depth is None:
@@ -53,7 +54,7 @@ class LazyArray:
         results = array.map_blocks(
             solve,
             new_axis=range(added) or None,
-            chunks=(*((size,) for size in question.shape), *array.chunks),
+            chunks=(*((size,) for size in statistic.shape), *array.chunks),
             meta=np.empty((0,) * meta.ndim, meta.dtype),
             # Dask can't tokenize every `default`, such as NumPy's masked constant.
             name=f"rolling-{dask.base.tokenize(array, cloudpickle.dumps(solve))}",
@@ -62,24 +63,24 @@ class LazyArray:
 
 
 class LazySeries:
-    def __init__(self, series: Any, window: Window, nan_policy: str | None) -> None:
+    def __init__(self, series: Any, window: Window) -> None:
         self._series, self._depth = series, _borrowed(window)
-        self._solve = partial(_solve, window, 0, nan_policy)
+        self._solve = partial(_solve, window, 0)
 
-    def answer(self, question: Question) -> Any:
+    def answer(self, statistic: Windowed, options: Options) -> Any:
         """A series, or for several percentiles a frame with a column for each."""
         import dask.dataframe as dd
 
         series, (back, ahead) = self._series, self._depth
-        solve = partial(
-            _solve_partition, partial(self._solve, replace(question, shape=(question.planes,))), question
-        )
+        solve = partial(_solve_partition, partial(self._solve, statistic, options), statistic)
         parts = series.to_delayed()
         earlier = _carried(parts, slice(-back, None) if back else slice(0), 1)
         later = _carried(reversed(parts), slice(ahead), -1)[::-1]
         results = [dask.delayed(solve)(*three) for three in zip(earlier, parts, later, strict=True)]
         divisions = series.divisions if series.known_divisions else None
-        return dd.from_delayed(results, solve(None, series._meta, None), divisions, verify_meta=False)
+        return dd.from_delayed(
+            results, solve(None, internals.meta(series), None), divisions, verify_meta=False
+        )
 
 
 def _carried(parts: Iterable[Any], rows: slice, direction: int) -> list[Any]:
@@ -98,11 +99,12 @@ def _joined(parts: list[Any], rows: slice = slice(None)) -> Any:
     return pd.concat([part for part in present if len(part)] or present[:1]).iloc[rows].copy()
 
 
-def _solve_partition(solve: Solver, question: Question, earlier: Any, part: Any, later: Any) -> Any:
+def _solve_partition(solve: Solver, statistic: Windowed, earlier: Any, part: Any, later: Any) -> Any:
     import pandas as pd
 
     start = 0 if earlier is None else len(earlier)
-    planes = solve(_joined([earlier, part, later]))[:, start : start + len(part)]
-    if not question.shape:
-        return pd.Series(planes[0], part.index, name=part.name)
-    return pd.DataFrame(planes.T, part.index, list(question.labels))
+    results = solve(_joined([earlier, part, later]))[..., start : start + len(part)]
+    if not statistic.shape:
+        return pd.Series(results, part.index, name=part.name)
+    labels = statistic.quantiles.given
+    return pd.DataFrame(results.reshape(len(labels), len(part)).T, part.index, labels)

@@ -2,15 +2,15 @@
 
 import math
 import numbers
-import reprlib
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from exactile.columns.units import UnitBox, in_unit_of, split_unit, warn_of_bare_numbers
+from exactile.columns.units import UnitBox, in_unit_of, split_unit
 from exactile.columns.values import read_values
+from exactile.exact.numbers import brief
 from exactile.percentiles.rolling.times import Times, seconds_in
 
 Closed: TypeAlias = Literal["right", "left", "both", "neither"]
@@ -20,6 +20,8 @@ _CLOSED_ENDS = {
     "both": (True, True),
     "neither": (False, False),
 }
+
+_LONGEST = 2**64
 
 Reach: TypeAlias = tuple[float, bool]  # a distance from the row, and whether a row at just that is inside
 
@@ -44,6 +46,11 @@ class Window(NamedTuple):
 def read_window(
     window: Any, times: Times | None, center: bool, closed: Closed | None, min_periods: Any
 ) -> Window:
+    for name, number in (("window", window), ("min_periods", min_periods)):
+        if isinstance(number, int | Fraction) and max(abs(number.numerator), number.denominator) > _LONGEST:
+            raise ValueError(
+                f"{name}={brief(number)} has more digits than 2**64; window=None is everything so far"
+            )
     if closed not in (None, *_CLOSED_ENDS):
         raise ValueError(f"closed={closed!r} is not one of 'right', 'left', 'both' and 'neither'")
     left, right = _CLOSED_ENDS[closed or "right"]
@@ -76,7 +83,7 @@ def _read_min_periods(min_periods: Any) -> int | None:
     if min_periods is None:
         return None
     if not _is_whole(min_periods):
-        raise TypeError(f"min_periods={reprlib.repr(min_periods)} is not a whole number of values, such as 1")
+        raise TypeError(f"min_periods={brief(min_periods)} is not a whole number of values, such as 1")
     if min_periods < 0:
         raise ValueError(f"min_periods={min_periods} is negative; give 1 to answer every window with a value")
     return int(min_periods)
@@ -90,7 +97,7 @@ def _read_count(window: Any) -> int:
         )
     if not _is_whole(window):
         raise TypeError(
-            f"window={reprlib.repr(window)} is not a whole number of rows; give one such as 100, "
+            f"window={brief(window)} is not a whole number of rows; give one such as 100, "
             "a duration such as '5m' with times=, or None for everything so far"
         )
     if window < 1:
@@ -107,13 +114,13 @@ def _read_span(window: Any, times: Times) -> Fraction:
         )
     if not times.are_numbers and span is None:
         raise TypeError(
-            f"window={reprlib.repr(window)} has no unit, but the times have; give a duration such as '5m', "
+            f"window={brief(window)} has no unit, but the times have; give a duration such as '5m', "
             "or leave out times= to count rows"
         )
     if span is None:
         window = _in_unit_of_times(window, times)
         if not isinstance(window, numbers.Real | Decimal) or not math.isfinite(window):
-            raise TypeError(f"window={reprlib.repr(window)} is not a finite number, as the times are")
+            raise TypeError(f"window={brief(window)} is not a finite number, as the times are")
         span = Fraction(str(window))
     if span <= 0:
         raise ValueError(
@@ -124,9 +131,8 @@ def _read_span(window: Any, times: Times) -> Fraction:
 
 def _in_unit_of_times(window: Any, times: Times) -> Any:
     box = times.column.box.of_differences()
-    if split_unit(window):
+    if split_unit(window) or isinstance(box, UnitBox):
         return in_unit_of(read_values(window), box, "the window").values.item()
-    warn_of_bare_numbers(box if isinstance(box, UnitBox) else None, "the window")
     return window
 
 

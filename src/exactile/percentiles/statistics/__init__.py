@@ -1,1 +1,1 @@
-"""Statistics built on ranks: `functions` for users, over `per_slice` and `per_row` for any `layout`."""
+"""The statistics, one to a file. Each says which ranks it needs, and how to combine them."""

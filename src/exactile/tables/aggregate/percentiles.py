@@ -9,11 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactile.columns.column import Column
-from exactile.columns.weights import read_weights
+from exactile.columns.weights import Weighting, read_weights
 from exactile.notation.options import option
-from exactile.percentiles import engine
-from exactile.percentiles.inference import bounds
 from exactile.percentiles.methods import Definition
+from exactile.percentiles.options import Options
+from exactile.percentiles.partition import Partition
+from exactile.percentiles.quantiles import Quantiles
+from exactile.percentiles.sources.memory import Memory
+from exactile.percentiles.sources.pieces.source import Pieces
+from exactile.percentiles.sources.source import Source
+from exactile.percentiles.statistics.interval import Intervals
+from exactile.percentiles.statistics.percentiles import Percentiles
 from exactile.tables.aggregate.grouped_values import Counts, GroupedValues, Piece, joined
 from exactile.tables.convert.column_types import ColumnType
 from exactile.tables.request.errors import InputError
@@ -43,35 +49,24 @@ class Selector:
                 f"an interval needs {option('weights')} that are repeat counts, and some are not whole"
             )
         default = None if exact else math.nan
-        self._request = engine.Request(quantiles, definition, exact, typed=column.typed, default=default)
-        self._confidence, self._store = confidence, store
+        weighting: Weighting | None = "counts" if confidence else None
+        self._options = Options(definition, "propagate", exact, default, weighting, column.typed)
+        asked = Quantiles(quantiles)
+        self._statistic = Intervals(asked, confidence) if confidence else Percentiles(asked)
+        self._store = store
         self._most_kept = max(budget // 4, 1 << 18) // _BYTES_A_KEPT_VALUE
         self.most_rows = min(max(budget // _WORKING_BYTES_A_ROW, 1 << 12), _MOST_ROWS_AT_ONCE)
 
     def in_memory(self, piece: Piece, counts: Counts) -> list[NDArray[Any]]:
         """`piece` has the groups side by side, with `counts` values each."""
         values, amounts = piece
-        weights = None if amounts is None else read_weights(amounts, self._request.definition)
+        weights = None if amounts is None else read_weights(amounts)
         offsets = None if len(counts) == 1 else np.append(0, np.cumsum(counts))
-        slices = engine.Slices(Column(values), weights, offsets)
-        if self._confidence:
-            return self._tables(bounds.of_slices(self._request, self._confidence, slices))
-        return [engine.percentiles(self._request, slices).table()]
+        return self._tables(Memory(Partition(Column(values), weights, offsets=offsets)))
 
     def in_pieces(self, pieces: Callable[[], Iterable[Piece]]) -> list[NDArray[Any]]:
         """Of one group that is too large to bring together."""
-        request, like = self._request, Column(np.empty(0, self._store.dtype))
-
-        def fold(step: engine.Step[Any]) -> Any:
-            return engine.fold_in_turn(pieces(), step)
-
-        if not self._confidence:
-            return [
-                engine.run(engine.over_pieces(request, like, self._most_kept, verify=False), fold).table()
-            ]
-        wanted = bounds.wanted_ranks(request, self._confidence)
-        ranked = engine.run(engine.ranks_in_pieces(wanted, like, self._most_kept, verify=False), fold)
-        return self._tables(bounds.from_ranked(request, self._confidence, ranked))
+        return self._tables(Pieces.of(pieces, Column(np.empty(0, self._store.dtype)), self._most_kept))
 
     def pooled(self, groups: NDArray[np.intp]) -> list[NDArray[Any]]:
         """Of these groups' values taken together. There must be some."""
@@ -84,9 +79,10 @@ class Selector:
         piece = joined(pieces())
         return self.in_memory(piece, np.array([len(piece[0])]))
 
-    def _tables(self, found: bounds.Bounds) -> list[NDArray[Any]]:
-        limits = [found.low, found.high]
+    def _tables(self, source: Source) -> list[NDArray[Any]]:
+        solved = self._statistic.solve(self._options, source)
+        values, *limits = (table.array(self._options.default) for table in solved[:3])
         if self._store.dtype.kind == "f":
-            return [found.value, *(table.astype(np.float64) for table in limits)]
+            return [values, *(table.astype(np.float64) for table in limits)]
         whole = np.frompyfunc(lambda limit: limit if math.isinf(limit) else int(limit), 1, 1)
-        return [found.value, *map(whole, limits)]
+        return [values, *map(whole, limits)]

@@ -1,0 +1,153 @@
+"""Asking the kernel for a statistic of each window, and finishing in exact arithmetic what it leaves."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from exactile.columns.column import Column, ResultType
+from exactile.columns.objects import OBJECT, picked_float64
+from exactile.columns.ordinals import Array
+from exactile.exact.interpolation import interpolate
+from exactile.exact.numbers import datum
+from exactile.percentiles.options import Options
+from exactile.percentiles.quantiles import kernel_definition
+from exactile.percentiles.results import KEEP_INTEGERS, Results, holds, undefined_error
+from exactile.percentiles.statistics.iqr import Iqr
+from exactile.percentiles.statistics.percentiles import Percentiles
+from exactile.percentiles.statistics.rank import OwnRanks
+
+Windowed: TypeAlias = Percentiles | Iqr | OwnRanks
+# `_kernel.roll`, with the arguments before its question already given.
+Roll: TypeAlias = Callable[..., tuple[bytes, bool]]
+
+_KERNEL_STATISTICS = (Percentiles, Iqr, OwnRanks)  # in the order of the kernel's enumeration
+_LACKING, _SPOILED = 1, 2  # the kernel's marks for a result with too few values, and for one with a NaN
+_DEFERRED_FIELDS = 6  # the result's index, its window's count, and up to four neighbours
+_LONGEST_DENOMINATOR = 2**64 - 1
+_BATCH = 1 << 14
+
+
+def solve(statistic: Windowed, options: Options, column: Column, roll: Roll) -> Results:
+    """A plane for each of a window's results, each in the shape of the values."""
+    kind, default, quantiles = _result_type(statistic, options, column), options.default, statistic.quantiles
+    table = np.empty((math.prod(statistic.shape), *column.values.shape), kind.dtype)
+    # The kernel writes a default that the type holds. Any other is put in later, where results are missing.
+    holds_default = options.has_default and default is not np.ma.masked and holds(kind.dtype, default)
+    marks_missing = options.has_default and not holds_default
+    nan, filler = np.zeros((), kind.dtype), np.zeros((), kind.dtype)
+    nan[()] = 0 if kind.nan is None else kind.nan
+    filler[()] = default if holds_default else nan[()]
+
+    is_native = _kernel_rounds(statistic, options, column, kind)
+    states = None if is_native and not marks_missing else np.zeros(table.shape, np.uint8)
+    ratios = [_with_same_ranks(q, column.values.size).as_integer_ratio() for q in quantiles.in_range]
+    ties = statistic.tie_halves if isinstance(statistic, OwnRanks) else 0
+    deferred, any_undefined = roll(
+        (_KERNEL_STATISTICS.index(type(statistic)), kernel_definition(options.definition), ratios, ties),
+        table if is_native else None,
+        _bits(filler) if is_native else 0,
+        _bits(nan) if is_native else 0,
+        states,
+        not options.omit_nan,
+        not options.has_default,
+    )
+    records = np.frombuffer(deferred, np.int64).reshape(-1, _DEFERRED_FIELDS)
+    if any_undefined:
+        count = int(records[0, 1])
+        q = next(q for q in quantiles.in_range if not options.definition.place(count, q).defined)
+        raise undefined_error(options, count, q, of_window=True)
+    if len(records):
+        _settle(statistic, options, column, kind, records, table)
+    if not is_native:
+        np.copyto(table, filler, where=states == _LACKING)
+        np.copyto(table, nan, where=states == _SPOILED)
+
+    missing = np.asarray(states == _LACKING) if marks_missing else None
+    for plane in (plane for plane, q in enumerate(quantiles.fractions) if q is None):
+        np.copyto(table[plane], filler)
+        if missing is not None:
+            missing[plane] = True
+    return Results(table, missing, box=statistic.box(column))
+
+
+def _result_type(statistic: Windowed, options: Options, column: Column) -> ResultType:
+    """Some windows are always too short, so the type has a NaN unless `default` is an integer."""
+    natural = statistic.result_type(options, column)
+    if natural.dtype.kind in "biu" or natural.name == "int":
+        if isinstance(options.default, int | np.integer):
+            return _holding(natural, int(options.default))
+        return picked_float64(KEEP_INTEGERS)
+    if natural.nan is None:
+        not_a_time = np.array("NaT", "m8[us]" if isinstance(statistic, Iqr) else "M8[us]")[()]
+        return replace(natural, nan=not_a_time if column.holds_times else math.nan)
+    return natural
+
+
+def _holding(natural: ResultType, default: int) -> ResultType:
+    """The values' own integers, widened if they can't hold `default`."""
+    if natural.dtype == OBJECT:
+        return replace(natural, nan=math.nan)
+    for dtype in (natural.dtype, np.dtype(np.int64)):
+        if dtype.kind != "b" and np.can_cast(natural.dtype, dtype) and holds(dtype, default):
+            return ResultType(dtype.name, dtype, int)
+    return natural
+
+
+def _kernel_rounds(statistic: Windowed, options: Options, column: Column, kind: ResultType) -> bool:
+    """Whether the kernel can write the results. Otherwise it only finds their neighbours."""
+    if kind.dtype == OBJECT:
+        return False
+    if isinstance(statistic, OwnRanks):
+        return True
+    are_short = all(q.denominator <= _LONGEST_DENOMINATOR for q in statistic.quantiles.in_range)
+    return not column.ladder and (are_short or options.definition.picks)
+
+
+def _with_same_ranks(q: Fraction, rows: int) -> Fraction:
+    """`q`, or if it is too long, a shorter one that has the same neighbours among up to `rows` values.
+
+    A place depends only on how q compares with fractions whose denominators are at most `order`.
+    """
+    if q.denominator <= _LONGEST_DENOMINATOR:
+        return q
+    order = 16 * (rows + 2)
+    nearest = q.limit_denominator(order)
+    return nearest + Fraction(1 if q > nearest else -1, nearest.denominator * (order + 1))
+
+
+def _bits(item: Array) -> int:
+    return int(item.view(f"u{item.itemsize}"))
+
+
+def _settle(
+    statistic: Windowed, options: Options, column: Column, kind: ResultType, records: Array, table: Array
+) -> None:
+    """Writes the results that the kernel deferred."""
+    dtype, quantiles = column.values.dtype, statistic.quantiles.in_range
+    read: Any = column.ladder.value_at if column.ladder else datum
+    neighbour_type: Any = {"f": np.float64, "u": np.uint64}.get(dtype.kind, np.int64)
+
+    @functools.lru_cache(maxsize=1 << 12)  # neighbouring windows often have the same answer
+    def result(plane: int, count: int, *neighbours: Any) -> Any:
+        if isinstance(statistic, OwnRanks):
+            return Fraction(50 * neighbours[0], count)
+        found = []
+        for index, q in enumerate(quantiles if isinstance(statistic, Iqr) else [quantiles[plane]]):
+            _, numerator, denominator, _ = options.definition.place(count, q)
+            lower, upper = map(read, neighbours[2 * index : 2 * index + 2])
+            found.append(interpolate(lower, upper, Fraction(numerator, denominator)))
+        return kind.round(statistic.of_quantiles(*found))
+
+    results = table.reshape(-1)
+    for start in range(0, len(records), _BATCH):
+        batch = records[start : start + _BATCH]
+        neighbours = batch[:, 2 : 6 if isinstance(statistic, Iqr) else 4]
+        neighbours = neighbours if isinstance(statistic, OwnRanks) else neighbours.view(neighbour_type)
+        planes, counts = batch[:, 0] // column.values.size, batch[:, 1]
+        found = map(result, planes.tolist(), counts.tolist(), *neighbours.T.tolist())
+        results[batch[:, 0]] = np.fromiter(found, table.dtype, len(batch))
