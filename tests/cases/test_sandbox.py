@@ -8,7 +8,7 @@ import tempfile
 import pytest
 
 from exactile.cases import isolation
-from exactile.cases.sandbox import Child, LimitError, TimeLimitError
+from exactile.cases.sandbox import Child, ChildLimitError, TimeLimitError
 
 
 @pytest.fixture(params=["auto", "off"], ids=["bubblewrap", "plain"])
@@ -96,7 +96,7 @@ def test_memory_is_limited(jailed):
 
 @pytest.mark.parametrize("stream", [1, 2])
 def test_output_is_limited(jailed, stream):
-    with pytest.raises(LimitError, match="printed more than"):
+    with pytest.raises(ChildLimitError, match="printed more than"):
         run(f"import os\nwhile True: os.write({stream}, bytes(65536))")
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from exactile.audit.findings import CAUSES, Audit
-from exactile.audit.judging import CONTRACTS, Request, judge
+from exactile.audit.form import MOST_DECIMALS
+from exactile.audit.judging import CONTRACTS, AuditOptions, judge
 from exactile.audit.percentile.contract import Stated
-from exactile.audit.rounding import MOST_DECIMALS
 from exactile.audit.subjects.command import Command
 from exactile.audit.subjects.function import Function
 from exactile.audit.subjects.subject import DEFAULT_TIMEOUT, Subject
@@ -42,7 +42,7 @@ def audit(
     >>> result.definition, [(fault.cause, fault.input) for fault in result.faults]
     ('lower', [('drops-duplicates', {'values': [0, 1, 1], 'p': 50})])
     """
-    request = read_request(contract, method, p, sorted, decimals, ignore)
+    options = read_options(contract, method, p, sorted, decimals, ignore)
     if function is not None and command is None:
         subject: Subject = Function(function, timeout)
     elif command is not None and function is None:
@@ -51,7 +51,7 @@ def audit(
         raise ValueError("give either a function or a command to audit")
     if record is not None:
         _check_destination(Path(record), subject)
-    return judge(subject, request, record)
+    return judge(subject, options, record)
 
 
 def assert_correct(
@@ -80,14 +80,14 @@ def assert_correct(
         raise AssertionError(str(result))
 
 
-def read_request(
+def read_options(
     contract: str | None,
     method: str | int | None,
     p: float | str | None,
     is_sorted: bool,
     decimals: int | None,
     ignore: str | Iterable[str],
-) -> Request:
+) -> AuditOptions:
     if contract not in (None, *CONTRACTS):
         raise ValueError(f"contract={contract!r} is not 'percentile', 'curve' or 'schedule'")
     for given, name in ((method is not None, "a method"), (p is not None, "p"), (is_sorted, "sorted input")):
@@ -98,7 +98,7 @@ def read_request(
     ignored = frozenset([ignore] if isinstance(ignore, str) else ignore)
     for cause in ignored - CAUSES.keys():
         raise ValueError(f"can't ignore {cause!r}, which is not a cause; the causes are {', '.join(CAUSES)}")
-    return Request(
+    return AuditOptions(
         contract,
         None if method is None else find_definition(method),
         Stated(None if p is None else 100 * read_percentile(str(p)), is_sorted, decimals),

@@ -15,8 +15,8 @@ from fractions import Fraction
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from exactile.audit.findings import CAUSES, Fault
-from exactile.audit.subjects.subject import Call, NotAuditedError, Reply, Subject
-from exactile.audit.wrappers import Wrapper
+from exactile.audit.form import Form
+from exactile.audit.subjects.subject import NotAuditedError, Reply, Subject
 from exactile.cases.worker import decode
 
 # Overflow that needs more than half the range of floats is not a fault.
@@ -57,18 +57,12 @@ class Sign(NamedTuple):
 class Examination(ABC, Generic[P]):
     contract: str
 
-    def __init__(self, subject: Subject, wrapper: Wrapper) -> None:
-        self.subject, self.wrapper = subject, wrapper
+    def __init__(self, subject: Subject, form: Form) -> None:
+        self.subject, self.form = subject, form
         self.replies: dict[P, Reply] = {}
         self.witnesses: dict[str, P] = {}
         self.notes: list[str] = []
         self.faults: list[Fault] = []
-        # What its own contract allows.
-        self.slack = 0.0
-        self.may_mutate = self.single_precision = False
-
-    @abstractmethod
-    def call(self, probe: P) -> Call: ...
 
     @abstractmethod
     def expected(self, probe: P) -> Fraction | None:
@@ -112,7 +106,7 @@ class Examination(ABC, Generic[P]):
         return False
 
     def tolerance(self, probe: P) -> float:
-        return 4 * probe.count * math.ulp(probe.magnitude) * (2**29 if self.single_precision else 1)
+        return 4 * probe.count * math.ulp(probe.magnitude) * (2**29 if self.form.single_precision else 1)
 
     def refusal(self, probe: P) -> str:
         """The kind of input that was refused on purpose."""
@@ -131,6 +125,7 @@ class Examination(ABC, Generic[P]):
                 f"({self.subject.last_death or 'timed out'}); "
                 'have it answer null or {"error": "..."} and go on'
             )
+        self.notes += [note for note, applies in self.form.notes().items() if applies]
         self._note_refusals(battery)
         self._note_rounding(battery)
         reaches = self._reaches()
@@ -139,18 +134,31 @@ class Examination(ABC, Generic[P]):
         ]
         self.remark()
 
+    def own(self, probes: Iterable[P]) -> list[P]:
+        """The probes as the function's own contract has them."""
+        return list(filter(self.form.takes, map(self.form.adapted, probes)))
+
     def ask(self, probes: Iterable[P]) -> list[P]:
         """Try the probes that are new, and return all those that have a reply."""
-        wanted = list(dict.fromkeys(probes))
+        wanted = list(dict.fromkeys(self.own(probes)))
         # Long inputs go last, so that running out of time on them leaves the others answered.
         new = sorted((p for p in wanted if p not in self.replies), key=lambda p: max(p.count, LARGE - 1))
-        for probe, reply in zip(new, self.subject.ask([self.call(probe) for probe in new]), strict=True):
+        for probe, reply in zip(new, self.subject.ask(list(map(self.form.call, new))), strict=True):
             if reply is not None:
                 no_answer = not reply.error and (reply.result is None or reply.result != reply.result)
                 self.replies[probe] = (
                     replace(reply, deliberate=True) if no_answer and self.guarded(probe) else reply
                 )
         return [probe for probe in wanted if probe in self.replies]
+
+    def answer(self, probe: P) -> Fraction | None:
+        return self.replies[probe].finite if probe in self.replies else None
+
+    def alike(self, probe: P, twin: P) -> bool:
+        """Whether two probes have one answer, as far as is known."""
+        if twin not in self.replies or self.replies[probe].number == self.replies[twin].number:
+            return True
+        return self.answer(twin) is not None and self.gives(probe, self.answer(twin))
 
     def gives(self, probe: P, value: Fraction | None, within: float | None = None) -> bool:
         """Whether the answer is `value`, to within rounding error. None stands for no number."""
@@ -164,11 +172,11 @@ class Examination(ABC, Generic[P]):
         c, d = value.as_integer_ratio()
         if a == c and b == d:
             return True
-        most, of = ((within or self.tolerance(probe)) + self.slack).as_integer_ratio()
+        most, of = ((within or self.tolerance(probe)) + self.form.slack).as_integer_ratio()
         return abs(a * d - c * b) * of <= most * b * d
 
     def arguments(self, probe: P) -> dict[str, Any]:
-        return {name: _plain(value) for name, value in self.call(probe).arguments.items()}
+        return {name: _plain(value) for name, value in self.form.call(probe).arguments.items()}
 
     def outcome(self, probe: P) -> str:
         """What the function did, in a word or two."""
@@ -184,11 +192,11 @@ class Examination(ABC, Generic[P]):
         return " It is close, but too far for rounding error in 64-bit floats: look for round() or float32."
 
     def _signs(self, probe: P) -> list[Sign]:
-        return [*self.signs(probe), *[Sign("mutates-input")] * (self._mutation(probe) is not None)]
+        return [*self.signs(probe), Sign("mutates-input")] if self._mutation(probe) else [*self.signs(probe)]
 
     def _mutation(self, probe: P) -> tuple[Any, Any] | None:
         """An argument that the call changed: after, and before."""
-        if (after := self.replies[probe].after) and not self.may_mutate:
+        if (after := self.replies[probe].after) and not self.form.in_place:
             for name, before in self.arguments(probe).items():
                 if _as_floats(after[name]) != _as_floats(before):
                     return shown(after[name]), before
@@ -253,9 +261,8 @@ class Examination(ABC, Generic[P]):
 
     def _note_rounding(self, battery: list[P]) -> None:
         worst = 0.0
-        for probe in () if self.slack or self.single_precision else battery:
-            actual = self.replies[probe].finite if probe in self.replies else None
-            expected = self.expected(probe)
+        for probe in () if self.form.slack or self.form.single_precision else battery:
+            actual, expected = self.answer(probe), self.expected(probe)
             if actual is not None and expected is not None and self.gives(probe, expected):
                 worst = max(worst, abs(float(actual) - float(expected)) / math.ulp(probe.magnitude))
         if worst:

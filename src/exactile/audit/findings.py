@@ -120,14 +120,15 @@ class Audit:
             lines += ["", *_wrap(f"{fault.cause}: {fault.explanation}", "", "  ")]
             for label, text in (
                 ("input", ", ".join(f"{name}={_brief(value)}" for name, value in fault.input.items())),
-                ("actual", _brief(fault.actual) + " afterwards" * mutation),
+                ("actual", f"{_brief(fault.actual)} afterwards" if mutation else _brief(fault.actual)),
                 ("expected", "no answer" if fault.expected is None else _brief(fault.expected)),
                 ("reaches", reach_text(fault) if self.contract == "percentile" else ""),
                 ("repair", fault.repair),
             ):
                 lines += _wrap(text, f"  {label:<10}", " " * 12)
-        notes = [f"It was called as: {self.call}"] * bool(self.call) + self.notes
-        lines += [""] * bool(notes)
+        notes = [f"It was called as: {self.call}", *self.notes] if self.call else self.notes
+        if notes:
+            lines.append("")
         lines += [line for note in notes for line in _wrap(note, "note: ", " " * 6)]
         return "\n".join(lines)
 

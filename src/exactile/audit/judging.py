@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from exactile.audit.curve import calling as curve_calling
-from exactile.audit.curve import contract as curve_contract
+from exactile.audit.curve import form as curve_form
 from exactile.audit.curve.examination import CurveExamination
 from exactile.audit.findings import CAUSES, Audit, Fault
 from exactile.audit.percentile import calling as percentile_calling
@@ -27,7 +27,7 @@ CONTRACTS = tuple(_INPUTS)
 AnyExamination: TypeAlias = PercentileExamination | CurveExamination | ScheduleExamination
 
 
-class Request(NamedTuple):
+class AuditOptions(NamedTuple):
     """`named` is false for a function that was found in a repository, and may be anything."""
 
     contract: str | None
@@ -37,36 +37,36 @@ class Request(NamedTuple):
     named: bool = True
 
 
-def judge(subject: Subject, request: Request, record: str | os.PathLike[str] | None = None) -> Audit:
+def judge(subject: Subject, options: AuditOptions, record: str | os.PathLike[str] | None = None) -> Audit:
     with subject:
         try:
             subject.open()
-            examinations = _run(subject, _examinations(subject, request))
+            examinations = _run(subject, _examinations(subject, options))
         except NotAuditedError as error:
-            return not_audited(subject, request, str(error))
-        result = _summed_up(subject, examinations, request.ignored)
+            return not_audited(subject, options, str(error))
+        result = _summed_up(subject, examinations, options.ignored)
         if record is not None and result.faults:
             faulty = next(
-                own for own in examinations if any(f.cause not in request.ignored for f in own.faults)
+                own for own in examinations if any(f.cause not in options.ignored for f in own.faults)
             )
             if isinstance(faulty, ScheduleExamination):
                 result.notes.append("A schedule owes no particular rates, so it gets no case record.")
             else:
-                finding_record(faulty, [f for f in faulty.faults if f.cause not in request.ignored]).save(
+                finding_record(faulty, [f for f in faulty.faults if f.cause not in options.ignored]).save(
                     record
                 )
         return result
 
 
-def not_audited(subject: Subject, request: Request, reason: str) -> Audit:
+def not_audited(subject: Subject, options: AuditOptions, reason: str) -> Audit:
     outline = subject.outline
     signature = f"{outline.dotted}{outline.signature}" if outline.signature else None
-    inputs = _INPUTS[request.contract or _sounds_like(subject)]
+    inputs = _INPUTS[options.contract or _sounds_like(subject)]
     wrapper = wrapper_to_paste(outline, inputs) if signature else None
     return Audit(
         subject.name,
         "not-audited",
-        request.contract,
+        options.contract,
         None,
         None,
         [],
@@ -86,9 +86,9 @@ def _sounds_like(subject: Subject) -> str:
     return next((own for own, pattern in names.items() if pattern.search(subject.outline.name)), "percentile")
 
 
-def _examinations(subject: Subject, request: Request) -> Sequence[AnyExamination]:
+def _examinations(subject: Subject, options: AuditOptions) -> Sequence[AnyExamination]:
     """One examination, or one for each of the fixed percentiles that the function gives."""
-    contract, method, stated, _, named = request
+    contract, method, stated, _, named = options
     contracts = list(CONTRACTS)
     takes_p = any(map(percentile_calling.P.suits, subject.outline.parameters))
     if contract == "curve":
@@ -103,7 +103,7 @@ def _examinations(subject: Subject, request: Request) -> Sequence[AnyExamination
             forms = [percentile_contract.with_contract(subject, form, stated) for form in forms]
             return [PercentileExamination(subject, form, method) for form in forms]
         if own == "curve" and (form := curve_calling.find_form(subject, named)):
-            return [CurveExamination(subject, curve_contract.with_contract(subject, form, stated.decimals))]
+            return [CurveExamination(subject, curve_form.with_contract(subject, form, stated.decimals))]
         if own == "schedule" and (wrapper := schedule_calling.find_wrapper(subject, said_schedule)):
             return [ScheduleExamination(subject, wrapper)]
     if isinstance(subject, Command) and subject.last_death and not subject.has_answered:
@@ -135,6 +135,7 @@ def _run(subject: Subject, examinations: Sequence[AnyExamination]) -> list[AnyEx
 
 def _summed_up(subject: Subject, examinations: list[AnyExamination], ignored: frozenset[str]) -> Audit:
     first = examinations[0]
+    wrapper = first.wrapper if isinstance(first, ScheduleExamination) else first.form.wrapper
     faults = _merged([fault for examination in examinations for fault in examination.faults])
     notes = list(dict.fromkeys(note for examination in examinations for note in examination.notes))
     if len(examinations) > 1:
@@ -151,7 +152,7 @@ def _summed_up(subject: Subject, examinations: list[AnyExamination], ignored: fr
         None,
         faults,
         notes,
-        call=None if first.wrapper.plain else first.wrapper.summary,
+        call=None if wrapper.plain else wrapper.summary,
         shape=first.shape if isinstance(first, ScheduleExamination) else None,
     )
     percentiles = [own for own in examinations if isinstance(own, PercentileExamination)]

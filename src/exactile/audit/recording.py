@@ -7,11 +7,10 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from exactile.audit.curve.probes import Point
-from exactile.audit.curve.repair import CURVE_REPAIR
 from exactile.audit.examination import Examination, shown
 from exactile.audit.findings import Fault
 from exactile.audit.percentile.examination import PercentileExamination
-from exactile.audit.percentile.probes import Sample
+from exactile.audit.percentile.probes import Query
 from exactile.audit.percentile.repair import percentile_repair
 from exactile.audit.subjects.function import Function
 from exactile.audit.subjects.slicing import slice_for
@@ -63,6 +62,17 @@ def solve(*arguments):
     return result
 """
 
+_CURVE_REPAIR = """
+def solve(step, knots):
+    if step < knots[0][0]:
+        return knots[0][1]
+    for lower, upper in zip(knots, knots[1:]):
+        x0, y0, x1, y1 = map(Fraction, (*lower, *upper))
+        if step < x1:
+            return float(y0 + (y1 - y0) * (Fraction(step) - x0) / (x1 - x0))
+    return knots[-1][1]
+"""
+
 
 class Fixture(NamedTuple):
     """A check, with its probe for each N."""
@@ -83,27 +93,27 @@ def finding_record(examination: Examination[Any], faults: list[Fault]) -> Record
             f"position {owed.formula} of the sorted sample, counting from 1, with q = p/{scale}. "
             "Leave values as it is."
         )
+        group = f"percentile-{owed.name}"
         samples = [tuple(n * value for value in (31, 10, 17, 52, 17, 80)) for n in VARIANTS]
         for p in (25, 50, 80) if examination.form.fixed is None else [examination.form.fixed]:
-            probes = [examination.form.adapted(Sample(values, Fraction(p))) for values in samples]
+            probes = [examination.form.adapted(Query(values, Fraction(p))) for values in samples]
             fixtures.append(Fixture(f"p{float(p):g} of six", probes))
     else:
-        repair = CURVE_REPAIR
+        repair = _CURVE_REPAIR
         contract = (
             "Given [step, rate] knots in order of step, return the rate on the straight line between the two "
             "knots around step. Outside the knots, return the nearer end's rate."
         )
+        group = "curve-piecewise-linear"
         curves = [((2, 10), (8 + n, 90), (20 * n, 30)) for n in VARIANTS]
         fixtures += [
             Fixture(f"step {step}", [Point(step, knots) for knots in curves]) for step in (1, 5, 15, 200)
         ]
     # A call that hangs or ends the process would do the same to the stage.
     tried = set(examination.ask(probe for fixture in fixtures for probe in fixture.probes))
-    fixtures = [fixture for fixture in fixtures if tried.issuperset(fixture.probes)]
+    refused = {probe for probe in tried if examination.replies[probe].deliberate}
     fixtures = [
-        f
-        for f in fixtures
-        if not any(examination.replies[probe].deliberate for probe in f.probes) or f.label in causes
+        f for f in fixtures if tried >= {*f.probes} and (f.label in causes or not refused & {*f.probes})
     ]
     checks = _FIXTURES + "".join(_check(examination, fixture) for fixture in fixtures)
     broken = program(_replay(examination, fixtures), checks)
@@ -115,20 +125,14 @@ def finding_record(examination: Examination[Any], faults: list[Fault]) -> Record
         "title": f"{examination.subject.name}: {', '.join(causes)}",
         "category": "Percentiles" if examination.contract == "percentile" else "Schedules",
         "contract": contract,
-        "contract_signature": examination.wrapper.inputs,
+        "contract_signature": examination.form.wrapper.inputs,
         "root_cause": " ".join(fault.explanation for fault in faults),
         "repair": " ".join(fault.repair for fault in faults),
         "method": method,
         "family": "+".join(causes),
-        "evaluation_group": _group(examination),
+        "evaluation_group": group,
     }
     return make_record(prose, {"broken": broken, "fixed": program(repair, checks)})
-
-
-def _group(examination: Examination[Any]) -> str:
-    if isinstance(examination, PercentileExamination):
-        return f"percentile-{examination.owed.name}"
-    return "curve-piecewise-linear"
 
 
 def _check(examination: Examination[Any], fixture: Fixture) -> str:
@@ -143,7 +147,11 @@ def _check(examination: Examination[Any], fixture: Fixture) -> str:
         expected = shown(examination.expected(probe))
         # The expected value is written as a float, which adds a rounding of its own.
         rows.append(
-            (arguments, expected, examination.tolerance(probe) + examination.slack + math.ulp(expected or 0))
+            (
+                arguments,
+                expected,
+                examination.tolerance(probe) + examination.form.slack + math.ulp(expected or 0),
+            )
         )
     row = repr(rows[0]) if len(rows) == 1 else "[\n" + "".join(f"    {row},\n" for row in rows) + "][N - 1]"
     return f"\nfixture = {row}\ncheck({fixture.label!r}, lambda: answers(*fixture), fixture[1])\n"
@@ -176,7 +184,7 @@ def _own_program(
         return None
     if subject.outline.root == "function":
         source += f"\n\nfunction = {name.partition('.')[0]}"
-    source += f"\n\n\n{examination.wrapper.source}"
+    source += f"\n\n\n{examination.form.wrapper.source}"
     candidate = program(source, checks)
     ours, theirs = run_program(candidate).report, run_program(replay).report
     if not ours or not theirs or candidate.count("\nN = ") != 1:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from exactile.cases.functions import parse_json
-from exactile.cases.sandbox import Child, LimitError
+from exactile.cases.sandbox import Child, ChildLimitError
 
 DEFAULT_TIMEOUT = 10.0
 
@@ -17,7 +17,7 @@ _RUN = (
 
 
 @dataclass(frozen=True)
-class Run:
+class Execution:
     """What a program did. Without a `report`, the JSON that it should print, `problem` says why."""
 
     exit_code: int | None
@@ -31,15 +31,15 @@ def program_file(source: str) -> dict[str, bytes]:
     return {"case.py": source.encode(errors="surrogatepass")}
 
 
-def run_program(source: str, timeout: float = DEFAULT_TIMEOUT) -> Run:
+def run_program(source: str, timeout: float = DEFAULT_TIMEOUT) -> Execution:
     with Child([sys.executable, "-S", "-P", "-c", _RUN], files=program_file(source)) as child:
         try:
             stdout = child.read_all(timeout).decode(errors="replace")
-        except LimitError as error:
-            return Run(None, problem=str(error))
+        except ChildLimitError as error:
+            return Execution(None, problem=str(error))
         report = read_report(stdout)
         problem = "" if report else f"printed no observations and {child.last_words()}"
-        return Run(child.exit_code, report, problem, stdout, child.stderr)
+        return Execution(child.exit_code, report, problem, stdout, child.stderr)
 
 
 def read_report(stdout: str) -> dict[str, Any] | None:

@@ -33,11 +33,11 @@ _SETTINGS = {
 _LAST_OUTPUT = 2
 
 
-class LimitError(Exception):
+class ChildLimitError(Exception):
     """A child was stopped at a limit."""
 
 
-class TimeLimitError(LimitError):
+class TimeLimitError(ChildLimitError):
     """A child took too long."""
 
 
@@ -75,7 +75,7 @@ class Child:
             environment = {name: os.environ[name] for name in processes.BASIC_VARIABLES if name in os.environ}
         # In each queue, None marks the end.
         self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        self._output: queue.SimpleQueue[bytes | LimitError | None] = queue.SimpleQueue()
+        self._output: queue.SimpleQueue[bytes | ChildLimitError | None] = queue.SimpleQueue()
         self._unread = bytearray()
         self._errors = b""
         self._printed = [0, 0]  # on standard output and on standard error
@@ -156,7 +156,7 @@ class Child:
             data = self._output.get(timeout=left)
         except queue.Empty:
             raise TimeLimitError("ran out of time") from None
-        if isinstance(data, LimitError):
+        if isinstance(data, ChildLimitError):
             raise data
         self._unread += data or b""
         self._ended = data is None
@@ -174,7 +174,7 @@ class Child:
             while data := pipe.read(2**16):
                 self._printed[errors] += len(data)
                 if sum(self._printed) > OUTPUT_LIMIT:
-                    self._output.put(LimitError(f"printed more than {OUTPUT_LIMIT >> 20} MiB"))
+                    self._output.put(ChildLimitError(f"printed more than {OUTPUT_LIMIT >> 20} MiB"))
                     return
                 if errors:
                     self._errors = (self._errors + data)[-4096:]

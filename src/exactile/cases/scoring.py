@@ -17,7 +17,7 @@ from exactile.cases import functions
 from exactile.cases.functions import WORKER, ChildError, line, receive
 from exactile.cases.programs import DEFAULT_TIMEOUT, program_file, read_report
 from exactile.cases.record import Record, Source, load_one
-from exactile.cases.sandbox import Child, LimitError, TimeLimitError, check_timeout
+from exactile.cases.sandbox import Child, ChildLimitError, TimeLimitError, check_timeout
 
 VARIANTS = range(1, 6)
 _VARIANT_LINE = re.compile(r"^N = \d+(?=[ \t\r]*$)", re.MULTILINE)
@@ -87,7 +87,7 @@ def _try(record: Record, n: int, target: dict[str, Any], timeout: float) -> Vari
                 case.send(line(reply))
         except TimeLimitError:
             return Variant(n, "timeout", f"took more than {timeout:g} s")
-        except (ChildError, LimitError) as error:
+        except (ChildError, ChildLimitError) as error:
             return Variant(n, "crash", str(raised or error))
     if "unusable" in message or not calls:
         raise record.error(

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from exactile.cases.programs import DEFAULT_TIMEOUT, Run, run_program
+from exactile.cases.programs import DEFAULT_TIMEOUT, Execution, run_program
 from exactile.cases.record import Source, Stage, load
 from exactile.cases.sandbox import check_timeout
 
@@ -58,7 +58,7 @@ def _check(stage: Stage, timeout: float) -> StageCheck:
     return StageCheck(True, run.exit_code, problem is None, problem)
 
 
-def _difference(run: Run, recorded: dict[str, Any]) -> str | None:
+def _difference(run: Execution, recorded: dict[str, Any]) -> str | None:
     if run.report is None:
         return run.problem
     ours, theirs = run.report["observations"], recorded["observations"]

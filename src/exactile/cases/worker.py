@@ -111,44 +111,43 @@ def no_such_function(name: str, defined: Iterable[str]) -> LookupError:
     return LookupError(f"it has no function {name}; it defines {', '.join(defined) or 'none'}")
 
 
-def answer(
-    function: Callable[..., Any],
-    call: dict[str, Any],
-    describe: Callable[[BaseException], dict[str, Any]] = failure,
-) -> dict[str, Any]:
-    """The reply to one call: its result or its error, and the arguments if it changed them."""
-    arguments, keywords = decode(call["arguments"]), decode(call.get("keywords", {"dict": []}))
-    before = json.dumps(encode(arguments))
-    try:
-        reply = {"result": encode(function(*arguments, **keywords))}
-    except (Exception, SystemExit) as error:
-        reply = describe(error)
-    if json.dumps(after := encode(arguments)) != before:
-        reply["arguments"] = after
-    return reply
-
-
-def _load(target: dict[str, Any]) -> Any:
-    sys.path[:0] = target["import_path"]
+def _load_solution(target: dict[str, Any], tell: Callable[..., None]) -> dict[str, Any]:
     module = empty_module(path := Path(target["file"]))
     run_whole(path, module)
     if not callable(function := getattr(module, target["name"], None)):
         own = (k for k, v in vars(module).items() if getattr(v, "__module__", None) == module.__name__)
         raise no_such_function(target["name"], own)
-    return function
+    tell(ready=True)
+    return {"solve": function}
 
 
-def serve() -> None:
+def serve(
+    load: Callable[..., dict[str, Any]] = _load_solution,
+    describe: Callable[[BaseException], dict[str, Any]] = failure,
+) -> None:
+    """Answer calls to `solve`. `load` gives the globals, which hold it or what a wrapper for it needs."""
     incoming, tell = take_streams()
     random.seed(0)
+    target = json.loads(incoming.readline())
+    sys.path[:0] = target["import_path"]
     try:
-        function = _load(json.loads(incoming.readline()))
+        names = load(target, tell)
     except Exception as error:
         tell(**failure(error))
         return
-    tell(ready=True)
-    for line in incoming:
-        tell(**answer(function, json.loads(line)))
+    for message in map(json.loads, incoming):
+        if "wrapper" in message:
+            exec(message["wrapper"], names)
+            continue
+        arguments, keywords = decode(message["arguments"]), decode(message.get("keywords", {"dict": []}))
+        before = json.dumps(encode(arguments))
+        try:
+            reply = {"result": encode(names["solve"](*arguments, **keywords))}
+        except (Exception, SystemExit) as error:
+            reply = describe(error)
+        if json.dumps(after := encode(arguments)) != before:
+            reply["arguments"] = after
+        tell(**reply)
 
 
 def fixtures() -> None:
@@ -183,4 +182,4 @@ def fixtures() -> None:
 
 
 if __name__ == "__main__":
-    {"serve": serve, "fixtures": fixtures}[sys.argv[1]]()
+    fixtures() if sys.argv[1] == "fixtures" else serve()

@@ -7,10 +7,10 @@ from typing import Any
 
 import click
 
-from exactile.audit.auditing import audit, read_request
+from exactile.audit.auditing import audit, read_options
 from exactile.audit.findings import CAUSES, Audit
 from exactile.audit.judging import CONTRACTS
-from exactile.audit.repository.scanning import Finding, Scan, definitions_in_use, finding, scan
+from exactile.audit.repository.scanning import Finding, Survey, definitions_in_use, finding, scan
 from exactile.audit.repository.settings import ACCEPTED_TABLE, accepting_line, settings_for
 from exactile.audit.subjects.function import split_target
 from exactile.audit.subjects.subject import DEFAULT_TIMEOUT
@@ -123,7 +123,7 @@ def _audit_one(
 
 
 def _audit_paths(targets: tuple[str, ...], stated: dict[str, Any], timeout: float, style: str) -> int:
-    request = read_request(**stated)
+    options = read_options(**stated)
     check_timeout(timeout)
     for target in targets:
         if not os.path.exists(target):
@@ -131,7 +131,7 @@ def _audit_paths(targets: tuple[str, ...], stated: dict[str, Any], timeout: floa
         if os.path.isfile(target) and not target.endswith((".py", ".pyw")) and Path(target).suffix:
             raise ValueError(f"{target} is not a Python file; audit other languages with --command")
     note(f"isolation: {isolation()}")
-    result = scan([Path(target) for target in targets], request, timeout)
+    result = scan([Path(target) for target in targets], options, timeout)
     findings = result.findings
     for file, problem in result.unread.items():
         note(f"skipped {file}: {problem}")
@@ -152,7 +152,7 @@ def _as_json(found: Finding) -> dict[str, Any]:
     return {**place, **dataclasses.asdict(found.audit), "accepted": found.accepted}
 
 
-def _print_table(result: Scan) -> None:
+def _print_table(result: Survey) -> None:
     findings, in_use = result.findings, definitions_in_use(result.findings)
     names = {(found.file, found.line): name for name, group in in_use.items() for found in group}
     rows: list[list[Cell]] = [
@@ -170,9 +170,8 @@ def _print_table(result: Scan) -> None:
         print()
     verdicts = [found.audit.verdict for found in findings]
     tally = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in _STATUS if verdict in verdicts)
-    print(
-        f"{counted(len(findings), 'function')} in {counted(result.files, 'file')}{': ' * bool(tally)}{tally}."
-    )
+    found_in = f"{counted(len(findings), 'function')} in {counted(result.files, 'file')}"
+    print(f"{found_in}: {tally}." if tally else f"{found_in}.")
     if len(in_use) > 1:
         groups = ", ".join(f"{name} ({len(group)})" for name, group in in_use.items())
         print(f"The percentiles disagree with each other. They follow {groups}.")
@@ -193,7 +192,10 @@ def _definition(result: Audit, name: str | None) -> str:
 def _faults(found: Finding) -> str:
     texts = []
     for fault in found.audit.faults:
-        remarks = [" ".join(f"p{p}" for p in fault.reaches), "accepted" * (fault.cause in found.accepted)]
+        remarks = [
+            " ".join(f"p{p}" for p in fault.reaches),
+            "accepted" if fault.cause in found.accepted else "",
+        ]
         remark = ", ".join(filter(None, remarks))
         texts.append(f"{fault.cause} ({remark})" if remark else fault.cause)
     return "; ".join(texts)

@@ -63,8 +63,7 @@ def find_form(subject: Subject, named: bool) -> PointForm | None:
     says_so = bool(_STRAIGHT.search(said)) and not _NOT_STRAIGHT.search(said)
     doubtful = []
     for form in _forms(subject):
-        replies = subject.ask([form.call(probe) for probe in first()])
-        answers = [reply.finite if reply else None for reply in replies]
+        answers = form.answers(subject, first())
         if answers[0] is None or _takes_so_many_knots(outline.source, form.wrapper):
             continue
         errors = [
@@ -73,21 +72,15 @@ def find_form(subject: Subject, named: bool) -> PointForm | None:
         ]
         if max(errors) < 0.01:
             return form
-        if _ignores_the_knots(subject, form, answers[0]):
-            continue
-        if named and form.wrapper.plain and sum(p.required or not p.name for p in outline.parameters) >= 2:
+        step, knots = first()[0].step, first()[0].knots
+        if form.answers(subject, [Point(step, tuple((x, 3 * y + 50) for x, y in knots))]) == answers[:1]:
+            continue  # It ignores the knots, as a schedule does its other settings while it warms up.
+        if named and form.wrapper.plain and outline.takes_two:
             doubtful.append((0, form))
         elif says_so:
             near = max(errors) <= 120
             doubtful.append((2 - near, replace(form, claimed=near)))
     return min(doubtful, key=lambda pair: pair[0])[1] if doubtful else None
-
-
-def _ignores_the_knots(subject: Subject, form: PointForm, answer: Fraction) -> bool:
-    """As a schedule does with its other settings, while it warms up."""
-    probe = first()[0]
-    [reply] = subject.ask([form.call(Point(probe.step, tuple((x, 3 * y + 50) for x, y in probe.knots)))])
-    return reply is not None and reply.finite == answer
 
 
 def _takes_so_many_knots(source: str, wrapper: Wrapper) -> bool:
@@ -120,4 +113,4 @@ def _forms(subject: Subject) -> Iterator[PointForm]:
         for container in containers:
             for wrapper in wrappers(way, subject.outline, "step, knots", no_filler):
                 if wrapper.plain or subject.takes_python_objects:
-                    yield PointForm(wrapper, container)
+                    yield PointForm(wrapper, container=container)

@@ -2,16 +2,16 @@
 
 import functools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from fractions import Fraction
 
 from exactile.audit.curve import probes as points
-from exactile.audit.curve.diagnosis import Habits
 from exactile.audit.curve.form import PointForm
+from exactile.audit.curve.formulas import Rule, best_rule
 from exactile.audit.curve.probes import Point
 from exactile.audit.examination import Examination, Sign
 from exactile.audit.findings import CAUSES
-from exactile.audit.subjects.subject import Call, NotAuditedError, Subject
+from exactile.audit.subjects.subject import NotAuditedError, Subject
 from exactile.curves import Curve
 
 _curve = functools.lru_cache(500)(Curve)
@@ -26,18 +26,10 @@ class CurveExamination(Examination[Point]):
     contract = "curve"
 
     def __init__(self, subject: Subject, form: PointForm) -> None:
-        super().__init__(subject, form.wrapper)
-        self.form, self.slack = form, form.slack
-        self.single_precision = form.single_precision
-        self.habits = Habits(self, self.expected)
+        super().__init__(subject, form)
+        self.rule = Rule(self)
         self.answers_inside = False
         self.unclamped: set[int] = set()
-
-    def call(self, probe: Point) -> Call:
-        return self.form.call(probe)
-
-    def ask(self, probes: Iterable[Point]) -> list[Point]:
-        return super().ask(filter(self.form.takes, probes))
 
     def expected(self, probe: Point) -> Fraction:
         return _rate_at(probe)
@@ -47,21 +39,17 @@ class CurveExamination(Examination[Point]):
 
     def battery(self) -> list[Point]:
         plain = points.plain()
-        battery = [
-            p
-            for p in (*plain, *points.varied(), *points.tiny(), *points.huge(), *points.first())
-            if self.form.takes(p)
-        ]
+        battery = self.own([*plain, *points.varied(), *points.tiny(), *points.huge(), *points.first()])
         self.ask(battery)
         inner = [p for p in self.ask(plain) if p.between and self.replies[p].finite is not None]
         self.answers_inside = bool(inner)
         # Only the wrong answers count, since a fault may keep to some segments, such as the falling ones.
         if len(wrong := [probe for probe in inner if not self.right(probe)]) >= 5:
-            self.habits.learn_formula(wrong)
-        if not self.form.claimed and not self.habits.formula.cause and not self.habits.cut:
+            self.rule = best_rule(self, wrong)
+        if not self.form.claimed and not self.rule.formula.cause and not self.rule.cut:
             raise NotAuditedError(
                 "It doesn't draw straight lines between the knots, so it may be another kind of curve. "
-                f"It was called as {self.wrapper.summary}."
+                f"It was called as {self.form.wrapper.summary}."
             )
         self.unclamped = {p.side for p in self.ask(plain) if Sign("no-clamp") in self.signs(p)}
         return battery
@@ -75,44 +63,36 @@ class CurveExamination(Examination[Point]):
     def signs(self, probe: Point) -> Iterator[Sign]:
         # Near the top of the range only a right formula on a short segment is sure to fit.
         extreme = probe.magnitude > 1e300 and (
-            self.habits.formula.cause or probe.knots[-1][0] - probe.knots[0][0] > 1
+            self.rule.formula.cause or probe.knots[-1][0] - probe.knots[0][0] > 1
         )
         # With a single knot every step is at or beyond an end, so clamping would mend that too.
         lone = probe.count == 1 and any(probe.side in (0, side) for side in self.unclamped)
-        if (
-            self.right(probe)
-            or self.replies[probe].deliberate
-            or extreme
-            or lone
-            or self._holds_a_wrong_end(probe)
-        ):
+        # It does clamp, and the fault is the one that it shows on the end knot.
+        end = self.answer(probe.at_nearer_end()) if probe.outside else None
+        holds_end = end is not None and self.gives(probe, end)
+        if self.right(probe) or self.replies[probe].deliberate or extreme or lone or holds_end:
             return
         reply, expected, small = self.replies[probe], self.expected(probe), probe.scaled_down()
-        meant = self.habits.meant(probe)
-        if probe.outside and not (self.habits.cut and expected in meant):
+        meant = self.rule.meant(probe)
+        if probe.outside and not (self.rule.cut and expected in meant):
             refused = not reply.error or {"ValueError", "AssertionError"} & set(reply.kinds)
             unclamped = refused and probe.count > 1 and self.answers_inside
             yield Sign("no-clamp" if unclamped else self._plain_cause(probe), mixed=probe.count == 1)
         elif meant:
             exact = any(self.gives(probe, value) for value in meant)
-            if self.habits.formula.cause and expected not in meant:
-                yield Sign(self.habits.formula.cause, mixed=not exact or not probe.between)
+            if self.rule.formula.cause and expected not in meant:
+                yield Sign(self.rule.formula.cause, mixed=not exact or not probe.between)
             if not exact:
                 yield Sign("integer-division", mixed=expected not in meant or not probe.between)
         elif (
-            small in self.replies
-            and small is not None
-            and (self.habits.meant(small) or self.gives(small, self.expected(small), 1e-2))
+            small is not None
+            and small in self.replies
+            and (self.rule.meant(small) or self.gives(small, self.expected(small), 1e-2))
             and not self.gives(probe, expected, within=max(abs(y) for _, y in probe.knots) / 1000)
         ):
             yield Sign("overflow")
         else:
             yield Sign(self._plain_cause(probe), mixed=probe.count == 1)
-
-    def _holds_a_wrong_end(self, probe: Point) -> bool:
-        """Whether it does clamp, and the fault is the one that it shows on the end knot."""
-        end = self.replies.get(probe.at_nearer_end()) if probe.outside else None
-        return end is not None and end.finite is not None and self.gives(probe, end.finite)
 
     def _plain_cause(self, probe: Point) -> str:
         return "crash" if self.replies[probe].number is None else "unknown"
@@ -146,7 +126,6 @@ class CurveExamination(Examination[Point]):
         return "steps outside the knots" if probe.outside else super().refusal(probe)
 
     def remark(self) -> None:
-        self.notes[:0] = self.form.notes()
         jump, empty = Point(5, ((0, 0), (5, 10), (5, 30), (9, 30))), Point(0, ())
         edge = [Point(75, ((0, 0.0), (100, 1e307))), Point(0.5, ((0, -1.5e308), (1, 1.5e308)))]
         tried = self.ask([*edge, jump, empty])

@@ -6,12 +6,12 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from exactile.audit.percentile.form import SampleForm
+from exactile.audit.percentile.form import QueryForm
 from exactile.audit.percentile.outputs import fixed_forms, named_percentile, numbers_at, unit_of
 from exactile.audit.percentile.probes import cross
-from exactile.audit.subjects.outline import Outline, Parameter, words
+from exactile.audit.subjects.outline import Parameter, words
 from exactile.audit.subjects.subject import Subject
-from exactile.audit.wrappers import Argument, Way, Wrapper, wrappers
+from exactile.audit.wrappers import Argument, Way, wrappers
 
 _DATA = (
     r"val|data|sampl|^[avsx]$|^[vx]s$|arr|l[i]?st|seq|num(ber)?s|laten|tim(e|ing)s|dur|sorted|ordered|series"
@@ -103,7 +103,7 @@ _INNER = (30, 50, 70)
 _MOST_FED = 2100
 
 
-def find_forms(subject: Subject, p: Fraction | None, named: bool) -> list[SampleForm]:
+def find_forms(subject: Subject, p: Fraction | None, named: bool) -> list[QueryForm]:
     """A form for each percentile that the function gives, or one if it takes p. The user may state `p`.
 
     A function that the user `named` is taken to be a percentile if it can be called as f(values, p).
@@ -112,11 +112,11 @@ def find_forms(subject: Subject, p: Fraction | None, named: bool) -> list[Sample
     says_so = bool(NAMES_A_PERCENTILE.search(outline.name))
     exact = not _AN_ESTIMATE.search(f"{outline.name} {words(outline.root)} {outline.prose}")
     for container in _containers(subject):
-        doubtful: list[tuple[int, SampleForm]] = []
+        doubtful: list[tuple[int, QueryForm]] = []
         for form in _forms(subject, WAYS, container):
             of_values = form.wrapper.way.name in ("values and p", "a list of p", "cut points")
             claimed = exact and (
-                (named and form.wrapper.plain and _needs_p(outline)) or (says_so and of_values)
+                (named and form.wrapper.plain and outline.takes_two) or (says_so and of_values)
             )
             if (found := _with_scale(subject, replace(form, claimed=claimed))) is None:
                 continue
@@ -127,7 +127,7 @@ def find_forms(subject: Subject, p: Fraction | None, named: bool) -> list[Sample
                 return [form if p is None else replace(form, fixed=p, claimed=True)]
             if not form.wrapper.plain and not any(map(P.suits, outline.parameters)):
                 continue
-            if (claimed or p is not None) and (_needs_p(outline) or levels > 1):
+            if (claimed or p is not None) and (outline.takes_two or levels > 1):
                 doubtful.append((-levels - 3 * form.wrapper.plain, replace(form, fixed=p)))
         # The second parameter of a `median` or a `p95` is something other than p, such as the length.
         is_fixed = re.search("median|quartile", outline.name) or named_percentile(outline.name)
@@ -139,10 +139,6 @@ def find_forms(subject: Subject, p: Fraction | None, named: bool) -> list[Sample
         if doubtful and (p is not None or any(map(P.suits, outline.parameters))):
             return [min(doubtful, key=lambda pair: pair[0])[1]]
     return []
-
-
-def _needs_p(outline: Outline) -> bool:
-    return sum(parameter.required or not parameter.name for parameter in outline.parameters) >= 2
 
 
 def _containers(subject: Subject) -> Iterator[_Container]:
@@ -163,16 +159,18 @@ def _records(source: str) -> Iterator[_Container]:
         as_dict = "{{" + fields + "}}"
         is_object = f"{record}.{held}" in match[0]
         one = f"types.SimpleNamespace(**{as_dict})" if is_object else as_dict
-        yield _Container(conversion=f"[{one} for value in {{}}]", module="types" * is_object, records=True)
+        yield _Container(
+            conversion=f"[{one} for value in {{}}]", module="types" if is_object else "", records=True
+        )
 
 
-def _forms(subject: Subject, ways: tuple[Way, ...], container: _Container) -> Iterator[SampleForm]:
+def _forms(subject: Subject, ways: tuple[Way, ...], container: _Container) -> Iterator[QueryForm]:
     for way in ways:
         if way.name == "a quartile" and "quartile" not in subject.outline.name:
             continue
         for wrapper in wrappers(_converted(way, container), subject.outline, "values, p", _filler):
             if wrapper.plain or subject.takes_python_objects:
-                form = SampleForm(
+                form = QueryForm(
                     wrapper, array=container.array, only_floats=container.floats, records=container.records
                 )
                 yield replace(form, most=_kept(subject, form)) if wrapper.route == "feeder" else form
@@ -197,21 +195,19 @@ def _filler(parameter: Parameter) -> str | None:
     return "100000" if re.search(r"window|capacity|max_?(len|size|samples)|^size$|limit", name) else None
 
 
-def _kept(subject: Subject, form: SampleForm) -> int | None:
+def _kept(subject: Subject, form: QueryForm) -> int | None:
     """How many values an object keeps, if it drops old ones: the length of its longest attribute."""
     held = (
         "[getattr(it, name, None) for name in (*getattr(it, '__dict__', ()), *getattr(it, '__slots__', ()))]"
     )
     inner = f"[b for a in {held} for b in (a, *(a.values() if isinstance(a, dict) else ()))]"
     longest = f"max(len(b) for b in {inner} if hasattr(b, '__len__') and not isinstance(b, str))"
-    counting: Wrapper = replace(form.wrapper, expression=longest)
-    [reply] = subject.ask(
-        list(map(replace(form, wrapper=counting).call, cross([range(1, _MOST_FED + 1)], [50])))
-    )
-    return int(reply.finite) if reply and reply.finite and 10 <= reply.finite < _MOST_FED else None
+    counting = replace(form, wrapper=replace(form.wrapper, expression=longest))
+    [kept] = counting.answers(subject, cross([range(1, _MOST_FED + 1)], [50]))
+    return int(kept) if kept and 10 <= kept < _MOST_FED else None
 
 
-def _with_scale(subject: Subject, form: SampleForm) -> tuple[int, int, SampleForm] | None:
+def _with_scale(subject: Subject, form: QueryForm) -> tuple[int, int, QueryForm] | None:
     """How many answers are near their percentiles, how many different ones there are, and the best form."""
     # The values start above 100, so that neither a percentage nor an index passes for one of them.
     for count in (min(21, form.most or 21), 101):

@@ -7,8 +7,8 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
-from exactile.audit.percentile.form import SampleForm
-from exactile.audit.percentile.probes import USUAL, Sample
+from exactile.audit.percentile.form import QueryForm
+from exactile.audit.percentile.probes import USUAL, Query
 from exactile.audit.subjects.outline import words
 from exactile.audit.subjects.subject import Reply, Subject
 from exactile.audit.wrappers import Wrapper
@@ -30,7 +30,7 @@ _DERIVED = re.compile(
 
 
 def numbers_at(
-    subject: Subject, form: SampleForm, probes: Sequence[Sample]
+    subject: Subject, form: QueryForm, probes: Sequence[Query]
 ) -> list[tuple[Wrapper, list[Fraction | None]]]:
     """For each place in the results that holds a number: a wrapper that picks it, and its values."""
     return [(wrapper, answers) for wrapper, _, answers in _outputs(subject, form, probes)]
@@ -41,7 +41,7 @@ def unit_of(answer: Fraction | None, middle: int) -> Fraction:
     return next((unit for unit in _UNITS if answer and middle / 10 < answer * unit < middle * 10), _UNITS[0])
 
 
-def fixed_forms(subject: Subject, form: SampleForm, stated: Fraction | None) -> list[SampleForm]:
+def fixed_forms(subject: Subject, form: QueryForm, stated: Fraction | None) -> list[QueryForm]:
     """A form for each fixed percentile in the result. A name says which it is, or else its value does."""
     forms, unnamed = _fixed_forms(subject, form, stated, min(151, form.most or 151))
     # Only a long sample tells p99.9 from p99.5.
@@ -49,16 +49,16 @@ def fixed_forms(subject: Subject, form: SampleForm, stated: Fraction | None) -> 
 
 
 def _fixed_forms(
-    subject: Subject, form: SampleForm, stated: Fraction | None, count: int
-) -> tuple[list[SampleForm], bool]:
+    subject: Subject, form: QueryForm, stated: Fraction | None, count: int
+) -> tuple[list[QueryForm], bool]:
     """The forms, and whether some answer without a name may be a percentile."""
     # The two bend opposite ways, so that only a percentile has the same rank in both. A mean doesn't.
     probes = [
-        Sample(
+        Query(
             tuple(100_000 + 40_000 * k // count + 400_000 * k * k // count**2 for k in range(count)),
             Fraction(50),
         ),
-        Sample(
+        Query(
             tuple(
                 100_000 + 800_000 * k // count - 400_000 * k * k // count**2 for k in range(count * 3 // 4)
             ),
@@ -87,7 +87,7 @@ def _fixed_forms(
 
 
 def _outputs(
-    subject: Subject, form: SampleForm, probes: Sequence[Sample]
+    subject: Subject, form: QueryForm, probes: Sequence[Query]
 ) -> list[tuple[Wrapper, Any, list[Fraction | None]]]:
     def results(wrapper: Wrapper) -> list[Any]:
         calls = map(replace(form, wrapper=wrapper).call, probes)
@@ -135,7 +135,7 @@ def _places(
         yield template, key, answers
 
 
-def _rank(probe: Sample, answer: Fraction) -> float | None:
+def _rank(probe: Query, answer: Fraction) -> float | None:
     """The percentage of the values that lie below an answer, if it is among them."""
     if not probe.values[0] - 1 <= answer <= probe.values[-1] + 1:
         return None

@@ -30,7 +30,8 @@ _NAMES_SURELY = re.compile(
 )
 _NAMES_A_RATE = re.compile(r"(^|_)lr(_|$)|learning_rate")
 _P_KEY = re.compile(r"(^|_)(p\d\d+|median|q[13])(_|$)|percentile")
-_P_NAMES = frozenset({"pct", "pcts", "percentile", "percentiles", "quantile", "quantiles"})
+_P_OR_KNOTS = re.compile(r"(pct|percentile|quantile)s?|knots|xp|xs|points|table")
+_P_OR_SORTED = re.compile(r"^[pq]$|pct|percent|quantile|share|frac|sorted|ordered")
 _SORTING = frozenset({"sorted", "sort", "argsort", "partition", "nsmallest", "nlargest"})
 _LIBRARY = frozenset({"percentile", "quantile", "quantiles", "nanpercentile", "median", "interp"})
 # Code that names one of these does more than compute, and is run only if it is named a percentile.
@@ -86,17 +87,26 @@ def candidates_in(file: Path) -> list[Candidate]:
     # Walking a function's tree costs far more than searching its text.
     lines = source.splitlines()
     texts = {name: b"\n".join(lines[node.lineno - 1 : node.end_lineno]) for name, node in functions.items()}
-    facts = {name: _Facts(functions[name]) for name, text in texts.items() if _WORTH_READING.search(text)}
-    found = {name for name, own in facts.items() if own.sure or own.likely}
-    # A function that hands its data to a candidate may be one too, and so on.
+    worth_reading = {
+        name: _Facts.of(functions[name]) for name, text in texts.items() if _WORTH_READING.search(text)
+    }
+    found = {
+        name: own.is_sure()
+        for name, own in worth_reading.items()
+        if own and (own.is_sure() or own.is_likely())
+    }
+    # A short function that hands its data to a candidate may be one too, and so on.
     for _ in range(2):
         helpers = {name.rpartition(".")[2] for name in found}
-        for name, text in texts.items():
-            if name not in found and any(f"{helper}(".encode() in text for helper in helpers):
-                own = facts[name] = facts.get(name) or _Facts(functions[name])
-                found |= {name} if own.computes and own.short and own.calls & helpers else set()
-    places = ((name, node.lineno) for name, node in functions.items() if name in found)
-    return [Candidate(file, line, name, facts[name].sure) for name, line in places]
+        for name in texts.keys() - found.keys():
+            own = any(f"{helper}(".encode() in texts[name] for helper in helpers) and _Facts.of(
+                functions[name]
+            )
+            if own and own.returns and own.pure and own.lines <= _MOST_LINES // 3 and own.calls & helpers:
+                found[name] = False
+    return [
+        Candidate(file, node.lineno, name, found[name]) for name, node in functions.items() if name in found
+    ]
 
 
 def _functions(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, ast.FunctionDef]]:
@@ -110,54 +120,66 @@ def _functions(body: list[ast.stmt], prefix: str) -> Iterator[tuple[str, ast.Fun
 
 
 class _Facts:
-    def __init__(self, node: ast.FunctionDef) -> None:
-        name = words(node.name)
-        parameters = [words(a.arg) for a in ast.walk(node.args) if isinstance(a, ast.arg)]
-        self.sure = self.likely = self.computes = False
-        self.calls: set[str] = set()
-        lines = (node.end_lineno or 0) - node.body[
-            ast.get_docstring(node) is not None and len(node.body) > 1
-        ].lineno
-        self.short = lines <= _MOST_LINES // 3
-        says_percentile = bool(NAMES_A_PERCENTILE.search(name))
-        if not parameters or _ANOTHER_JOB.search(name) or (name.startswith("__") and name != "__call__"):
-            return
-        if lines > _MOST_LINES and not says_percentile:
-            return
-        inner = [part for statement in node.body for part in ast.walk(statement)]
-        returns = any(isinstance(part, ast.Return) and part.value for part in inner)
-        mentions = {getattr(part, "id", None) or getattr(part, "attr", "") for part in inner}
-        self.calls = {_called(part) for part in inner if isinstance(part, ast.Call)}
-        self.computes = returns and not mentions & _EFFECTS
-        takes_step = any(map(STEP.match, parameters))
-        is_rate = takes_step and (returns or "param_groups" in mentions) and not mentions & _EFFECTS
-        self.sure = (returns and bool(_NAMES_SURELY.search(name))) or (
-            is_rate and bool(_NAMES_A_RATE.search(name))
+    """What a function's syntax shows of its job."""
+
+    def __init__(self, node: ast.FunctionDef, lines: int) -> None:
+        self.name, self.lines = words(node.name), lines
+        self.parameters = [words(a.arg) for a in ast.walk(node.args) if isinstance(a, ast.arg)]
+        self.takes_step = any(map(STEP.match, self.parameters))
+        self.parts = parts = [part for statement in node.body for part in ast.walk(statement)]
+        self.mentions = set(map(_word_of, parts))
+        self.calls = {_word_of(part.func) for part in parts if isinstance(part, ast.Call)}
+        self.pure = self.mentions.isdisjoint(_EFFECTS)
+        self.returns = any(isinstance(part, ast.Return) and part.value for part in parts)
+
+    @classmethod
+    def of(cls, node: ast.FunctionDef) -> "_Facts | None":
+        """None for a function whose name or length rules it out."""
+        name, first = words(node.name), node.body[1 if ast.get_docstring(node) and node.body[1:] else 0]
+        lines, special = (node.end_lineno or 0) - first.lineno, name.startswith("__") and name != "__call__"
+        if (
+            special
+            or _ANOTHER_JOB.search(name)
+            or (lines > _MOST_LINES and not NAMES_A_PERCENTILE.search(name))
+        ):
+            return None
+        return facts if (facts := cls(node, lines)).parameters else None
+
+    def is_sure(self) -> bool:
+        sets_a_rate = self.takes_step and self.pure and (self.returns or "param_groups" in self.mentions)
+        return bool(
+            (self.returns and _NAMES_SURELY.search(self.name))
+            or (sets_a_rate and _NAMES_A_RATE.search(self.name))
         )
-        if not self.computes:
-            return
-        texts = (getattr(part, "value", None) or getattr(part, "arg", None) for part in inner)
+
+    def is_likely(self) -> bool:
+        return self.returns and self.pure and (self._has_the_words() or self._has_the_arithmetic())
+
+    def _has_the_words(self) -> bool:
+        if NAMES_A_PERCENTILE.search(self.name) or NAMES_A_CURVE.search(self.name) or self.calls & _LIBRARY:
+            return True
+        if self.takes_step and (
+            NAMES_A_SCHEDULE.search(self.name) or any("warm" in word for word in self.mentions)
+        ):
+            return True
+        keys = (getattr(part, "value", None) or getattr(part, "arg", None) for part in self.parts)
+        return any(isinstance(key, str) and len(key) < 40 and _P_KEY.search(key) for key in keys)
+
+    def _has_the_arithmetic(self) -> bool:
+        """Whether it scales a number, and sorts, searches or indexes something with it."""
+        if not any(isinstance(part, ast.Div | ast.FloorDiv | ast.Mult) for part in self.parts):
+            return False
+        if any(call.startswith(("bisect", "searchsorted")) for call in self.calls):
+            return True
+        sorts = bool(self.calls & _SORTING)
+        if len(self.parameters) > 1 and (sorts or any(map(_P_OR_KNOTS.fullmatch, self.parameters))):
+            return True
         indexes = any(
-            isinstance(part, ast.Subscript) and not isinstance(part.slice, ast.Slice) for part in inner
+            isinstance(part, ast.Subscript) and not isinstance(part.slice, ast.Slice) for part in self.parts
         )
-        divides = any(isinstance(part, ast.Div | ast.FloorDiv | ast.Mult) for part in inner)
-        self.likely = bool(
-            says_percentile
-            or NAMES_A_CURVE.search(name)
-            or (takes_step and (NAMES_A_SCHEDULE.search(name) or any("warm" in word for word in mentions)))
-            or self.calls & _LIBRARY
-            or (len(parameters) > 1 and divides and not _P_NAMES.isdisjoint(parameters))
-            or any(isinstance(text, str) and len(text) < 40 and _P_KEY.search(text) for text in texts)
-            or (divides and self.calls & _SORTING and (indexes or len(parameters) > 1))
-            or (divides and indexes and "len" in self.calls and any(map(_sounds_like_data_or_p, parameters)))
-            or (divides and any(call.startswith(("bisect", "searchsorted")) for call in self.calls))
-            or (divides and {"knots", "xp", "xs", "points", "table"} & {*parameters} and len(parameters) > 1)
-        )
+        return indexes and (sorts or ("len" in self.calls and any(map(_P_OR_SORTED.search, self.parameters))))
 
 
-def _called(call: ast.Call) -> str:
-    return getattr(call.func, "id", None) or getattr(call.func, "attr", "")
-
-
-def _sounds_like_data_or_p(name: str) -> bool:
-    return bool(re.search(r"^[pq]$|pct|percent|quantile|share|frac|sorted|ordered", name))
+def _word_of(node: ast.AST) -> str:
+    """The name, or the last attribute, that an expression consists of."""
+    return getattr(node, "id", None) or getattr(node, "attr", "")

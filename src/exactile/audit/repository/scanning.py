@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from exactile.audit.findings import Audit
-from exactile.audit.judging import Request, judge, not_audited
+from exactile.audit.judging import AuditOptions, judge, not_audited
 from exactile.audit.repository.candidates import Candidate, candidates_in, python_files
-from exactile.audit.repository.settings import Settings, settings_for
+from exactile.audit.repository.settings import Project, settings_for
 from exactile.audit.subjects.function import Function
 
 _MOST_PROCESSES = 8
@@ -42,7 +42,7 @@ class Finding(NamedTuple):
 
 
 @dataclass
-class Scan:
+class Survey:
     findings: list[Finding] = field(default_factory=list)
     files: int = 0
     unread: dict[Path, str] = field(default_factory=dict)
@@ -50,14 +50,14 @@ class Scan:
     stale: list[str] = field(default_factory=list)
 
 
-def scan(paths: Sequence[Path], request: Request, timeout: float) -> Scan:
+def scan(paths: Sequence[Path], options: AuditOptions, timeout: float) -> Survey:
     """The findings, with first those whose new faults reach the usual percentiles."""
-    files: dict[Path, tuple[Path, Settings]] = {}
+    files: dict[Path, tuple[Path, Project]] = {}
     projects = [(path, settings_for(path)) for path in paths]
     for path, settings in projects:
         for file in python_files(path, settings.excludes):
             files.setdefault(file.resolve(), (file, settings))
-    result, found = Scan(files=len(files)), []
+    result, found = Survey(files=len(files)), []
     with _workers(len(files), at_a_time=_FILES_AN_AUDIT) as each:
         listed = [file for file, _ in files.values()]
         for (file, settings), own in zip(files.values(), each(_candidates, listed), strict=True):
@@ -66,7 +66,7 @@ def scan(paths: Sequence[Path], request: Request, timeout: float) -> Scan:
             else:
                 found += [(candidate, settings) for candidate in own]
     with _workers(len(found) * _FILES_AN_AUDIT) as each:
-        work = functools.partial(_audit, request._replace(named=False), timeout)
+        work = functools.partial(_audit, options._replace(named=False), timeout)
         audits = list(each(work, [(candidate, settings.root) for candidate, settings in found]))
     for (candidate, settings), audit in zip(found, audits, strict=True):
         if audit.verdict != "not-audited" or candidate.sure:
@@ -85,7 +85,7 @@ def scan(paths: Sequence[Path], request: Request, timeout: float) -> Scan:
     return result
 
 
-def finding(file: Path, line: int, function: str, audit: Audit, settings: Settings) -> Finding:
+def finding(file: Path, line: int, function: str, audit: Audit, settings: Project) -> Finding:
     key = settings.key(file, function)
     found = Finding(file, line, function, audit, key, [])
     return found._replace(
@@ -130,10 +130,10 @@ def _candidates(file: Path) -> list[Candidate] | str:
         return str(error)
 
 
-def _audit(request: Request, timeout: float, job: tuple[Candidate, Path]) -> Audit:
+def _audit(options: AuditOptions, timeout: float, job: tuple[Candidate, Path]) -> Audit:
     candidate, project = job
     subject = Function(f"{candidate.file}:{candidate.name}", timeout, project)
     try:
-        return judge(subject, request)
+        return judge(subject, options)
     except (ValueError, TimeoutError, FileNotFoundError) as error:
-        return not_audited(subject, request, f"The audit stopped: {error}.")
+        return not_audited(subject, options, f"The audit stopped: {error}.")

@@ -22,7 +22,7 @@ ACCEPTED_TABLE = "[tool.exactile.audit.accepted]"
 
 
 @dataclass(frozen=True)
-class Settings:
+class Project:
     """Paths are relative to `root`, the folder of `pyproject.toml`. Lines move, so no finding names one."""
 
     root: Path
@@ -39,7 +39,7 @@ class Settings:
         return Path(os.path.relpath(path, self.root)).as_posix()
 
 
-def settings_for(path: Path) -> Settings:
+def settings_for(path: Path) -> Project:
     """Those of the nearest `pyproject.toml` that has any, at or above `path`."""
     path = Path(os.path.abspath(path))
     files = [file for folder in (path, *path.parents) if (file := folder / "pyproject.toml").is_file()]
@@ -53,7 +53,7 @@ def settings_for(path: Path) -> Settings:
         if document:
             return _checked(file, document)
     here = Path.cwd() if path.is_relative_to(Path.cwd()) else path if path.is_dir() else path.parent
-    return Settings(files[0].parent if files else here)
+    return Project(files[0].parent if files else here)
 
 
 def accepting_line(key: str, causes: list[str]) -> str:
@@ -61,7 +61,7 @@ def accepting_line(key: str, causes: list[str]) -> str:
     return f"{json.dumps(key, ensure_ascii=False)} = {json.dumps(causes)}"
 
 
-def _checked(file: Path, table: Any) -> Settings:
+def _checked(file: Path, table: Any) -> Project:
     def texts(value: Any) -> bool:
         return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
@@ -79,4 +79,4 @@ def _checked(file: Path, table: Any) -> Settings:
             raise ValueError(
                 f"{file}: {key} accepts {quoted(cause)}, which is not one of {', '.join(CAUSES)}"
             )
-    return Settings(file.parent, {key.removeprefix("./"): own for key, own in accepted.items()}, exclude)
+    return Project(file.parent, {key.removeprefix("./"): own for key, own in accepted.items()}, exclude)

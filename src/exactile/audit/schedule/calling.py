@@ -56,7 +56,7 @@ def find_wrapper(subject: Subject, stated: bool, total: int = 1000) -> Wrapper |
     takes_step = any(STEP.match(words(parameter.name)) for parameter in outline.parameters)
     if not (stated or takes_step or NAMES_A_SCHEDULE.search(outline.name)):
         return None
-    source = outline.source + outline.surroundings * (outline.kind != "function")
+    source = outline.source if outline.kind == "function" else outline.source + outline.surroundings
     fill = functools.partial(_setting, source, total)
     missing = {name: fill(Parameter(name)) for name in outline.missing}
     given = ", ".join(f"{name}={value}" for name, value in missing.items() if value)

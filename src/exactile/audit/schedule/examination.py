@@ -37,12 +37,7 @@ class ScheduleExamination:
             again = ScheduleExamination(self.subject, longer)
             again._examine()
             if len(again.faults) < len(self.faults):
-                self.wrapper, self.faults, self.notes, self.shape = (
-                    longer,
-                    again.faults,
-                    again.notes,
-                    again.shape,
-                )
+                vars(self).update(vars(again))
 
     @property
     def _loops(self) -> bool:
@@ -101,7 +96,7 @@ class ScheduleExamination:
         ]
 
     def _describe(self, found: list[Phase]) -> None:
-        shown_phases, more = found[:_PHASES_SHOWN], ", and so on" * (len(found) > _PHASES_SHOWN)
+        shown_phases, more = found[:_PHASES_SHOWN], ", and so on" if found[_PHASES_SHOWN:] else ""
         self.shape = ", ".join(phase.name for phase in shown_phases) + more
         texts = list(map(str, shown_phases))
         if texts and not more and self._answered(max(self._replies)):
@@ -112,7 +107,7 @@ class ScheduleExamination:
         self.notes.append(f"Its shape: {'; '.join(texts)}{more}.")
         if jumps := [phase for phase in found if phase.name == "jump"]:
             listed = "; ".join(str(jump).removeprefix("a jump ") for jump in jumps[:3])
-            self.notes.append(f"It jumps {listed}{', and later too' * (len(jumps) > 3)}.")
+            self.notes.append(f"It jumps {listed}{', and later too' if jumps[3:] else ''}.")
 
     def _find_negative_rate(self, rates: Rates, peak: float) -> None:
         # A decay that ends at 0 may end a rounding error below it.

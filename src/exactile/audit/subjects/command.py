@@ -11,7 +11,7 @@ from typing import Any
 from exactile.audit.subjects.outline import ANY_ARGUMENTS, Outline
 from exactile.audit.subjects.subject import Call, Reply, Subject
 from exactile.cases.functions import ChildError, line
-from exactile.cases.sandbox import GIB, Child, LimitError, TimeLimitError
+from exactile.cases.sandbox import GIB, Child, ChildLimitError, TimeLimitError
 from exactile.exact.numbers import parse
 from exactile.system.console import split_command
 
@@ -68,7 +68,7 @@ class Command(Subject):
     def check_in_step(self) -> None:
         """A stray number among the answers puts each later one beside the wrong call."""
         extra = 0  # One may be a farewell.
-        with contextlib.suppress(LimitError):
+        with contextlib.suppress(ChildLimitError):
             while self._child and extra < 2 and (text := self._child.read_line(0.05)) is not None:
                 extra += bool(text.strip())
         if extra == 2:

@@ -17,7 +17,7 @@ from exactile.audit.subjects.outline import Outline
 from exactile.audit.subjects.subject import FIRST_CALL, LOADING, Call, NotAuditedError, Reply, Subject
 from exactile.cases import functions
 from exactile.cases.functions import ChildError, line, receive
-from exactile.cases.sandbox import GIB, Child, LimitError
+from exactile.cases.sandbox import GIB, Child, ChildLimitError
 from exactile.cases.worker import decode
 
 # The worker needs only the standard library. Empty stand-ins for our packages let it be imported without
@@ -27,10 +27,10 @@ import sys, types
 for name in ("", ".cases", ".audit", ".audit.subjects"):
     package = sys.modules["exactile" + name] = types.ModuleType("exactile" + name)
     package.__path__ = [sys.argv[1] + name.replace(".", "/")]
-from exactile.audit.subjects.worker import serve
+from exactile.audit.subjects.worker import main
 for name in [name for name in sys.modules if name.partition(".")[0] == "exactile"]:
     del sys.modules[name]
-serve()
+main()
 """
 
 
@@ -87,10 +87,11 @@ class Function(Subject):
         self._child = Child(command, files=self._files, environment=os.environ, memory=2 * GIB)
         try:
             message = functions.load(self._child, self._target, LOADING * self.timeout)
-        except (ChildError, LimitError) as error:
+        except (ChildError, ChildLimitError) as error:
+            kind, _, reason = str(error).partition(": ")
+            if kind == "UnavailableError":
+                raise NotAuditedError(f"It can't be loaded: {reason}.") from None
             raise ValueError(f"can't load {self.name}: {error}") from None
-        if "unavailable" in message:
-            raise NotAuditedError(f"It can't be loaded: {message['unavailable']}.")
         self.outline = Outline.from_json(message["outline"])
         return self._child
 

@@ -54,8 +54,6 @@ def load(path: Path, name: str, project: Path, may_run_whole: bool) -> tuple[Any
     while "." in member:
         root, _, member = member.partition(".")
         holder = getattr(holder, root, None)
-    if isinstance(holder, type) and not member and "__call__" in dir(holder):
-        member = "__call__"
     if not (member in dir(holder) or hasattr(holder, member) if member else callable(holder)):
         raise no_such_function(name, defined)
     outline = outline_of(holder, root, member)._replace(lifted=part.lifted)

@@ -67,6 +67,11 @@ class Outline(NamedTuple):
         return words(self.root if self.member in ("", "__call__") else self.member)
 
     @property
+    def takes_two(self) -> bool:
+        """Whether it needs two arguments or more, as far as its signature tells."""
+        return sum(parameter.required or not parameter.name for parameter in self.parameters) >= 2
+
+    @property
     def declined_conditions(self) -> list[str]:
         """The conditions under which the source returns None or NaN."""
         nothing = r"""return *(?:None|(?:\w+\.)?nan|float\(["']nan["']\))? *(?:#.*)?$"""
@@ -88,6 +93,8 @@ def words(name: str) -> str:
 
 def outline_of(holder: Any, root: str, member: str) -> Outline:
     """The outline of a function, or of the attribute `member` of a class."""
+    if isinstance(holder, type) and not member and "__call__" in dir(holder):
+        member = "__call__"
     found = inspect.getattr_static(holder, member) if member else holder
     getter = _getter(found) if member else None
     kind, function = "function", getter or (getattr(holder, member) if member else holder)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 
 from exactile.audit.subjects.outline import Outline
 from exactile.cases.functions import ChildError
-from exactile.cases.sandbox import Child, LimitError, TimeLimitError, check_timeout
+from exactile.cases.sandbox import Child, ChildLimitError, TimeLimitError, check_timeout
 from exactile.exact.numbers import Exact, datum, parse
 
 DEFAULT_TIMEOUT = 1.0
@@ -106,7 +106,7 @@ class Subject(ABC):
                 for index in waiting:
                     try:
                         replies[index] = next(answers)
-                    except (ChildError, LimitError) as error:
+                    except (ChildError, ChildLimitError) as error:
                         replies[index] = self._losses[calls[index].key()] = self._lost(calls[index], error)
                         break
                     self._startup = self._startup or time.monotonic() - started
@@ -145,7 +145,7 @@ class Subject(ABC):
 
     @abstractmethod
     def _replies(self, batch: list[Call]) -> Generator[Reply, None, None]:
-        """Raises `ChildError` or `LimitError` at the call that the process doesn't survive."""
+        """Raises `ChildError` or `ChildLimitError` at the call that the process doesn't survive."""
 
     def _patience(self) -> float:
         """The seconds allowed for the next answer."""

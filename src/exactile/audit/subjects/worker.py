@@ -1,22 +1,17 @@
-"""What runs inside the sandbox during an audit. It and what it imports need only the standard library.
-
-The first line of input names the function. Each later one is a call, or the wrapper for the calls after it.
-"""
+"""What runs inside the sandbox during an audit. It and what it imports need only the standard library."""
 
 import dis
 import functools
-import json
 import pickle
-import random
 import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from exactile.audit.subjects.loading import MISSING, UnavailableError, is_installed, load
-from exactile.audit.subjects.outline import Outline, outline_of
-from exactile.cases.worker import answer, failure, take_streams
+from exactile.audit.subjects.loading import MISSING, is_installed, load
+from exactile.audit.subjects.outline import outline_of
+from exactile.cases.worker import failure, serve
 
 # A wrapper's own variables. A function with one of these names gets another.
 _TAKEN = frozenset({"values", "p", "step", "knots", "it", "value", "share", "counts", "result", "solve"})
@@ -24,47 +19,26 @@ _ACCIDENTS = (LookupError, ArithmeticError, RuntimeError, AttributeError, OSErro
 _NEVER_REFUSALS = (NotImplementedError, OSError, ImportError, SystemExit)
 
 
-def serve() -> None:
-    incoming, tell = take_streams()
-    random.seed(0)
+def main() -> None:
     warnings.simplefilter("ignore")
-    try:
-        holder, outline = _load(json.loads(incoming.readline()))
-    except UnavailableError as error:
-        return tell(unavailable=str(error))
-    except Exception as error:
-        return tell(**failure(error))
+    serve(_load, _described)
+
+
+def _load(target: dict[str, Any], tell: Callable[..., None]) -> dict[str, Any]:
+    if "file" in target:
+        holder, outline = load(
+            Path(target["file"]), target["name"], Path(target["project"]), target["may_run_whole"]
+        )
+    else:
+        holder = pickle.loads(Path(target["pickle"]).read_bytes())
+        outline = outline_of(holder, getattr(holder, "__name__", ""), target["member"] or "")
     if outline.root in _TAKEN or not outline.root.isidentifier():
         outline = outline._replace(root="function")
     tell(outline=outline)
     # A call that is importing a large library is not hanging. Each module is reported once.
     report = functools.cache(lambda module: tell(importing=module))
     sys.addaudithook(lambda event, details: event == "import" and report(details[0]))
-    solve = holder
-    for line in incoming:
-        message = json.loads(line)
-        if "wrapper" in message:
-            solve = _compiled(message["wrapper"], {outline.root: holder})
-        else:
-            tell(**answer(solve, message, _described))
-    return None
-
-
-def _load(target: dict[str, Any]) -> tuple[Any, Outline]:
-    sys.path[:0] = target["import_path"]
-    if "file" in target:
-        return load(Path(target["file"]), target["name"], Path(target["project"]), target["may_run_whole"])
-    holder = pickle.loads(Path(target["pickle"]).read_bytes())
-    member = target["member"] or (
-        "__call__" if isinstance(holder, type) and "__call__" in dir(holder) else ""
-    )
-    return holder, outline_of(holder, getattr(holder, "__name__", ""), member)
-
-
-def _compiled(wrapper: str, names: dict[str, Any]) -> Callable[..., Any]:
-    exec(wrapper, names)
-    solve: Callable[..., Any] = names["solve"]
-    return solve
+    return {outline.root: holder}
 
 
 def _described(error: BaseException) -> dict[str, Any]:

@@ -31,47 +31,45 @@ _FORMULAS = (
 _CUTS = (None, "rate", "slope")
 
 
-class Habits:
-    def __init__(self, examination: Examination[Point], expected: Callable[[Point], Fraction]) -> None:
-        self._gives, self._replies, self._expected = examination.gives, examination.replies, expected
-        self.formula = LINE
-        self.cut: str | None = None
+class Rule(NamedTuple):
+    """A formula, and what an integer division cuts short in it, if anything."""
+
+    examination: Examination[Point]
+    formula: Formula = LINE
+    cut: str | None = None
 
     def meant(self, probe: Point) -> list[Fraction]:
-        """The values of its formula that account for the answer."""
-        return self._accounting(probe, self.formula, self.cut)
-
-    def learn_formula(self, wrong: list[Point]) -> None:
-        fits = {
-            (formula, cut): sum(bool(self._accounting(probe, formula, cut)) for probe in wrong)
-            for cut, formula in product(_CUTS, _FORMULAS)
-        }
-        best = max(fits, key=fits.__getitem__)
-        # A cut allows for more, so it has to explain more than a coincidence would.
-        best = best if fits[best] >= fits[best[0], None] + 3 else (best[0], None)
-        if fits[best] >= 0.75 * len(wrong):
-            self.formula, self.cut = best
-
-    def _accounting(self, probe: Point, formula: Formula, cut: str | None) -> list[Fraction]:
-        """The values of `formula` that account for the answer, allowing for the cut."""
+        """The values of the formula that account for the answer, allowing for the cut."""
+        examination, formula, cut = self
         rates = [y for _, y in probe.knots]
         if formula is _STAIRS:
             options = [(Fraction(y), Fraction(0), Fraction(0)) for y in rates]
         elif not probe.segments():
-            options = [(self._expected(probe), Fraction(0), Fraction(0))]
+            options = [(Fraction(examination.expected(probe) or 0), Fraction(0), Fraction(0))]
         else:
             options, step = [], Fraction(probe.step)
             for lower, upper in probe.segments():
                 x0, y0, x1, y1 = map(Fraction, (*lower, *upper))
                 options.append((*formula.start_and_run(y0, y1, step - x0, x1 - step), (y1 - y0) / (x1 - x0)))
-        actual, meant = self._replies[probe].finite, []
+        actual, meant = examination.answer(probe), []
         for start, run, slope in options:
             value = start + slope * run
             slopes = (math.floor(slope), math.trunc(slope)) if cut == "slope" else ()
             if (
-                self._gives(probe, value)
+                examination.gives(probe, value)
                 or (cut == "rate" and lost_fraction(actual, value, rates))
-                or any(self._gives(probe, start + whole * run) for whole in slopes)
+                or any(examination.gives(probe, start + whole * run) for whole in slopes)
             ):
                 meant.append(value)
         return meant
+
+
+def best_rule(examination: Examination[Point], wrong: list[Point]) -> Rule:
+    """The rule that accounts for most of the wrong answers, or else the straight line."""
+    rules = (Rule(examination, formula, cut) for cut, formula in product(_CUTS, _FORMULAS))
+    fits = {rule: sum(bool(rule.meant(probe)) for probe in wrong) for rule in rules}
+    best = max(fits, key=fits.__getitem__)
+    # A cut allows for more, so it has to explain more than a coincidence would.
+    if fits[best] < fits[best._replace(cut=None)] + 3:
+        best = best._replace(cut=None)
+    return best if fits[best] >= max(0.75 * len(wrong), 4) else Rule(examination)
