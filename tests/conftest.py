@@ -5,6 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from exactile import _kernel
+from exactile.system.processes import bubblewrap
 
 settings.register_profile(
     "seeded",
@@ -15,6 +16,10 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# The code that the tests audit is their own.
+if not bubblewrap():
+    os.environ["EXACTILE_SANDBOX"] = "off"
 
 
 @pytest.fixture(params=["portable", "avx2", "avx512"])

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import os
 import subprocess
 import sys
 import sysconfig
@@ -12,11 +13,14 @@ from pathlib import Path
 
 from bench.harness import OURS, Row
 from exactile import cases
+from exactile.system.processes import bubblewrap
 
 ROOT = Path(__file__).parents[2]
 
 
 def rows() -> Iterator[Row]:
+    if not bubblewrap():
+        os.environ["EXACTILE_SANDBOX"] = "off"  # The functions are the benchmark's own.
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         yield from _audit_times(folder)

@@ -1,5 +1,4 @@
 import json
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -60,12 +59,13 @@ def test_the_command_records_only_a_fault(tmp_path):
     assert exactile("cases", "verify", record).returncode == 0
 
 
-def test_a_record_never_replaces_the_audited_code(tmp_path):
+def test_a_record_never_replaces_a_file(tmp_path):
     file = tmp_path / "f.py"
     file.write_text(source := "def f(values, p): return values[0]")
-    for subject in ([f"{file}:f"], ["--command", f'"{sys.executable}" "{file}"']):
-        done = exactile("audit", *subject, "--record", file)
-        assert (done.returncode, "would replace" in done.stderr, file.read_text()) == (2, True, source)
+    (tmp_path / "notes.json").write_text(source)
+    for there in (file, tmp_path / "notes.json"):
+        done = exactile("audit", f"{file}:f", "--record", there)
+        assert (done.returncode, "would replace" in done.stderr, there.read_text()) == (2, True, source)
     assert "there is no folder" in exactile("audit", f"{file}:f", "--record", tmp_path / "a" / "r").stderr
 
 

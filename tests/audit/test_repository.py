@@ -16,6 +16,7 @@ LOWER = "sorted(values)[(len(values) - 1) * p // 100]"
 # Any of these lines ends the process if it is run, and the function is then not audited.
 WORK = "import os; os._exit(9)"
 PROJECT = {
+    "pyproject.toml": "",
     "app/__init__.py": WORK,
     "app/config.py": f"{WORK}\nPEAK = 0.5\nTOTAL = 400",
     "app/stats.py": f"""
@@ -107,24 +108,45 @@ def test_only_a_new_fault_fails(tmp_path):
     )
 
 
-def test_a_setting_that_needs_the_data_is_made_up(tmp_path):
-    source = "total_steps = len(open('absent').read())\ndef get_lr(step): return 1 - step / total_steps"
-    write(tmp_path, {"train.py": source})
+@pytest.mark.parametrize(
+    "start",
+    [
+        "total = len(open('absent').read())",
+        f"def train():\n {WORK}\ntotal = 10\ntotal = train()",
+        "if __name__ == '__main__':\n total = 10",
+        "from absent import *",
+        "sizes = [10]\nsizes.append(len(open('absent').read()))\ntotal = sizes[-1]",
+    ],
+    ids=["data", "training", "main", "a star", "a table"],
+)
+def test_a_name_that_cannot_be_had_is_not_made_up(tmp_path, start):
+    write(tmp_path, {"train.py": f"{start}\ndef get_lr(step): return 1 / (step + total)"})
     result = audit(f"{tmp_path / 'train.py'}:get_lr", timeout=10)
-    assert (result.faults[0].input, "total_steps=1000" in result.call) == ({"step": 1001}, True)
+    assert (result.verdict, "total is not available" in result.notes[0]) == ("not-audited", True)
 
 
-def test_training_is_not_started_for_its_result(tmp_path):
-    source = f"def train():\n {WORK}\nbest_lr = train()\ndef get_lr(step): return best_lr * 0.5**step"
-    write(tmp_path, {"train.py": source})
-    result = audit(f"{tmp_path / 'train.py'}:get_lr", timeout=10)
-    assert (result.verdict, "best_lr=0.001" in result.call) == ("correct", True)
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("def f(step): return base_lr / (step + 1)\ndef main(): base_lr = 1", "base_lr"),
+        ("def f(p): return sorted(values)[(len(values) - 1) * p // 100]", "values"),
+        ("def f(values, p): return sorted(values)[math.floor((len(values) - 1) * p / 100)]", "math"),
+        (f"def f(values, p): return {LOWER} if p < 100 else largest(values)", "largest"),
+    ],
+)
+def test_a_name_that_is_defined_nowhere_is_a_crash(tmp_path, source, name):
+    write(tmp_path, {"f.py": source})
+    result = audit(f"{tmp_path / 'f.py'}:f", timeout=10)
+    [fault] = result.faults
+    assert (fault.cause, fault.actual) == ("crash", f"NameError: name '{name}' is not defined")
+    assert "Define or import" in str(result)
 
 
-def test_running_without_the_sandbox_is_said(tmp_path, monkeypatch):
-    monkeypatch.setenv("EXACTILE_SANDBOX", "off")
-    done = exactile("audit", tmp_path, "--format", "json")
-    assert (done.returncode, json.loads(done.stdout)) == (0, [])
+def test_auditing_nothing_fails_and_says_that_there_is_no_sandbox(tmp_path):
+    write(tmp_path, {"a.py": "def add(a, b): return a + b"})
+    done = exactile("audit", tmp_path, "--format", "json", "--no-sandbox")
+    assert (done.returncode, json.loads(done.stdout)) == (2, [])
+    assert "found no function to audit" in done.stderr
     assert "run only code that you trust" in done.stderr
 
 

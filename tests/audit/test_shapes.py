@@ -128,6 +128,26 @@ def test_an_estimate_or_a_doubtful_call_is_not_blamed(name):
     assert audited(name).verdict == "not-audited"
 
 
+@pytest.mark.parametrize(
+    ("rate", "verdict", "faults"),
+    [
+        (lambda step: step / 1000 if step < 1000 else 3e-4 * 0.9999**step, "faulty", [("no-clamp", 999)]),
+        (lambda step: 0.1 * (step + 1) if step < 5 else 0.1, "faulty", [("no-clamp", 4)]),
+        (lambda step: 3e-4 * step / 500 if step < 500 else 500 / step, "faulty", [("unknown", 499)]),
+        (lambda step: 3e-4 * (1 - step / 5000) ** 2, "faulty", [("no-clamp", 10**8)]),
+        (lambda step: 3e-4 * step / 500, "not-audited", []),
+        (lambda step: min(step / 5, 1) * 0.1 ** (step >= 30), "correct", []),
+        (lambda step: step / 5 if step < 5 else 0.25 ** (step - 5), "correct", []),
+        (lambda step: 0.01 + step % 100 / 100, "correct", []),
+        (lambda step: step / (step + 100), "correct", []),
+    ],
+)
+def test_a_schedule_is_correct_only_if_its_peak_is_seen_and_met(rate, verdict, faults):
+    result = audit(rate, timeout=10)
+    assert (result.verdict, [(f.cause, f.input["step"]) for f in result.faults]) == (verdict, faults)
+    assert ("checked only for" in result.notes[-1]) == (verdict == "correct")
+
+
 def test_a_schedule_that_cant_be_called_gets_a_wrapper_of_the_step():
     result = audit(f"{FILE}:lr_of_plan", timeout=10)
     assert "a schedule" in result.notes[0]

@@ -212,3 +212,10 @@ def test_running_out_of_time_on_a_large_sample_is_a_note(written):
     )
     assert result.verdict == "correct"
     assert "values it fails: no answer within the time limit" in " ".join(result.notes)
+
+
+def test_the_callers_variables_do_not_reach_the_code(written, monkeypatch):
+    monkeypatch.setenv("A_MADE_UP_SETTING", "1")
+    rate = "-1 if 'A_MADE_UP_SETTING' in __import__('os').environ else 1"
+    assert audit(written(f"def get_lr(step): return {rate}") + ":get_lr", timeout=10).verdict == "correct"
+    assert audit(command=python_command(written, rate), contract="schedule", timeout=10).verdict == "correct"

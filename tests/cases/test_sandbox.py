@@ -7,6 +7,9 @@ import tempfile
 
 import pytest
 
+from command import exactile
+from exactile import cases
+from exactile.audit import audit
 from exactile.cases import isolation
 from exactile.cases.sandbox import Child, ChildLimitError, TimeLimitError
 
@@ -44,7 +47,43 @@ def test_a_bubblewrap_that_cannot_run_is_not_claimed(monkeypatch, tmp_path):
     monkeypatch.delenv("EXACTILE_SANDBOX", raising=False)
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "code that you trust" in isolation()
-    assert run("print(1)")[0] == "1\n"
+    with pytest.raises(OSError, match="--no-sandbox"):
+        run("print(1)")
+
+
+@pytest.fixture
+def no_bubblewrap(monkeypatch, tmp_path):
+    monkeypatch.delenv("EXACTILE_SANDBOX", raising=False)
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["audit", "f.py:median"],
+        ["audit", "."],
+        ["cases", "verify", "record.json"],
+        ["cases", "score", "staircase", "--solution", "f.py"],
+    ],
+    ids=" ".join,
+)
+def test_files_are_not_run_without_a_sandbox_unless_asked(no_bubblewrap, with_source, tmp_path, arguments):
+    mark = tmp_path / "ran"
+    source = f"import pathlib\nONE = pathlib.Path({str(mark)!r}).write_text('x')\n"
+    (tmp_path / "f.py").write_text(source + "def median(values): return values[0] * ONE")
+    with_source(source)
+    done = exactile(*arguments, cwd=tmp_path)
+    assert (done.returncode, "--no-sandbox" in done.stderr, mark.exists()) == (2, True, False)
+    done = exactile(*arguments, "--no-sandbox", cwd=tmp_path)
+    assert (done.returncode, "code that you trust" in done.stderr, mark.exists()) == (1, True, True)
+
+
+def test_callables_and_built_in_cases_need_no_sandbox(no_bubblewrap, tmp_path):
+    assert cases.verify("staircase")[0].ok
+    assert audit(lambda step, knots: knots[0][1], record=tmp_path / "r.json", timeout=10).verdict == "faulty"
+    assert (tmp_path / "r.json").exists()
+    with pytest.raises(OSError, match="EXACTILE_SANDBOX=off"):
+        audit(command=[sys.executable, "-c", "pass"])
 
 
 def test_only_bubblewrap_cuts_off_the_network(jailed):

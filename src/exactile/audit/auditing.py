@@ -33,7 +33,7 @@ def audit(
 
     `function` is a callable or "FILE.py:FUNCTION". The `contract` is "percentile", "curve" or "schedule";
     left out, the audit finds which it is. With `method`, any other definition is a fault. A faulty
-    function's case is written to the file `record`. `timeout` is the seconds allowed for one call.
+    function's case is written to the new file `record`. `timeout` is the seconds allowed for one call.
 
     The rest state the function's own contract: it gives only the percentile `p`, wants `sorted` input,
     rounds to some `decimals`, or may show the causes in `ignore`.
@@ -49,8 +49,10 @@ def audit(
         subject = Command(command, timeout)
     else:
         raise ValueError("give either a function or a command to audit")
-    if record is not None:
-        _check_destination(Path(record), subject)
+    if record is not None and os.path.lexists(record):
+        raise FileExistsError(f"the record would replace {record}; remove that, or name another file")
+    if record is not None and not Path(record).parent.is_dir():
+        raise FileNotFoundError(f"can't write the record {record}: there is no folder {Path(record).parent}")
     return judge(subject, options, record)
 
 
@@ -104,10 +106,3 @@ def read_options(
         Stated(None if p is None else 100 * read_percentile(str(p)), is_sorted, decimals),
         ignored,
     )
-
-
-def _check_destination(record: Path, subject: Subject) -> None:
-    if not record.parent.is_dir():
-        raise FileNotFoundError(f"can't write the record {record}: there is no folder {record.parent}")
-    if record.exists() and any(map(record.samefile, subject.paths)):
-        raise ValueError(f"the record would replace {record}, which is the code to audit; name another file")

@@ -16,7 +16,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from exactile.audit.findings import CAUSES, Fault
 from exactile.audit.form import Form
-from exactile.audit.subjects.subject import NotAuditedError, Reply, Subject
+from exactile.audit.subjects.subject import Call, NotAuditedError, Reply, Subject
 from exactile.cases.worker import decode
 
 # Overflow that needs more than half the range of floats is not a fault.
@@ -26,7 +26,7 @@ LARGE = 200
 _SHRINKING_ROUNDS = 8
 # Errors that come from where the code runs, or from loading it by itself.
 _NOT_ITS_FAULT = frozenset(
-    {"ImportError", "ModuleNotFoundError", "NameError", "OSError", "PermissionError", "FileNotFoundError"}
+    {"ImportError", "ModuleNotFoundError", "OSError", "PermissionError", "FileNotFoundError"}
 )
 
 
@@ -176,7 +176,7 @@ class Examination(ABC, Generic[P]):
         return abs(a * d - c * b) * of <= most * b * d
 
     def arguments(self, probe: P) -> dict[str, Any]:
-        return {name: _plain(value) for name, value in self.form.call(probe).arguments.items()}
+        return plain_arguments(self.form.call(probe))
 
     def outcome(self, probe: P) -> str:
         """What the function did, in a word or two."""
@@ -311,5 +311,8 @@ def _as_floats(value: Any) -> Any:
     return float(value) if isinstance(value, int) and abs(value) < 2**64 else value
 
 
-def _plain(value: Any) -> Any:
-    return value["ndarray"] if isinstance(value, dict) and "ndarray" in value else shown(decode(value))
+def plain_arguments(call: Call) -> dict[str, Any]:
+    return {
+        name: value["ndarray"] if isinstance(value, dict) and "ndarray" in value else shown(decode(value))
+        for name, value in call.arguments.items()
+    }

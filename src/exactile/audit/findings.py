@@ -133,6 +133,8 @@ class Audit:
         return "\n".join(lines)
 
     def _about(self) -> str:
+        if self.contract is None:
+            return "it uses a name that is defined nowhere"
         if self.contract != "percentile":
             return f"a schedule ({self.shape})" if self.contract == "schedule" else "a piecewise-linear curve"
         follows = f"the {self.definition} definition" if self.definition else "no known definition"

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from exactile.audit.curve import calling as curve_calling
 from exactile.audit.curve import form as curve_form
 from exactile.audit.curve.examination import CurveExamination
+from exactile.audit.examination import plain_arguments
 from exactile.audit.findings import CAUSES, Audit, Fault
 from exactile.audit.percentile import calling as percentile_calling
 from exactile.audit.percentile import contract as percentile_contract
@@ -43,7 +44,11 @@ def judge(subject: Subject, options: AuditOptions, record: str | os.PathLike[str
             subject.open()
             examinations = _run(subject, _examinations(subject, options))
         except NotAuditedError as error:
-            return not_audited(subject, options, str(error))
+            if not subject.name_error or "crash" in options.ignored:
+                return not_audited(subject, options, str(error))
+            call, reply = subject.name_error
+            crash = Fault("crash", plain_arguments(call), reply.error, "a number", *CAUSES["crash"])
+            return Audit(subject.name, "faulty", None, None, None, _merged([crash]), [])
         result = _summed_up(subject, examinations, options.ignored)
         if record is not None and result.faults:
             faulty = next(
@@ -166,6 +171,8 @@ def _merged(faults: list[Fault]) -> list[Fault]:
         if own := [fault for fault in faults if fault.cause == cause]:
             reaches = {p: count for fault in own for p, count in fault.reaches.items()}
             shown = min(own, key=lambda fault: (not fault.reaches, len(fault.input.get("values", ()))))
+            if str(shown.actual).startswith("NameError"):
+                shown = dataclasses.replace(shown, repair="Define or import that name, or mend its spelling.")
             merged.append(dataclasses.replace(shown, reaches=dict(sorted(reaches.items()))))
     return sorted(merged, key=lambda fault: not fault.reaches)
 

@@ -186,7 +186,7 @@ def _own_program(
         source += f"\n\nfunction = {name.partition('.')[0]}"
     source += f"\n\n\n{examination.form.wrapper.source}"
     candidate = program(source, checks)
-    ours, theirs = run_program(candidate).report, run_program(replay).report
+    ours, theirs = (run_program(own, trusted=True).report for own in (candidate, replay))
     if not ours or not theirs or candidate.count("\nN = ") != 1:
         return None
     raised = {kind for reply in examination.replies.values() for kind in reply.kinds[:1]}
@@ -205,7 +205,7 @@ def _copied(path: str, name: str) -> str:
         return ""
     as_written = {ast.dump(node) for node in tree.body}
     lines, pieces = text.split("\n"), []
-    for node in slice_for(tree, name, lambda script, _: bool(script.star_imports))[1].statements:
+    for node in slice_for(tree, name)[1].statements:
         start = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
         whole = ast.dump(node) in as_written and node.col_offset == 0
         piece = "\n".join(lines[start - 1 : node.end_lineno]) if whole else ast.unparse(node)

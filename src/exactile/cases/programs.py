@@ -31,8 +31,10 @@ def program_file(source: str) -> dict[str, bytes]:
     return {"case.py": source.encode(errors="surrogatepass")}
 
 
-def run_program(source: str, timeout: float = DEFAULT_TIMEOUT) -> Execution:
-    with Child([sys.executable, "-S", "-P", "-c", _RUN], files=program_file(source)) as child:
+def run_program(source: str, timeout: float = DEFAULT_TIMEOUT, *, trusted: bool) -> Execution:
+    with Child(
+        [sys.executable, "-S", "-P", "-c", _RUN], files=program_file(source), trusted=trusted
+    ) as child:
         try:
             stdout = child.read_all(timeout).decode(errors="replace")
         except ChildLimitError as error:

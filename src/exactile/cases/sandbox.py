@@ -1,7 +1,8 @@
 """Running other people's code in a child process that can be limited and ended.
 
 Every child gets limits on time, memory and output, a scratch folder, and a process group that is
-killed afterwards. Under bubblewrap it also has no network and can write only to that folder.
+killed afterwards. Under bubblewrap it also has no network and can write only to that folder, and only
+trusted code runs without that.
 The pipes are served by threads, which work anywhere.
 """
 
@@ -59,8 +60,8 @@ def check_timeout(seconds: float) -> None:
 class Child:
     """A running program, to be used in a `with` block.
 
-    `files` are written to its scratch folder. Without an `environment` it gets only the few
-    variables that programs need to start, so that it isn't handed the caller's secrets.
+    `files` are written to its scratch folder. It gets `environment` and the few variables that programs
+    need to start, so that it isn't handed the caller's secrets. `trusted` code is ours or the caller's own.
     """
 
     def __init__(
@@ -70,9 +71,9 @@ class Child:
         files: Mapping[str, bytes] | None = None,
         environment: Mapping[str, str] | None = None,
         memory: int = GIB,
+        trusted: bool = False,
     ) -> None:
-        if environment is None:
-            environment = {name: os.environ[name] for name in processes.BASIC_VARIABLES if name in os.environ}
+        basic = {name: os.environ[name] for name in processes.BASIC_VARIABLES if name in os.environ}
         # In each queue, None marks the end.
         self._input: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._output: queue.SimpleQueue[bytes | ChildLimitError | None] = queue.SimpleQueue()
@@ -87,7 +88,9 @@ class Child:
             for name, content in (files or {}).items():
                 Path(scratch, name).write_bytes(content)
             limits = processes.Limits(memory, 4 * OUTPUT_LIMIT, LONGEST_TIMEOUT)
-            self._process = processes.start(command, scratch, {**environment, **_SETTINGS}, limits)
+            self._process = processes.start(
+                command, scratch, {**basic, **(environment or {}), **_SETTINGS}, limits, trusted
+            )
             stack.callback(self._stop)
             self._readers = [
                 threading.Thread(target=self._read, args=[own], daemon=True) for own in (False, True)

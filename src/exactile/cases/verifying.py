@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from exactile.cases.programs import DEFAULT_TIMEOUT, Execution, run_program
-from exactile.cases.record import Source, Stage, load
+from exactile.cases.record import Source, Stage, catalogue, load
 from exactile.cases.sandbox import check_timeout
 
 
@@ -41,19 +41,20 @@ def verify(records: Source | Iterable[Source], *, timeout: float = DEFAULT_TIMEO
             if stage.recorded is None:
                 raise record.error(f"verification.{name}", "is missing, so there is nothing to compare with")
     stages = [stage for record in loaded for stage in record.stages.values()]
+    built_in = {stage.source for record in catalogue() for stage in record.stages.values()}
     results = []
     with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        checks = iter(list(pool.map(lambda stage: _check(stage, timeout), stages)))
+        checks = iter(list(pool.map(lambda stage: _check(stage, timeout, stage.source in built_in), stages)))
     for record in loaded:
         own = {name: next(checks) for name in record.stages}
         results.append(Verification(record.id, all(check.matches_record for check in own.values()), own))
     return results
 
 
-def _check(stage: Stage, timeout: float) -> StageCheck:
+def _check(stage: Stage, timeout: float, trusted: bool) -> StageCheck:
     if not stage.intact:
         return StageCheck(False, None, False, "the source doesn't match its sha256, so it was not run")
-    run = run_program(stage.source, timeout)
+    run = run_program(stage.source, timeout, trusted=trusted)
     problem = _difference(run, stage.recorded or {})
     return StageCheck(True, run.exit_code, problem is None, problem)
 

@@ -44,10 +44,10 @@ def program(solution: str, fixtures: str) -> str:
 
 
 def make_record(prose: Mapping[str, Any], programs: Mapping[str, str]) -> Record:
-    """The record of `programs`, each of which is run. The same input gives the same record."""
+    """The record of `programs`, each of which is run as trusted. The same input gives the same record."""
     runs = {}
     for name, source in programs.items():
-        run = run_program(source)
+        run = run_program(source, trusted=True)
         if run.report is None:
             raise ValueError(f"the {name} stage {run.problem}")
         runs[name] = {**run.report, "exit_code": run.exit_code}

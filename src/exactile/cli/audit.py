@@ -16,7 +16,7 @@ from exactile.audit.subjects.function import split_target
 from exactile.audit.subjects.subject import DEFAULT_TIMEOUT
 from exactile.cases import isolation
 from exactile.cases.sandbox import check_timeout
-from exactile.cli.cases import ISOLATION, format_option
+from exactile.cli.cases import ISOLATION, format_option, sandbox_option
 from exactile.cli.output import note, print_json, print_rows
 from exactile.notation.printing import Cell
 from exactile.notation.text import counted, printable
@@ -45,10 +45,13 @@ _STATUS = {"correct": 0, "faulty": 1, "not-audited": 2}
     type=click.Choice(list(CAUSES)),
     help="Make this cause a note. May be repeated.",
 )
-@click.option("--record", type=click.Path(dir_okay=False), help="Write the faults as a runnable case record.")
+@click.option(
+    "--record", type=click.Path(dir_okay=False), help="Write the faults to a new file, as a case record."
+)
 @click.option(
     "--timeout", default=DEFAULT_TIMEOUT, show_default=True, metavar="SECONDS", help="Time for one call."
 )
+@sandbox_option
 @format_option
 def command(
     targets: tuple[str, ...],
@@ -113,7 +116,7 @@ def _audit_one(
     if accepted:
         note(f"accepted in pyproject.toml: {', '.join(accepted)}")
     if record is not None:
-        written = result.faults and result.contract != "schedule"
+        written = os.path.exists(record)
         note(
             f"wrote {record}"
             if written
@@ -130,8 +133,8 @@ def _audit_paths(targets: tuple[str, ...], stated: dict[str, Any], timeout: floa
             raise FileNotFoundError(f"{target} is not a file or a folder")
         if os.path.isfile(target) and not target.endswith((".py", ".pyw")) and Path(target).suffix:
             raise ValueError(f"{target} is not a Python file; audit other languages with --command")
-    note(f"isolation: {isolation()}")
     result = scan([Path(target) for target in targets], options, timeout)
+    note(f"isolation: {isolation()}")
     findings = result.findings
     for file, problem in result.unread.items():
         note(f"skipped {file}: {problem}")
@@ -143,8 +146,9 @@ def _audit_paths(targets: tuple[str, ...], stated: dict[str, Any], timeout: floa
         note(f"accepted in pyproject.toml, but no longer found: {entry}")
     if any(found.new and found.audit.faults for found in findings):
         return 1
-    nothing_judged = all(found.new == ["not-audited"] for found in findings)
-    return 2 if nothing_judged and (findings or len(result.unread) == result.files > 0) else 0
+    if not findings:
+        note("found no function to audit; name one as FILE.py:FUNCTION")
+    return 2 if all(found.new == ["not-audited"] for found in findings) else 0
 
 
 def _as_json(found: Finding) -> dict[str, Any]:
@@ -183,8 +187,10 @@ def _print_table(result: Survey) -> None:
 
 
 def _definition(result: Audit, name: str | None) -> str:
-    if result.contract != "percentile" or result.verdict == "not-audited":
-        return "" if result.verdict == "not-audited" else result.shape or "piecewise-linear"
+    if result.contract is None or result.verdict == "not-audited":
+        return ""
+    if result.contract != "percentile":
+        return result.shape or "piecewise-linear"
     name = name or ("several" if len(result.percentiles) > 1 else "unknown")
     return f"{name} ({' '.join(f'p{p:g}' for p in result.percentiles)})" if result.percentiles else name
 

@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import json
+import os
 import sys
 import textwrap
 from itertools import pairwise
@@ -19,12 +20,27 @@ from exactile.notation.printing import Cell
 from exactile.notation.text import printable
 
 ISOLATION = (
-    "Code runs in a child process, in a scratch folder, with limits on time, memory and output. Where "
-    "bubblewrap (bwrap) works it also has no network and read-only files. Without bubblewrap nothing "
-    "keeps it from your files or the network: a record, like any program, is then code that you trust. "
-    "Each run says which is in force, and EXACTILE_SANDBOX=require refuses to run without bubblewrap."
+    "Code runs in a child process, in a scratch folder, with limits on time, memory and output. Under "
+    "bubblewrap (bwrap) it also has no network and read-only files. Where that can't run, only the built-in "
+    "cases do, unless you pass --no-sandbox or set EXACTILE_SANDBOX=off: do so only for code that you trust."
 )
 
+
+def _turn_sandbox_off(context: click.Context, _: click.Parameter, off: bool) -> None:
+    # The variable also reaches the processes that audit a repository.
+    if off:
+        before = os.environ.get("EXACTILE_SANDBOX", "")
+        context.call_on_close(lambda: os.environ.update(EXACTILE_SANDBOX=before))
+        os.environ["EXACTILE_SANDBOX"] = "off"
+
+
+sandbox_option = click.option(
+    "--no-sandbox",
+    is_flag=True,
+    expose_value=False,
+    callback=_turn_sandbox_off,
+    help="Run the code without bubblewrap, free to use the network and change your files.",
+)
 format_option = click.option(
     "--format",
     "style",
@@ -105,6 +121,7 @@ def show(sources: tuple[str, ...], stage: str | None, style: str) -> None:
 @command.command(epilog=ISOLATION)
 @click.argument("sources", metavar="[RECORD]...", nargs=-1, type=click.Path())
 @_timeout
+@sandbox_option
 @format_option
 def verify(sources: tuple[str, ...], timeout: float, style: str) -> int:
     """Check each stage's hash, run it, and compare with the record.
@@ -148,6 +165,7 @@ def verify(sources: tuple[str, ...], timeout: float, style: str) -> int:
     help="A Python file that defines solve, or a folder of them. Several give pass@k.",
 )
 @_timeout
+@sandbox_option
 @format_option
 def score(source: str, solutions: tuple[Path, ...], timeout: float, style: str) -> int:
     """Run a solution's solve on a record's fixtures, for N = 1 to 5.

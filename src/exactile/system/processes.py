@@ -35,10 +35,10 @@ class Limits(NamedTuple):
 
 
 def start(
-    command: Sequence[str], scratch: str, environment: Mapping[str, str], limits: Limits
+    command: Sequence[str], scratch: str, environment: Mapping[str, str], limits: Limits, trusted: bool
 ) -> subprocess.Popen[bytes]:
     """Start a program in its scratch folder and in a process group of its own, with unbuffered pipes."""
-    program = bubblewrap()
+    program = bubblewrap(required=not trusted)
     options: dict[str, Any] = {
         **dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE),
         "bufsize": 0,
@@ -73,16 +73,20 @@ def _confined(command: Sequence[str], scratch: str, limits: Limits, program: str
     return ["/bin/sh", "-c", script + 'exec "$@"', "sh", *jail, *command]
 
 
-def bubblewrap() -> str | None:
-    """The path of bubblewrap, if it is to be used."""
+def bubblewrap(required: bool = False) -> str | None:
+    """The path of bubblewrap, if it is to be used. Only the user can waive one that is `required`."""
     setting = os.environ.get("EXACTILE_SANDBOX") or "auto"
     if setting not in ("auto", "require", "off"):
         raise ValueError(f"EXACTILE_SANDBOX={setting!r} is not auto, require or off")
     program = None if setting == "off" else shutil.which("bwrap")
     if program and _works(program):
         return program
-    if setting == "require":
-        raise OSError("EXACTILE_SANDBOX=require, but bubblewrap (bwrap) is missing or can't run here")
+    if setting == "require" or (required and setting == "auto"):
+        raise OSError(
+            "bubblewrap (bwrap) is missing or can't run here, so the code could use the network and change "
+            "your files; on Linux install it, or for code that you trust pass --no-sandbox or set "
+            "EXACTILE_SANDBOX=off"
+        )
     return None
 
 

@@ -15,6 +15,7 @@ from exactile.audit.judging import AuditOptions, judge, not_audited
 from exactile.audit.repository.candidates import Candidate, candidates_in, python_files
 from exactile.audit.repository.settings import Project, settings_for
 from exactile.audit.subjects.function import Function
+from exactile.system.processes import bubblewrap
 
 _MOST_PROCESSES = 8
 _FILES_AN_AUDIT = 30  # that can be parsed in the time of one audit
@@ -52,6 +53,7 @@ class Survey:
 
 def scan(paths: Sequence[Path], options: AuditOptions, timeout: float) -> Survey:
     """The findings, with first those whose new faults reach the usual percentiles."""
+    bubblewrap(required=True)
     files: dict[Path, tuple[Path, Project]] = {}
     projects = [(path, settings_for(path)) for path in paths]
     for path, settings in projects:

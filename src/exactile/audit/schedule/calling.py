@@ -58,11 +58,7 @@ def find_wrapper(subject: Subject, stated: bool, total: int = 1000) -> Wrapper |
         return None
     source = outline.source if outline.kind == "function" else outline.source + outline.surroundings
     fill = functools.partial(_setting, source, total)
-    missing = {name: fill(Parameter(name)) for name in outline.missing}
-    given = ", ".join(f"{name}={value}" for name, value in missing.items() if value)
     for way in WAYS:
-        if given:
-            way = way._replace(before=(*way.before, f"{outline.root}.__globals__.update({given})"))
         for wrapper in wrappers(way, outline, "step", fill):
             if wrapper.plain or subject.takes_python_objects:
                 replies = subject.ask([call(wrapper, step) for step in (1, 2, 50, 150)])

@@ -1,4 +1,4 @@
-"""Examining a schedule of the step alone. No rate is owed, so only a crash or a negative rate is a fault."""
+"""Examining a schedule of the step alone. No rate is owed, so only what no schedule means is a fault."""
 
 import itertools
 import re
@@ -14,6 +14,8 @@ from exactile.audit.wrappers import Wrapper
 _FARTHEST, _FARTHEST_WITH_A_LOOP = 10**8, 10**4
 _LONG_RUN = 70_000
 _ROUNDS, _SPLITS_A_ROUND, _PHASES_SHOWN = 40, 40, 6
+# A warm-up misses its peak if the rate then falls, or leaps, by more than so many times in one step.
+_MOST_FALL, _MOST_LEAP = 2, 10
 _COUNTS_FROM_ONE = re.compile(
     r"1-(based|indexed)|one-(based|indexed)|(from|starts? at|starting at) (step )?1\b"
 )
@@ -55,7 +57,14 @@ class ScheduleExamination:
             raise NotAuditedError(f"It gives no rate above 0. It was called as {self.wrapper.summary}.")
         self._describe(phases(rates))
         self._find_negative_rate(rates, peak)
+        self._find_missed_peak(rates)
         self._find_crash()
+        self._find_endless_rise(rates)
+        if not self.faults:
+            self.notes.append(
+                "It was checked only for a crash, a negative rate, an endless rise and a warm-up that "
+                "misses its peak. Compare its shape with what you meant."
+            )
 
     def _explore(self) -> None:
         """Try steps ever farther apart, and then close in on each place where something changes."""
@@ -117,6 +126,36 @@ class ScheduleExamination:
             explanation = f"The rate is negative {when}, since nothing holds it at 0."
             repair = "Hold the rate at 0 or above, as in max(0.0, rate), or the step at the schedule's end."
             self.faults.append(Fault("no-clamp", {"step": step}, rate, 0, explanation, repair))
+
+    def _find_missed_peak(self, rates: Rates) -> None:
+        """Looks for a break where the first rise ends, as when only one branch is scaled by the peak."""
+        for at in range(2, len(rates) - 2):
+            (_, earlier), (_, before), (step, rate), (next_step, after), (_, later) = rates[at - 2 : at + 3]
+            if rate < before:
+                return
+            # A steep decay goes on falling, and a cycle comes back.
+            falls = 0 < _MOST_FALL * after < rate and after <= _MOST_FALL * later
+            falls = falls and all(_MOST_FALL * own < rate for _, own in rates[at + 1 :])
+            leaps = after > _MOST_LEAP * rate and rate <= 2 * before
+            if earlier < rate and next_step == step + 1 and (falls or leaps):
+                words = f"The warm-up ends at {rate:.4g}, but the next step's rate is {after:.4g}."
+                repair = "Multiply both phases by the peak, and divide the step by the warm-up's length."
+                self.faults.append(
+                    Fault("no-clamp" if falls else "unknown", {"step": step}, rate, after, words, repair)
+                )
+                return
+
+    def _find_endless_rise(self, rates: Rates) -> None:
+        step, rate = rates[-1]
+        earlier = [own for at, own in rates if 2 * at <= step]
+        if self.faults or step < max(self._replies) or rate <= 1.2 * max(earlier, default=rate):
+            return
+        if earlier == sorted(earlier):
+            raise NotAuditedError(
+                f"Its rate is {rate:.4g} at step {step:,} and still rising, so its peak was not seen."
+            )
+        words, repair = "After its decay the rate rises without end.", "Hold the step at the schedule's end."
+        self.faults.append(Fault("no-clamp", {"step": step}, rate, "the decay's last rate", words, repair))
 
     def _find_crash(self) -> None:
         failed = [(step, reply) for step, reply in sorted(self._replies.items()) if reply.finite is None]

@@ -43,9 +43,8 @@ class Command(Subject):
             os.path.abspath(program),
             *(os.path.abspath(w) if _is_path(w) else w for w in words[1:]),
         ]
-        self.paths = [word for word in self._words if os.path.isfile(word)]
         import_path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), os.getcwd()]))
-        self._environment = {**os.environ, "PYTHONPATH": import_path}
+        self._environment = {"PYTHONPATH": import_path}
 
     def _replies(self, batch: list[Call]) -> Generator[Reply, None, None]:
         if self._child is None or self._waits_for_end:

@@ -58,7 +58,6 @@ class Function(Subject):
                 self.source = code.co_filename, code.co_qualname
         else:
             raise TypeError(f"{function!r} is neither a function nor text such as 'stats.py:percentile'")
-        self.paths = [self.source[0]] if self.source and os.path.isfile(self.source[0]) else []
 
     def open(self) -> None:
         self._start()
@@ -84,7 +83,8 @@ class Function(Subject):
 
     def _start(self) -> Child:
         command = [sys.executable, "-P", "-c", _START_WORKER, str(Path(exactile.__file__).parent)]
-        self._child = Child(command, files=self._files, environment=os.environ, memory=2 * GIB)
+        # A callable is already part of the caller's program.
+        self._child = Child(command, files=self._files, memory=2 * GIB, trusted="pickle" in self._target)
         try:
             message = functions.load(self._child, self._target, LOADING * self.timeout)
         except (ChildError, ChildLimitError) as error:

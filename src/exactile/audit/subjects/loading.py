@@ -7,9 +7,9 @@ import __future__
 
 import ast
 import contextlib
-import functools
 import importlib
 import importlib.machinery
+import itertools
 import sys
 import sysconfig
 from collections.abc import Iterable, Sequence
@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any
 
 from exactile.audit.subjects.outline import Outline, outline_of
-from exactile.audit.subjects.slicing import Script, binds, definitions_in, slice_for
+from exactile.audit.subjects.slicing import Script, binds, changes, definitions_in, slice_for
 from exactile.cases.worker import empty_module, failure, import_root, no_such_function, run_whole
 
 # Why each name that could not be defined is missing.
@@ -40,12 +40,11 @@ def load(path: Path, name: str, project: Path, may_run_whole: bool) -> tuple[Any
     # An installed library is imported as usual: it is made for that, and may depend on it.
     finder = _NeighbourFinder([] if is_installed(path) else folders)
     sys.meta_path.insert(0, finder)
-    script, part, lacking = slice_for(tree, name, functools.partial(_import_starred, module))
-    dynamic = part.root not in script.names or set_by_functions & {*part.lifted, *lacking}
+    script, part, lacking = slice_for(tree, name)
+    dynamic = part.root not in script.names or set_by_functions & lacking
     if may_run_whole and dynamic and not part.enclosing:
         sys.meta_path.remove(finder)
         run_whole(path, module)
-        part = part._replace(lifted=[])
     else:
         _run(module, script, part.statements, lacking)
     if part.root in MISSING and not hasattr(module, part.root):
@@ -57,17 +56,15 @@ def load(path: Path, name: str, project: Path, may_run_whole: bool) -> tuple[Any
     if not (member in dir(holder) or hasattr(holder, member) if member else callable(holder)):
         raise no_such_function(name, defined)
     outline = outline_of(holder, root, member)._replace(lifted=part.lifted)
-    used = getattr(getattr(holder, "__code__", None), "co_names", ())
-    outline = outline._replace(
-        missing=[name for name in used if name in MISSING and name not in vars(module)]
-    )
     return holder, outline._replace(surroundings=ast.unparse(part.enclosing)) if part.enclosing else outline
 
 
 def _run(module: ModuleType, script: Script, statements: list[ast.stmt], lacking: Iterable[str]) -> None:
     """Run each statement by itself. One that fails matters only if its names are then used."""
-    for name in lacking:
-        _import_starred(module, script, name)
+    # Each name is imported by itself, in place of all that an `import *` would bring.
+    for name, star in itertools.product(lacking, script.star_imports):
+        with contextlib.suppress(Exception):
+            exec(f"from {'.' * star.level}{star.module or ''} import {name}", vars(module))
     for statement in statements:
         flags = __future__.annotations.compiler_flag
         try:
@@ -77,18 +74,12 @@ def _run(module: ModuleType, script: Script, statements: list[ast.stmt], lacking
             exec(code, vars(module))
         except (Exception, SystemExit) as error:
             cause = MISSING.get(getattr(error, "name", None) or "") or failure(error)["error"]
-            for name in binds(statement):
-                MISSING[name] = cause
-                if isinstance(statement, ast.Assign | ast.AugAssign):
-                    vars(module).pop(name, None)  # An earlier value would be the wrong one.
-
-
-def _import_starred(module: ModuleType, script: Script, name: str) -> bool:
-    """Import one name, in place of all that an `import *` would bring. False if none has it."""
-    for star in script.star_imports:
-        with contextlib.suppress(Exception):
-            exec(f"from {'.' * star.level}{star.module or ''} import {name}", vars(module))
-    return name in vars(module)
+            MISSING.update(dict.fromkeys(binds(statement), cause))
+            if isinstance(statement, ast.Assign | ast.AugAssign | ast.Expr | ast.For):
+                # An earlier value, or a table that is partly filled, would be the wrong one.
+                for name in binds(statement) | changes(statement):
+                    MISSING[name] = cause
+                    vars(module).pop(name, None)
 
 
 def is_installed(path: Path) -> bool:

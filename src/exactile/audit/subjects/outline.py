@@ -42,8 +42,6 @@ class Outline(NamedTuple):
     surroundings: str = ""
     # Variables from around a function, which were made its parameters so that it could be called.
     lifted: Sequence[str] = ()
-    # Its globals that could not be worked out, such as the length of a data set.
-    missing: Sequence[str] = ()
 
     @classmethod
     def from_json(cls, fields: list[Any]) -> "Outline":

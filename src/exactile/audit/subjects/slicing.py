@@ -4,7 +4,7 @@ import ast
 import builtins
 import copy
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from exactile.audit.subjects.outline import FEEDER
@@ -48,13 +48,20 @@ class Script:
 
     def __init__(self, body: list[ast.stmt]) -> None:
         self._body = body
-        self._guards = dict(_simple_statements(body, frozenset()))
+        guards = dict(_simple_statements(body, frozenset()))
+        # Work is not run, and an earlier value of a name that it sets would be the wrong one.
+        results = set().union(*map(binds, filter(_starts_work, guards)))
+        self._guards = {
+            node: guard
+            for node, guard in guards.items()
+            if isinstance(node, Def) or not (_starts_work(node) or binds(node) & results)
+        }
         helpers = {node.name: node for node in self._guards if isinstance(node, ast.FunctionDef)}
         self._waiting = {node: (binds(node), _builds(node, helpers)) for node in self._guards}
         decorators = {_root(d) for node in self._guards for d in getattr(node, "decorator_list", ())}
         # A decorator that fills a registry needs the registry, but not the other entries in it.
         self._registries: dict[ast.stmt, set[str]] = {
-            helpers[n]: _changed(helpers[n]) for n in decorators & helpers.keys()
+            helpers[n]: changes(helpers[n]) for n in decorators & helpers.keys()
         }
         self.names = set().union(*map(binds, self._guards))
         self.star_imports = [
@@ -77,13 +84,8 @@ class Script:
         return _pruned(self._body, kept), wanted - self.names - _ALWAYS_THERE
 
 
-def slice_for(
-    tree: ast.Module, name: str, starred: Callable[[Script, str], bool]
-) -> tuple[Script, Slice, set[str]]:
-    """The slice for a dotted name, and the names that it lacks. `tree` is changed.
-
-    `starred` says whether an `import *` gives a name.
-    """
+def slice_for(tree: ast.Module, name: str) -> tuple[Script, Slice, set[str]]:
+    """The slice for a dotted name, and the names that it lacks. `tree` is changed."""
     root, _, member = name.partition(".")
     path = _definitions(tree.body, name.split("."))
     enclosing = next((node for node in reversed(path[:-1]) if isinstance(node, Def)), None)
@@ -101,15 +103,32 @@ def slice_for(
     script = Script(tree.body)
     function = path[-1] if path and not member else None
     if isinstance(function, Def):
-        unbound = {n for n in reads(function) - script.names - _ALWAYS_THERE if not starred(script, n)}
         in_body = set().union(*map(reads, function.body))
-        lifted = (lifted | unbound) & in_body & reads(function) - {root}
+        lifted = lifted & in_body & reads(function) - {root}
         function.args.kwonlyargs += [ast.copy_location(ast.arg(n), function) for n in sorted(lifted)]
         function.args.kw_defaults += [None] * len(lifted)
     else:
         lifted = set()
     statements, lacking = script.take([root])
     return script, Slice(statements, root, member, sorted(lifted), enclosing), lacking
+
+
+def may_define(tree: ast.Module, name: str, line: int) -> bool:
+    """Whether anything in a file, if it ran, might give `name` a value for the code at `line`."""
+    for node in ast.walk(tree):
+        if isinstance(node, Def) and node.lineno <= line <= (node.end_lineno or 0):
+            if name in _own_names(node):
+                return True
+        elif name in getattr(node, "names", ()) or getattr(node, "id", "") in ("globals", "exec", "builtins"):
+            return True
+    return not binds(tree).isdisjoint({name, "*"})
+
+
+def _own_names(function: Def | ast.Lambda) -> set[str]:
+    body = function.body if isinstance(function.body, list) else [function.body]
+    return {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}.union(
+        *map(binds, body)
+    )
 
 
 def definitions_in(body: list[ast.stmt]) -> Iterator[Def | ast.ClassDef]:
@@ -132,8 +151,7 @@ def reads(node: ast.AST) -> set[str]:
         shared = {
             name for n in ast.walk(node) if isinstance(n, ast.Global | ast.Nonlocal) for name in n.names
         }
-        own = {n.arg for n in ast.walk(node.args) if isinstance(n, ast.arg)}.union(*map(binds, body)) - shared
-        inside = set().union(*map(reads, body)) - own
+        inside = set().union(*map(reads, body)) - (_own_names(node) - shared)
         return inside.union(*(reads(child) for child in children if child not in body))
     targets = (child.target for child in children if isinstance(child, ast.comprehension))
     return set().union(*map(reads, children)).difference(*map(binds, targets))
@@ -222,7 +240,7 @@ def _simple_statements(
         elif isinstance(node, ast.For | ast.While):
             if _fills_a_table(node):
                 yield node, guard
-        elif not _replaces_its_function(node) and not _starts_work(node):
+        elif not _replaces_its_function(node):
             yield node, guard
 
 
@@ -264,15 +282,16 @@ def _builds(node: ast.stmt, helpers: dict[str, ast.FunctionDef]) -> set[str]:
     if isinstance(node, Def | ast.ClassDef):
         roots = {_root(decorator) for decorator in node.decorator_list}
         built = {_root(d) for d in node.decorator_list if ".register" in ast.unparse(d)}
-        return built.union(*(_changed(helpers[name]) for name in roots & helpers.keys()))
+        return built.union(*(changes(helpers[name]) for name in roots & helpers.keys()))
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
         helper = helpers.get(getattr(node.value.func, "id", ""))
         if helper and not any(isinstance(n, ast.For | ast.While) for n in ast.walk(helper)):
-            return _changed(helper) & reads(helper) if len(helper.body) <= 3 else set()
-    return _changed(node)
+            return changes(helper) & reads(helper) if len(helper.body) <= 3 else set()
+    return changes(node)
 
 
-def _changed(code: ast.AST) -> set[str]:
+def changes(code: ast.AST) -> set[str]:
+    """The names whose objects a piece of code writes to."""
     return {
         _root(node)
         for node in ast.walk(code)

@@ -70,7 +70,6 @@ class Subject(ABC):
     """Answers batches of calls. A process that hangs or dies is replaced, a limited number of times."""
 
     name: str
-    paths: Sequence[str]  # the files that it is known to be made of
     outline = Outline("")
     takes_python_objects = True
 
@@ -78,6 +77,7 @@ class Subject(ABC):
         check_timeout(timeout)
         self.timeout = timeout
         self.last_death: str | None = None
+        self.name_error: tuple[Call, Reply] | None = None  # the first use of a name that is defined nowhere
         self._deadline = time.monotonic() + (LOADING + _WHOLE_AUDIT) * timeout
         self._child: Child | None = None
         self._answers = 0  # from that child
@@ -105,10 +105,12 @@ class Subject(ABC):
             with contextlib.closing(self._replies([calls[i] for i in waiting])) as answers:
                 for index in waiting:
                     try:
-                        replies[index] = next(answers)
+                        reply = replies[index] = next(answers)
                     except (ChildError, ChildLimitError) as error:
                         replies[index] = self._losses[calls[index].key()] = self._lost(calls[index], error)
                         break
+                    if reply.kinds[:1] == ("NameError",):
+                        self.name_error = self.name_error or (calls[index], reply)
                     self._startup = self._startup or time.monotonic() - started
                     self._survived.update((*calls[index].traits, "any"))
                     if time.monotonic() > self._deadline:

@@ -1,5 +1,6 @@
 """What runs inside the sandbox during an audit. It and what it imports need only the standard library."""
 
+import ast
 import dis
 import functools
 import pickle
@@ -7,10 +8,12 @@ import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from types import TracebackType
 from typing import Any
 
 from exactile.audit.subjects.loading import MISSING, is_installed, load
 from exactile.audit.subjects.outline import outline_of
+from exactile.audit.subjects.slicing import may_define
 from exactile.cases.worker import failure, serve
 
 # A wrapper's own variables. A function with one of these names gets another.
@@ -42,17 +45,27 @@ def _load(target: dict[str, Any], tell: Callable[..., None]) -> dict[str, Any]:
 
 
 def _described(error: BaseException) -> dict[str, Any]:
-    if isinstance(error, NameError) and error.name in MISSING:
-        return failure(ImportError(f"{error.name} is not available ({MISSING[error.name]})"))
-    return {**failure(error), "deliberate": _deliberate(error)}
-
-
-def _deliberate(error: BaseException) -> bool:
-    """Whether the error was raised by a statement, and not merely passed on from an accident."""
     trace = error.__traceback__
-    while trace and trace.tb_next:
+    assert trace
+    while trace.tb_next:
         trace = trace.tb_next
-    if not trace or isinstance(error, _NEVER_REFUSALS) or isinstance(error.__context__, _ACCIDENTS):
+    file, line = Path(trace.tb_frame.f_code.co_filename), trace.tb_lineno
+    if isinstance(error, NameError) and error.name and (reason := _why_missing(error.name, file, line)):
+        return failure(ImportError(f"{error.name} is not available ({reason})"))
+    return {**failure(error), "deliberate": _deliberate(error, trace)}
+
+
+@functools.cache
+def _why_missing(name: str, file: Path, line: int) -> str | None:
+    """None if the name is defined nowhere, which is the function's own fault."""
+    if name not in MISSING and file.is_file() and may_define(ast.parse(file.read_bytes()), name, line):
+        return "only code that was not run may set it"
+    return MISSING.get(name)
+
+
+def _deliberate(error: BaseException, trace: TracebackType) -> bool:
+    """Whether the error was raised by a statement, and not merely passed on from an accident."""
+    if isinstance(error, _NEVER_REFUSALS) or isinstance(error.__context__, _ACCIDENTS):
         return False
     code = trace.tb_frame.f_code
     if dis.opname[code.co_code[trace.tb_lasti]] != "RAISE_VARARGS":
