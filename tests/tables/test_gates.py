@@ -259,6 +259,7 @@ def test_a_second_metric_that_is_a_rate_is_held_the_right_way(gate):
     [
         (jmh([STEADY]), {"fail_if": "higher"}, "use fail_if='worse'"),
         (hyperfine(STEADY), {"threshold": 5}, "5ms or 5s"),
+        (go("A\t1\t1 ns/op", "B\t1\t9 ns/op"), {"by": "goos"}, "would be pooled"),
         (hyperfine(STEADY), {"p": 0.95}, "write 95"),
         (hyperfine(STEADY), {"fail_if": "slower"}, "no verdict 'slower'"),
     ],

@@ -48,10 +48,8 @@ class Gate:
         return lines
 
     def _refuse_the_wrong_way(self, rows: Sequence[Change]) -> None:
-        ways, rate = (
-            {*self._fail_if} & {"worse", "higher", "lower"},
-            next((r for r in rows if r.worse < 0), None),
-        )
+        ways = {*self._fail_if} & {"worse", "higher", "lower"}
+        rate = next((row for row in rows if row.worse < 0), None)
         if rate and (ways == {"higher"} or (ways == {"lower"} and any(row.worse > 0 for row in rows))):
             raise InputError(
                 f"{option('fail_if', ways.pop())} would miss a slowdown, which in a rate such as "
@@ -72,15 +70,11 @@ class Gate:
         if not row.has_data:
             is_new_metric = not row.is_main and not row.pair.sides[0]
             return None if is_new_metric else ("without data", str(found.reason))
-        barred = {_VERDICTS[sign] for sign in signs} | {"inconclusive"} & {*self._fail_if}
+        barred = {_VERDICTS[sign] for sign in signs} | ({"inconclusive"} & {*self._fail_if})
         if "same" in self._fail_if and row.is_main:
             barred |= {"same", "inconclusive"}
         if found.verdict in barred:
-            kind: str = (
-                "worse"
-                if found.verdict == _VERDICTS[row.worse] and "worse" in self._fail_if
-                else found.verdict
-            )
+            kind = "worse" if found.verdict == _VERDICTS[row.worse] else str(found.verdict)
             return kind, f"{name} is {found.verdict} ({_change_text(row)})"
         before, after = (len({own.source for own in side}) for side in row.pair.sides)
         runs = self._judge.rules.runs

@@ -56,8 +56,10 @@ class Judge:
             yield Change(pair, measure, found, (counts[0], counts[1]))
 
     def doubt(self, row: Change, sign: int) -> str | None:
-        """As `doubt_about`."""
+        """As `doubt_about`, for a row whose verdict is not a change in the direction `sign`."""
         found = row.comparison
+        if found.verdict != "inconclusive" and found.change.confidence >= GATE_CONFIDENCE:
+            return None
         if row.measure == MISSING and found.difference.value <= 0:
             return None
         question, (before, after) = self._posed(row.pair, row.measure, GATE_CONFIDENCE)

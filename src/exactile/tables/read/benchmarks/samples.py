@@ -116,6 +116,14 @@ class Report:
         if given := find_name("benchmark", by):
             qualifiers = [name for name in self.qualifiers if not find_name(name, by)]
             by[by.index(given) : by.index(given)] = qualifiers
+        elif chosen.purpose == "compare" and chosen.gates_every_column and not chosen.where:
+            keys = [self.columns[name] for own in by if (name := find_name(own, self.columns))]
+            groups = set(zip(self.columns["benchmark"], *keys, strict=True))
+            if len(groups) > len({group[1:] for group in groups}):
+                raise InputError(
+                    "several benchmarks would be pooled, which hides a slow one from the gate",
+                    f"add {option('by', 'benchmark')}, or choose one with {option('where')}",
+                )
         if chosen.purpose == "compare" and FORK in self.columns and not find_name(FORK, by):
             by.insert(0, FORK)
         reading.selection = replace(
