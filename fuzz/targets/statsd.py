@@ -25,7 +25,7 @@ def check(data: bytes) -> None:
     for datagram in datagrams:
         reader.feed(b"%b:1|c\n%b\n%b:2|c" % (WITNESS.encode(), datagram, WITNESS.encode()))
         now += 25
-        reader.expire_sets()
+        reader.tend()
     assert metrics.counter(WITNESS).total == 3 * len(datagrams)
     json.dumps(reader.status(), allow_nan=False)
     for row in metrics.summary(3600):

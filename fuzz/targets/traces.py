@@ -6,7 +6,8 @@ import json
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from exactile.metrics.server.ingest.intake import Intake
-from exactile.metrics.server.ingest.traces import ENCODINGS, JSON, PROTOBUF, Traces
+from exactile.metrics.server.ingest.otlp_format import ENCODINGS, JSON, PROTOBUF
+from exactile.metrics.server.ingest.traces import Traces
 from exactile.metrics.storage.recorder import total_of
 from exactile.metrics.storage.registry import Registry
 
@@ -42,6 +43,7 @@ def check(data: bytes) -> None:
                 str(error).encode()
                 assert traces.status()["spans"] == before
     recorded = total_of(registry.find())
-    assert recorded.count == traces.status()["spans"]
+    is_sampled = any(series.sampled for series in registry.find())
+    assert recorded.count == traces.status()["spans"] or is_sampled
     assert recorded.min >= 0
     json.dumps(traces.status(), allow_nan=False)

@@ -29,6 +29,14 @@ class Clock:
         return self.now
 
 
+@pytest.fixture(autouse=True)
+def state_folder(tmp_path, monkeypatch):
+    """Where a server with no --db keeps its history, in place of the user's own folder."""
+    for name in ("XDG_STATE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "state"))
+    return tmp_path / "state" / "exactile"
+
+
 @pytest.fixture
 def clock():
     return Clock()

@@ -167,7 +167,9 @@ def test_merged_rows_are_those_of_the_pooled_values(clock, seed):
     assert (
         metrics.export("csv", window=1, **asked)
         .splitlines()[0]
-        .endswith(",value,p90,p99.5,under20.1,under1000")
+        .endswith(
+            ",value,p90,p99.5,under20.1,under1000,under20.1_low,under20.1_high,under1000_low,under1000_high"
+        )
     )
 
 

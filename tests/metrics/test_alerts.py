@@ -1,6 +1,7 @@
 import random
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 from exactile.metrics.alerts.rules import read_rule
@@ -13,7 +14,7 @@ def states(metrics):
 
 def test_no_data_then_firing_then_resolved_then_no_data(metrics, clock):
     changes = []
-    metrics.alert("latency_ms p99 > 250 over 60s", on_change=changes.append)
+    metrics.alert("latency_ms p99 > 250 over 60s nodata ok", on_change=changes.append)
     assert states(metrics) == ["no_data"]
     latency = metrics.distribution("latency_ms")
     latency.update([10, 300])
@@ -35,7 +36,7 @@ def test_no_data_then_firing_then_resolved_then_no_data(metrics, clock):
 
 @pytest.mark.parametrize(("window", "slack"), [(10, 1), (90, 1), (900, 1), (1800, 60), (7200, 60)])
 def test_an_alert_ends_and_a_silence_is_seen_as_soon_as_the_window_has_passed(metrics, clock, window, slack):
-    metrics.alert(f"t max > 100 over {window}s")
+    metrics.alert(f"t max > 100 over {window}s nodata ok")
     metrics.alert(f"t count < 1 over {window}s")
     clock.now += 7
     metrics.distribution("t").observe(500)
@@ -45,10 +46,57 @@ def test_an_alert_ends_and_a_silence_is_seen_as_soon_as_the_window_has_passed(me
     assert states(metrics) == ["no_data", "firing"]
 
 
+def firing(metrics):
+    return [status["labels"] for status in metrics.alerts() if status["state"] == "firing"]
+
+
+@pytest.mark.parametrize("figure", ["p99 > 300", "under300 < 99", "mean > 300", "value > 300"])
+def test_silence_fires_once_for_the_whole_selection_and_resolves(metrics, clock, figure):
+    def record(route):
+        labels = {"route": route, "az": "x"}
+        metrics.gauge("t", labels).set(1) if "value" in figure else metrics.distribution("t", labels).observe(
+            1
+        )
+
+    metrics.alert(f't{{az="x"}} by (route) {figure} over 10s')
+    silence, seen = [{"az": "x", "reason": "no_data"}], []
+    for routes, wait in (("", 9), ("", 1), ("ab", 8), ("a", 8), ("a", 10), ("", 1), ("b", 0)):
+        for route in routes:
+            record(route)
+        clock.now += wait
+        seen.append(firing(metrics))
+    assert seen == [[], silence, [], [], [], silence, []]
+    assert metrics.alerts()[-1]["previous"] == "firing"
+
+
+def test_a_first_value_does_not_end_an_alert_on_too_few(metrics, clock):
+    changes = []
+    metrics.alert("t count < 50", changes.append)
+    clock.now += 60
+    metrics.alerts()
+    metrics.distribution("t").observe(1)
+    assert (states(metrics), len(changes)) == (["firing"], 1)
+
+
+def test_a_share_has_bounds_that_hold_when_values_lie_on_the_limit(metrics):
+    values = np.concatenate([np.random.default_rng(0).lognormal(4.5, 0.8, 100_000), np.full(9000, 300.0)])
+    metrics.distribution("t").update(values)
+    for limit in (0, 50, 299.99, 300, 1e9):
+        (row,) = metrics.summary(under=limit)
+        ((low, high),) = row["under_bounds"].values()
+        assert low <= 100 * int((values <= limit).sum()) / len(values) <= high
+        assert high - low < (9 if 299 < limit < 301 else 0.05)
+    for threshold in (80, 90, 95):  # The truth is 94.
+        metrics.alert(f"t under300 < {threshold}")
+    assert states(metrics) == ["ok", "pending", "firing"]
+    assert [round(bound) for bound in metrics.alerts()[0]["bounds"]] == [86, 94]
+    assert metrics.export("csv", window=1, under=300).split()[0].endswith("under300_low,under300_high")
+
+
 def test_a_rule_that_comes_late_misses_nothing(metrics, clock):
     metrics.distribution("t").observe(500)
     clock.now += 80
-    metrics.alert("t max > 100 over 90s")
+    metrics.alert("t max > 100 over 90s nodata ok")
     metrics.alert("t max > 100 over 30m")
     assert states(metrics) == ["firing", "firing"]
     clock.now += 40
@@ -57,7 +105,7 @@ def test_a_rule_that_comes_late_misses_nothing(metrics, clock):
 
 def test_firing_then_no_data_then_healthy_has_resolved(metrics, clock):
     changes = []
-    metrics.alert("t max > 100 over 10s", changes.append)
+    metrics.alert("t max > 100 over 10s nodata ok", changes.append)
     for value in (500, None, 1, None, 1):
         metrics.distribution("t").update([value])
         metrics.alerts()
@@ -122,7 +170,13 @@ def test_each_matching_series_has_a_state(metrics):
         ("t p99 >= 99.1", "firing", "no_data"),
         ("t mean <= 55", "firing", "no_data"),
         ("t count < 1", "ok", "firing"),
-        ("t count > 100", "ok", "no_data"),
+        ("t count > 100", "ok", "ok"),
+        ("t count > 5", "firing", "ok"),
+        ("t count > 5 min 10", "firing", "ok"),
+        ("t rate > 0.1", "firing", "ok"),
+        ("never count < 1", "pending", "firing"),
+        ("never increase > 0", "ok", "ok"),
+        ("errors rate < 3", "ok", "firing"),
         ("t max > 99 over 5m", "firing", "firing"),
         ("errors rate > 1.9", "firing", "ok"),
         ("errors increase < 1", "ok", "firing"),
@@ -136,7 +190,7 @@ def test_figures_now_and_after_silence(metrics, clock, rule, now, later):
     metrics.distribution("t").update(range(10, 101, 10))
     metrics.counter("errors").inc(120)
     metrics.gauge("depth").set(-2)
-    metrics.alert(rule)
+    metrics.alert(f"{rule} nodata ok")
     assert states(metrics) == [now]
     clock.now += 61
     assert states(metrics) == [later]
@@ -165,6 +219,7 @@ def test_spellings(text):
         ("t p99 > 250 during 60s", "write one such as"),
         ("t p99 > 250 for 1m for 2m", "at most once"),
         ("t p99 > 250 min 1.5", "write one such as"),
+        ("t p99 > 250 nodata fine", "nodata ok"),
         ("t p99 > 250 for ever", "not a duration"),
         ("t by route p99 > 1", "write one such as"),
         ("t by (a b) p99 > 1", "merge by"),

@@ -120,25 +120,100 @@ def test_any_period_holds_what_fell_in_it_through_restarts_and_new_tiers(
                     assert row["value"] == max((n for when, n in levels if when < row["end"]), default=None)
 
 
-@pytest.mark.parametrize("jump", [1, 30, 4000, 3 * DAY, 10**8])
-@pytest.mark.parametrize("restart", [False, True])
-def test_a_clock_set_back_loses_nothing_and_time_goes_on(opened, path, clock, jump, restart):
+def hours_with_values(archive):
+    return {row["start"]: row["count"] for row in history(archive, "t", 35 * DAY) if row["count"]}
+
+
+@pytest.mark.parametrize("error", [40 * DAY, 3 * DAY, 7200, -7200, -3 * DAY, -40 * DAY, -(10**9)])
+@pytest.mark.parametrize("restarts", ["", "before", "after", "before and after"])
+@pytest.mark.parametrize("seconds", [2, 100])
+def test_a_wrong_clock_neither_deletes_nor_misdates(opened, path, clock, error, restarts, seconds):
+    archive, seen = opened(path), []
+
+    def record(wait, error=0):
+        clock.now += wait
+        seen.append((clock.now - error, float(len(seen))))
+        archive.get("distribution", "t", None).record(seen[-1][1])
+        settle(archive)
+
+    def set_clock(step, restart):
+        if restart:
+            archive.close()
+        clock.now += step
+        settle(new := opened(path) if restart else archive)
+        return new
+
+    for wait in (0, 30 * DAY, 2 * DAY, DAY + 5, 5000, 3000, 100, 40, 1, 1):
+        record(wait)
+    if seconds == 100:  # As if that time had passed second by second, so that its fine buckets expire.
+        del archive.steady.doubted[1:]
+        settle(archive)
+    archive = set_clock(error, "before" in restarts)
+    for _ in range(seconds // 2):
+        record(2, error)
+    archive = set_clock(-error, "after" in restarts)
+    for wait in (1, 5000):
+        record(wait)
+        assert archive.clock() == clock.now
+        assert summary(archive, "t", 35 * DAY)["count"] == len(seen)
+        for window, step in ((300, 1), (4 * 3600, 600), (35 * DAY, 4 * 3600)):
+            for row in history(archive, "t", window, step):
+                assert_true_to(row, seen)
+
+
+def test_time_goes_on_while_the_clock_stays_behind_and_the_longer_setting_wins(opened, path, clock):
+    archive, began = opened(path), clock.now
+    archive.get("distribution", "t", None).record(1.0)
+    clock.now -= 3 * DAY
+    for _ in range(5):
+        settle(archive)
+        assert (archive.steady.lead, hours_with_values(archive)) == (3 * DAY, {began: 1})
+        clock.now += 800
+    settle(archive)
+    assert (archive.clock(), hours_with_values(archive)) == (clock.now, {began - 3 * DAY: 1})
+
+
+def test_after_a_long_stop_history_expires_once_the_clock_has_proved_right(opened, path, clock):
+    archive = opened(path, "1s:1m,1m:1h")
+    archive.get("distribution", "t", None).record(1.0)
+    archive.close()
+    clock.now += 40 * DAY
+    archive, kept = opened(path), []
+    for _ in range(2):
+        settle(archive)
+        kept.append(archive.database.execute("SELECT count(*) FROM buckets").fetchone()[0])
+        for _ in range(370):
+            clock.now += 10
+            archive.clock()
+    assert kept == [2, 0]
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_the_database_remembers_how_much_to_keep(opened, path, version):
+    opened(path, "10s:1h,1h:400d", 10**10).close()
+    if version == 2:
+        change(path, "DELETE FROM state WHERE key IN ('retain', 'disk', 'jumps', 'heirs')")
+        change(path, "PRAGMA user_version = 2")
     archive = opened(path)
-    for value, wait in enumerate([DAY, DAY, 5000, 3000, 100, 40, 1, 1]):
-        clock.now += wait
-        archive.get("distribution", "t", None).record(value)
-        settle(archive)
-    if restart:
-        archive.close()
-    clock.now -= jump
-    archive = opened(path) if restart else archive
-    archive.get("distribution", "t", None).record(8)
-    for wait in (0, 70, 4000, DAY):
-        clock.now += wait
-        settle(archive)
-        assert [summary(archive, "t", 30 * DAY)[key] for key in ("count", "sum")] == [9, 36]
-    archive.get("distribution", "t", None).record(99)
-    assert [summary(archive, "t", 60)[key] for key in ("count", "end")] == [1, clock.now + 1]
+    assert [(tier.width, tier.span) for tier in archive.tiers_of(None)][:2] == [(10, 3600), (3600, 400 * DAY)]
+    assert archive.disk.limit == (10**10 if version == 3 else 4 << 30)
+
+
+@pytest.mark.parametrize("error", [40 * DAY, -3 * DAY])
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_wrong_clock_at_a_migration_loses_nothing(opened, path, clock, version, error):
+    clock.now += error
+    settle(archive := opened(shutil.copy(SAMPLES / f"metrics-v{version}.db", path)))
+    archive.close()
+    clock.now -= error
+    settle(archive := opened(path))
+    assert hours_with_values_of_sample(archive) == hours_with_values_of_sample(
+        opened(shutil.copy(SAMPLES / f"metrics-v{version}.db", path.with_name("right.db")))
+    )
+
+
+def hours_with_values_of_sample(archive):
+    return [(row["start"], row["count"]) for row in history(archive, "latency_ms", 2 * DAY)]
 
 
 def test_time_in_which_the_server_was_down_is_not_zero_traffic(opened, path, clock):
@@ -226,14 +301,28 @@ def test_merging_many_buckets_at_once_is_merging_them_in_turn(spread, shift):
     assert at_once.entries() == in_turn.entries()
 
 
-def test_a_forgotten_series_does_not_lend_its_history_to_a_new_one(opened, path, clock):
-    for name in ("a", "b", "c"):
-        archive = opened(path, max_series=1)
-        Intake(archive).series("counter", name, None).record(1.0)
-        assert [series.name for series in archive.find()] == [name]
-        assert summary(archive, name, 30 * DAY)["increase"] == 1
-        archive.close()
+@pytest.mark.parametrize("restart", [False, True])
+def test_an_evicted_series_history_goes_to_the_overflow_series(opened, path, clock, restart):
+    archive = opened(path, max_series=1)
+    for count, route in enumerate("abc", 1):
+        Intake(archive).series("counter", "c", {"route": route}).record(1.0)
+        for step in (int, archive.save, "restart", "tidy"):
+            if step == "restart" and restart:
+                archive.close()
+                archive = opened(path, max_series=1)
+            elif step == "tidy":
+                archive.tidy()
+            elif callable(step):
+                step()
+            assert [summary(archive, "c", 30 * DAY)[key] for key in ("increase", "total")] == [count, count]
         clock.now += 2 * DAY
+        settle(archive)
+        clock.now += 2 * DAY
+    rows = summaries(archive, grouped(archive.find(), None), Period(30 * DAY), Measures())
+    assert [(row["labels"], row["increase"]) for row in rows] == [
+        ({"overflow": "true"}, 2),
+        ({"route": "c"}, 1),
+    ]
 
 
 def assert_whole_sample(archive):
@@ -243,7 +332,7 @@ def assert_whole_sample(archive):
     assert {row["value"] for row in history(archive, "connections", 5)} >= {3, 7}
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_each_sample_opens_whole(opened, path, version):
     shutil.copy(SAMPLES / f"metrics-v{version}.db", path)
     for _ in range(2):
@@ -256,7 +345,7 @@ def test_each_sample_opens_whole(opened, path, version):
 def test_migrated_history_joins_new_history_with_nothing_lost_or_doubled(opened, path, clock, delay):
     clock.now += delay
     archive = opened(shutil.copy(SAMPLES / "metrics-v1.db", path))
-    for added, wait in enumerate([1, 30, 60, 400, 900, 3000, 4000, DAY], 1):
+    for added, wait in enumerate([1, 30, 60, 400, 900, 3000, 4000, DAY, DAY], 1):
         archive.find("latency_ms")[0].record(1.0)
         clock.now += wait
         settle(archive)
@@ -329,7 +418,7 @@ def another_programs(path):
                 (2, "UPDATE state SET json = '[1]'"),
             ]
         ],
-        (2, lambda path: change(path, "PRAGMA user_version = 3"), "format version 3"),
+        (2, lambda path: change(path, "PRAGMA user_version = 4"), "format version 4"),
         (2, another_programs, "not an exactile database"),
     ],
 )

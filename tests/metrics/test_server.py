@@ -2,11 +2,13 @@ import base64
 import contextlib
 import csv
 import io
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 import time
+from unittest.mock import Mock
 
 import click
 import datadog
@@ -111,7 +113,7 @@ def test_history_distribution_and_exports(server):
     assert (sum(wide["counts"]), wide["edges"][0], wide["edges"][-1]) == (10, 10, 100)
     assert (single["edges"], single["counts"]) == ([1, 1], [1])
     reply = server.request("/api/export?format=csv&name=api&kind=distribution")
-    assert reply.headers["Content-Disposition"] == 'attachment; filename="metrics.csv"'
+    assert reply.headers["Content-Disposition"][:34] == 'attachment; filename="api-history-'
     assert sum(int(row["count"]) for row in csv.DictReader(io.StringIO(reply.text))) == 11
     assert len(server.json("/api/export?name=api")) == 3 * 13
 
@@ -133,6 +135,75 @@ def test_merging_sorting_and_cutting(server):
     steps = rows("history", "by=&window=10m&step=1m&edges=2,50", "counts")
     assert (len(steps), max(steps)) == (11, [[2, 3, 1]])
     assert rows("metrics", "", "series", "labels") == [[4, {"host": 2, "route": 2}]]
+
+
+def test_a_mistyped_label_to_merge_by_is_refused(server, metrics):
+    server.send("slip:1|ms|#route:/a")
+    reply = server.request("/api/summary?name=slip&by=rout")
+    assert (reply.status, "did you mean 'route'" in reply.text) == (400, True)
+    assert server.json("/api/summary?name=not.yet&by=rout") == []
+    metrics.distribution("t", {"route": "/a"})
+    with pytest.raises(ValueError, match="no label 'rout'"):
+        metrics.summary(by="rout")
+
+
+def test_numbers_in_labels_sort_by_value(server):
+    ordered = ["-2", "1.25", "1.5", "9", "10", "web-9", "web-10"]
+    server.send("\n".join(f"order:1|c|#n:{label}" for label in ordered))
+    assert [row["labels"]["n"] for row in server.json("/api/summary?name=order&by=n&sort=labels")] == ordered
+
+
+def test_clipped_steps_cover_what_the_summary_does(clocked):
+    server = clocked()
+    for value in range(400):
+        server.wait(1, f"t:{value}|ms\ng:{value}|g")
+        server.wait(3) if value % 4 == 0 else None
+    now = server.json("/api/status")["time"]
+    for period in ("window=333", "window=900", "window=1h", f"start={now - 500}&end={now - 123}"):
+        for name, last in (("t", "max"), ("g", "value")):
+            (whole,) = server.json(f"/api/summary?name={name}&{period}")
+            rows = server.json(f"/api/history?name={name}&{period}&step=50&clip=true")
+            assert (rows[0]["start"], rows[-1]["end"], rows[-1][last] or 399) == tuple(
+                whole[key] for key in ("start", "end", last)
+            )
+            assert sum(row["count"] for row in rows) == whole["count"]
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_a_set_empties_after_a_restart(clocked, tmp_path, is_killed):
+    server = clocked(db=(db := tmp_path / "metrics.db"))
+    server.wait(1, "u:a|s\nu:b|s\ng:2|g")
+    with server.service._saving, server.service._tidying:
+        db = shutil.copy(db, tmp_path / "copy.db") if is_killed else db
+    server.stop()
+    server, sizes = clocked(db=db), []
+    for datagram, wait in (("", 1), ("u:a|s", 1), ("", 61)):
+        server.feed(datagram)
+        server.wait(wait)
+        sizes.append([row["value"] for row in server.json("/api/summary")])
+    assert sizes == [[2, size] for size in ((0, 1, 0) if is_killed else (2, 2, 0))]
+
+
+@pytest.mark.parametrize(
+    ("options", "name"),
+    [
+        ([], "metrics-8000.db"),
+        (["--port=9"], "metrics-9.db"),
+        (["--no-db"], 0),
+        (["--demo"], 0),
+        (["--port=0"], 0),
+    ],
+)
+def test_history_is_kept_unless_told_otherwise(monkeypatch, state_folder, options, name):
+    monkeypatch.setattr("exactile.metrics.server.service.Service", service := Mock())
+    serve_command.main(options, standalone_mode=False)
+    assert service.call_args[0][0].db == (state_folder / name if name else None)
+
+
+def test_a_public_url_with_a_path_is_served_with_or_without_it(clocked):
+    server = clocked(public_url="https://metrics.example/a/b")
+    for path in ("/a/b/", "/a/b/static/view.js", "/a/b/api/status", "/static/view.js"):
+        assert server.request(path, {"Host": "metrics.example"}).status == 200
 
 
 def test_extreme_values_break_no_route(server):
@@ -267,10 +338,9 @@ def test_a_kill_keeps_what_the_periodic_save_wrote(serve, clocked, clock, tmp_pa
 
 def test_alerts_are_logged_with_nobody_watching_and_limits_are_shown(serve, eventually):
     server = serve("--alert", "t p99 > 50 over 60s", "--max-series", 1)
-    eventually(lambda: "no data: t p99 > 50" in server.log)
     server.send(f"t:{TENS}|ms\nother:1|c")
     eventually(lambda: "firing at 99.1: t p99 > 50" in server.log)
     server.send("t" + ":1" * 2000 + "|ms")
     eventually(lambda: "resolved at 1: t p99 > 50" in server.log)
-    assert [(alert["previous"], alert["state"]) for alert in server.json("/api/alerts")] == [("firing", "ok")]
-    assert "limit is 1 series" in server.json("/api/status")["statsd"]["recent_rejections"][0]["cause"]
+    assert [alert["state"] for alert in server.json("/api/alerts")] == ["ok", "firing"]
+    eventually(lambda: "--max-series is reached on other, whose new series go to overflow=true" in server.log)

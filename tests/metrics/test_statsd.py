@@ -108,7 +108,7 @@ def test_a_set_is_a_gauge_of_the_last_minutes_members(statsd_into, metrics, cloc
     reader, sizes = statsd_into(metrics), []
     for datagram in (b"u:a|s\nu:a:b|s\nu:a|s", b"u:a|s\nu:c|s\nu:d|s", b"", b""):
         reader.feed(datagram)
-        reader.expire_sets()
+        reader.tend()
         sizes.append(metrics.gauge("u").value)
         clock.now += 40
     assert (sizes, reader.status()["rejected"]["over_limit"]) == ([2, 3, 2, 0], 1)
@@ -155,11 +155,15 @@ def test_overflow_and_a_nan_among_packed_values(fed, metrics):
 def test_at_the_series_limit_only_those_idle_for_a_day_make_way(statsd_into, clock):
     metrics = Aggregator(clock, max_series=2)
     reader = statsd_into(metrics)
-    reader.feed(b"a:1|c\nb:1|c\nc:1|c")
-    assert reader.status()["rejected"]["over_limit"] == 1
-    clock.now += 90_000
-    reader.feed(b"b:1|c\nc:1|c\na:1|c\nb:1|c\nc:1|c")
-    assert [(row["name"], row["total"]) for row in metrics.summary()] == [("b", 3), ("c", 2)]
+    for routes in ("abc", "b", "bcc"):
+        reader.tend()
+        reader.feed("\n".join(f"t:1|c|#route:{route}" for route in routes).encode())
+        clock.now += 50_000
+    assert [(row["labels"], row["total"]) for row in metrics.summary()] == [
+        ({"overflow": "true"}, 2),
+        ({"route": "b"}, 3),
+        ({"route": "c"}, 2),
+    ]
 
 
 def test_mangled_datagrams_never_stop_the_good_lines(statsd_into, clock):

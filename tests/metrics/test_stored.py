@@ -32,7 +32,9 @@ def test_the_database_gives_the_answers_that_the_release_gave(clocked, db):
         server = clocked(db=db, rules=RELEASED["rules"])
         for query, rows in RELEASED["answers"].items():
             assert_holds(server.json(f"/api/{query}"), rows)
-        assert_holds(server.json("/api/alerts"), RELEASED["alerts"])
+        *alerts, never_seen = server.json("/api/alerts")
+        assert_holds(alerts, RELEASED["alerts"][:-1])
+        assert (never_seen["state"], never_seen["labels"]) == ("firing", {"reason": "no_data"})
         server.stop()
 
 

@@ -2,13 +2,16 @@
 
 import http.server
 import json
+import shutil
+import ssl
 import threading
 
 import pytest
+import trustme
 
 from exactile.metrics.alerts import webhooks
 
-RULE = "t by (route) p99 > 300 over 90s for 10s"
+RULE = "t by (route) p99 > 300 over 90s for 10s nodata ok"
 SLOW, QUICK = "t:500|ms|#route:/a,host:1", "t:5|ms|#route:/a,host:2"
 
 
@@ -106,6 +109,108 @@ def test_a_dead_service_is_seen_on_time_and_the_servers_own_absence_is_not_one(c
     assert alert(server)["state"] == "ok"
     server.wait(1)
     assert [alert(server)[key] for key in ("state", "value")] == ["firing", 49]
+
+
+def told(server):
+    return [line.split(" ", 2)[2].partition(":")[0] for line in server.lines if line[0].isdigit()]
+
+
+def test_a_killed_app_pages_but_a_restarted_server_does_not(clocked, clock, receiver, eventually, tmp_path):
+    settings = {"rules": ["t by (route) p99 > 300"], "webhooks": [receiver.listen()], "db": tmp_path / "m.db"}
+    server = clocked(**settings)
+    server.wait(2, QUICK)
+    server.stop()
+    clock.now += 3600
+    server = clocked(**settings)
+    server.wait(59)
+    assert "firing" not in told(server)
+    server.wait(1)
+    server.wait(1, QUICK)
+    eventually(lambda: len(receiver.messages) == 2)
+    assert [(one["status"], one["commonLabels"]["reason"]) for one in receiver.messages] == [
+        ("firing", "no_data"),
+        ("resolved", "no_data"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("figure", "expected"),
+    [("count > 5", ["firing", "resolved", "firing"]), ("max > 5 nodata ok", ["firing", "firing"])],
+)
+def test_the_next_incident_is_sent_too(clocked, receiver, eventually, figure, expected):
+    server = clocked(rules=[f't{{status="error"}} {figure}'], webhooks=[receiver.listen()])
+    for wait in (1, 70, 70, 1):
+        server.feed("t:9:9:9:9:9:9|ms|#status:error" if wait == 1 else "")
+        server.wait(wait)
+    eventually(lambda: len(receiver.messages) == len(expected))
+    assert [message["status"] for message in receiver.messages] == expected
+
+
+def test_a_rate_fires_only_once_the_window_is_sure_to_pass_it(clocked):
+    server = clocked(rules=["e rate > 1 over 2m"])
+    server.wait(1, "e:3|c")
+    server.wait(10)
+    assert told(server)[-2:] == ["pending at 3", "ok at 0.272727"]
+    server.wait(1, "e:117|c")
+    assert alert(server)["state"] == "pending"
+    server.wait(1, "e:1|c")
+    assert alert(server)["state"] == "firing"
+
+
+def test_a_killed_server_does_not_send_again(clocked, receiver, eventually, tmp_path):
+    settings = {"rules": ["t count > 0"], "webhooks": [receiver.listen()]}
+    server = clocked(db=tmp_path / "first.db", **settings)
+    server.service._stopping.set()  # No save comes each second.
+    server.feed(SLOW)
+    server.json("/api/alerts")
+    database = server.service.archive.database
+    eventually(
+        lambda: [*database.state("alerts", {"waiting": {}})["waiting"].values()] == [[]] and receiver.messages
+    )
+    # What a kill would leave.
+    server = clocked(db=shutil.copy(tmp_path / "first.db", tmp_path / "second.db"), **settings)
+    server.wait(1)
+    server.wait(60)
+    eventually(lambda: receiver.messages[-1]["status"] == "resolved")
+    assert [message["status"] for message in receiver.messages] == ["firing", "resolved"]
+
+
+def test_values_past_the_series_limit_still_count_and_everyone_is_told(clocked, receiver, eventually):
+    server = clocked(webhooks=[receiver.listen()])
+    server.feed("\n".join(f"t:5|ms|#route:/junk/{n}" for n in range(2100)))
+    server.feed("\n".join(f"junk{n}:1|c" for n in range(150)))
+    server.wait(2, "\n".join(["t:5000|ms|#route:/real"] * 100))
+    (whole,) = server.json("/api/summary?name=t&by=")
+    assert (whole["count"], whole["p99"]) == (2300, 5000)
+    (worst,) = server.json("/api/summary?name=t&by=route&sort=-p99&limit=1")
+    assert (worst["labels"], worst["count"]) == ({"overflow": "true"}, 300)
+    status = server.json("/api/status")
+    assert (status["series"], status["statsd"]["rejected"]["over_limit"]) == (2000, 51)
+    assert "--max-series is reached" in server.lines[-1]
+    server.wait(300)
+    eventually(lambda: len(receiver.messages) == 2)
+    firing, resolved = receiver.messages
+    assert (firing["groupKey"], resolved["status"]) == (resolved["groupKey"], "resolved")
+    assert firing["commonLabels"]["overflow"] == "true"
+
+
+def test_https_and_chat_text(clocked, receiver, eventually, monkeypatch, tmp_path):
+    issuer, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    issuer.issue_cert("127.0.0.1").configure_cert(context)
+    receiver.socket = context.wrap_socket(receiver.socket, server_side=True)
+    url = receiver.listen().replace("http:", "https:")
+    settings = {"rules": ["g value > 1"], "webhooks": [url], "db": tmp_path / "metrics.db"}
+    server = clocked(public_url="https://metrics.example/a/b", **settings)
+    server.wait(1, "g:2|g|#who:<!channel> `@all`")
+    eventually(lambda: any("CERTIFICATE_VERIFY_FAILED" in line for line in server.lines))
+    server.stop()
+    assert not receiver.messages
+    issuer.cert_pem.write_to_path(tmp_path / "issuer.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "issuer.pem"))
+    clocked(**settings)
+    words, link = eventually(lambda: receiver.messages)[0]["text"].split("\n")
+    assert words == "FIRING: `g value > 1` `metric=g` `who=&lt;!channel> '@all'`, now 2"
+    assert link.startswith("https://metrics.example/a/b/?name=g")
 
 
 def test_a_receiver_that_refuses_and_fails_gets_each_message_in_order_even_after_a_restart(

@@ -21,7 +21,7 @@ PORT = click.IntRange(0, 65535)
 EXAMPLES = """\b
 Examples:
   exactile serve --demo
-  exactile serve --db metrics.db --alert 'latency_ms by (route) p99 > 250 over 2m'
+  exactile serve --alert 'latency_ms by (route) p99 > 250 over 2m'
   EXACTILE_TOKEN=secret exactile serve --host 0.0.0.0
   bash -c "echo 'latency_ms:12.5|ms|#route:/search' > /dev/udp/127.0.0.1/8125"
 """
@@ -37,13 +37,18 @@ Examples:
 @click.option(
     "--db",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="SQLite file that keeps the history across restarts.",
+    help="SQLite file for the history.  [default: one for each port, in your state folder]",
+)
+@click.option("--no-db", is_flag=True, help="Keep the history only until the server stops.")
+@click.option(
+    "--retain",
+    metavar="TIERS",
+    help=f"Each width of bucket, and how long it is kept.  [default: as last given, or {SERVER_TIERS}]",
 )
 @click.option(
-    "--retain", metavar="TIERS", default=SERVER_TIERS, help="Each width of bucket, and how long it is kept."
-)
-@click.option(
-    "--disk", metavar="SIZE", default=f"{DISK_LIMIT >> 30}GiB", help="The most that the history may take."
+    "--disk",
+    metavar="SIZE",
+    help=f"The most that the history may take.  [default: as last given, or {DISK_LIMIT >> 30}GiB]",
 )
 @click.option("--alert", "rules", multiple=True, metavar="RULE", help="A rule to watch; may be repeated.")
 @click.option(
@@ -55,6 +60,13 @@ Examples:
 )
 @click.option("--public-url", metavar="URL", help="The dashboard's address in a webhook's links.")
 @click.option("--buckets", metavar="LIMITS", help="Add histograms to /metrics, such as 100,300,1000.")
+@click.option(
+    "--span-label",
+    "span_labels",
+    multiple=True,
+    metavar="ATTRIBUTE",
+    help="An attribute of spans to keep as a label, such as host.name; may be repeated.",
+)
 @click.option("--demo", is_flag=True, help="Add made-up traffic, in series named demo.*.")
 @click.option(
     "--token", envvar="EXACTILE_TOKEN", show_envvar=True, help="Secret that each request must carry."
@@ -80,7 +92,13 @@ Examples:
     help="Whether g:-5|g subtracts (StatsD) or sets (DogStatsD).",
 )
 def command(
-    statsd_host: str | None, no_auth: bool, memory: str, disk: str, buckets: str | None, **options: Any
+    statsd_host: str | None,
+    no_auth: bool,
+    no_db: bool,
+    memory: str,
+    disk: str | None,
+    buckets: str | None,
+    **options: Any,
 ) -> None:
     """Receive StatsD metrics and OpenTelemetry spans, and serve their true percentiles as a dashboard,
     a JSON API and /metrics for Prometheus."""
@@ -95,9 +113,14 @@ def command(
             "set a secret with --token or EXACTILE_TOKEN, or pass --no-auth"
         )
     statsd_host = statsd_host or (host if no_auth or is_loopback(host) else LOOPBACK)
-    if (disk_limit := read_size(disk, "--disk")) < SMALLEST_DISK_LIMIT:
+    disk_limit = None if disk is None else read_size(disk, "--disk")
+    if disk_limit is not None and disk_limit < SMALLEST_DISK_LIMIT:
         raise click.UsageError(f"--disk {disk} is too little; give at least 1MB")
     service = require("exactile.metrics.server.service", "serve")
+    if options["db"] and no_db:
+        raise click.UsageError("give either --db or --no-db, not both")
+    if not (options["db"] or no_db or options["demo"] or options["port"] == 0):
+        options["db"] = _usual_database(options["port"])
     settings = service.Settings(
         statsd_host=statsd_host,
         memory_limit=read_size(memory, "--memory"),
@@ -106,6 +129,17 @@ def command(
         **options,
     )
     service.Service(settings, _tell).run()
+
+
+def _usual_database(port: int) -> Path:
+    folder: Path = require("platformdirs", "serve").user_state_path("exactile", appauthor=False)
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise OSError(
+            f"can't keep the history in {folder}: {error.strerror}; name a file with --db, or pass --no-db"
+        ) from None
+    return folder / f"metrics-{port}.db"
 
 
 def _tell(line: str) -> None:

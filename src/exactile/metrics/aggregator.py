@@ -10,9 +10,10 @@ from exactile.metrics.output.export import export
 from exactile.metrics.output.measures import read_measures
 from exactile.metrics.output.prometheus import Collector
 from exactile.metrics.output.rows import Row, histories, summaries
+from exactile.metrics.output.workers import WholeServiceCollector
 from exactile.metrics.series import Counter, Distribution, Gauge, Series
 from exactile.metrics.storage.labels import Labels, read_by, read_labels
-from exactile.metrics.storage.reading import Group, grouped
+from exactile.metrics.storage.reading import Group, check_by, grouped
 from exactile.metrics.storage.recorder import Recorder
 from exactile.metrics.storage.registry import MAX_SERIES, MEMORY_LIMIT, Registry
 from exactile.metrics.storage.tiers import BASIC_TIERS, read_period, read_step, read_tiers
@@ -129,9 +130,13 @@ class Aggregator:
                     on_change(change.after.row())
         return [status.row() for _, statuses, _ in results for status in statuses]
 
-    def collector(self, window: float | str = 300) -> Collector:
-        """A collector for `prometheus_client`'s registry, with quantiles over the last `window` seconds."""
-        return Collector(self._registry, read_seconds(window, "window"))
+    def collector(self, window: float | str = 300, *, per_worker: bool = False) -> Collector:
+        """A collector for `prometheus_client`'s registry, with quantiles over the last `window` seconds.
+
+        In one of several workers it refuses to be scraped, unless each is scraped by itself: `per_worker`.
+        """
+        kind = Collector if per_worker else WholeServiceCollector
+        return kind(self._registry, read_seconds(window, "window"))
 
     @property
     def memory_used(self) -> int:
@@ -139,7 +144,8 @@ class Aggregator:
         return self._registry.memory.used
 
     def _groups(self, name: str | None, labels: Labels, by: By) -> list[Group]:
-        return grouped(self._registry.find(name, read_labels(labels)), read_by(by))
+        check_by(keys := read_by(by), self._registry.find(name))
+        return grouped(self._registry.find(name, read_labels(labels)), keys)
 
     def _series_of(self, recorder: Recorder) -> Series:
         return self._series.get(recorder) or self._series.setdefault(

@@ -36,7 +36,7 @@ _RULE = re.compile(
     re.VERBOSE | re.IGNORECASE | re.DOTALL,
 )
 # `min` is also a unit of time, which no number follows.
-_CLAUSE = re.compile(r"\s(over|for|min(?=\s++[0-9]))\s", re.IGNORECASE)
+_CLAUSE = re.compile(r"\s(over|for|nodata|min(?=\s++[0-9]))\s", re.IGNORECASE)
 _WORD = rf"""{_QUOTED}|[^\s"'=,!~]++"""
 _LABEL = re.compile(rf"\s*+({_WORD})\s*+=\s*+({_WORD})\s*+(?:,\s*+|\Z)")
 _LABEL_NAMES = re.compile(rf"\s*+(?:(?:{_WORD})\s*+(?:,\s*+|\Z))*+")
@@ -56,6 +56,12 @@ class Rule:
     window: float
     hold: float  # the seconds for which the comparison must hold
     fewest: int  # the values that a window needs in order to count
+    allows_silence: bool = False
+
+    @property
+    def counts_events(self) -> bool:
+        """Whether no data makes the figure 0, and not unknown."""
+        return self.figure in ("count", "rate", "increase", "total")
 
     @property
     def kinds(self) -> tuple[str, ...]:
@@ -63,10 +69,10 @@ class Rule:
         return _FIGURES.get(str(self.figure), ("distribution",))
 
 
-def read_rule(text: str, tiers: Tiers) -> Rule:
-    """
-    >>> from exactile.metrics.storage.tiers import BASIC_TIERS
-    >>> rule = read_rule('latency_ms{host="a"} by (route) p99.9 > 250 over 5m min 100', BASIC_TIERS)
+def read_rule(text: str, tiers: Tiers | None = None) -> Rule:
+    """The rule in `text`, whose window must fit in `tiers`.
+
+    >>> rule = read_rule('latency_ms{host="a"} by (route) p99.9 > 250 over 5m min 100')
     >>> rule.labels, rule.by, rule.figure, rule.window, rule.fewest
     ({'host': 'a'}, ('route',), Fraction(999, 1000), 300.0, 100)
     """
@@ -89,7 +95,8 @@ def read_rule(text: str, tiers: Tiers) -> Rule:
             _read_threshold(match["threshold"]),
             *_read_clauses(match["clauses"]),
         )
-        check_window(rule.window, tiers)
+        if tiers:
+            check_window(rule.window, tiers)
     except ValueError as error:
         raise ValueError(f"can't read the alert rule {text!r}: {error}") from None
     return rule
@@ -131,14 +138,16 @@ def _read_figure(word: str) -> tuple[str | Fraction, float | None]:
     )
 
 
-def _read_clauses(text: str) -> tuple[float, float, int]:
+def _read_clauses(text: str) -> tuple[float, float, int, bool]:
     before, *parts = _CLAUSE.split(text)
     clauses = dict(zip(map(str.lower, parts[::2]), map(str.strip, parts[1::2]), strict=True))
     fewest = clauses.get("min", "0")
     if before.strip() or 2 * len(clauses) < len(parts) or not re.fullmatch("[0-9]{1,18}", fewest):
-        raise ValueError(f"{_FORM}, with each of over, for and min at most once")
+        raise ValueError(f"{_FORM}, with each of over, for, min and nodata at most once")
+    if clauses.get("nodata", "ok").lower() != "ok":
+        raise ValueError("write 'nodata ok' to keep silence from firing, or leave it out")
     window = read_seconds(clauses.get("over", "60"), "window")
-    return window, read_seconds(clauses.get("for", "0"), "duration"), int(fewest)
+    return window, read_seconds(clauses.get("for", "0"), "duration"), int(fewest), "nodata" in clauses
 
 
 def _read_threshold(word: str) -> float:

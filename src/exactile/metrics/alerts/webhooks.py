@@ -5,6 +5,7 @@ import contextlib
 import datetime
 import hashlib
 import json
+import re
 import ssl
 import threading
 import time
@@ -16,6 +17,7 @@ import httpx
 from exactile.metrics.alerts.states import Status
 from exactile.notation.json_text import to_json
 from exactile.notation.numbers import float_text
+from exactile.notation.text import printable
 
 TIMEOUT = 10.0
 FIRST_PAUSE, LONGEST_PAUSE = 1.0, 60.0
@@ -60,8 +62,19 @@ def message(status: Status, server_url: str, link: str) -> str:
             "commonAnnotations": annotations,
             "externalURL": server_url,
             "alerts": [alert],
+            "text": _chat_text(state, status, link),
         }
     )
+
+
+def _chat_text(state: str, status: Status, link: str) -> str:
+    """For Slack and Mattermost. Senders choose the labels, so these must not become links or mentions."""
+    words = [status.rule, f"metric={status.name}", *(f"{key}={text}" for key, text in status.labels.items())]
+    code = (
+        re.sub("<(?![ =])", "&lt;", printable(word).replace("&", "&amp;").replace("`", "'")) for word in words
+    )
+    value = "" if status.value is None else f", now {status.value:.6g}"
+    return f"{state.upper()}: {' '.join(f'`{word}`' for word in code)}{value}\n{link}"
 
 
 def _time_text(seconds: float | None) -> str:
@@ -116,9 +129,13 @@ class Webhook:
                 self._waiting.append(text)
             self._changed.notify_all()
 
-    def start(self) -> None:
+    def start(self, store: Callable[[], None] = lambda: None) -> None:
+        """`store` saves the alerts and what is waiting. It is called before and after each run of messages.
+
+        So a server that is killed neither fires anew nor sends again, unless a message was on its way.
+        """
         # A receiver that hangs must not keep the process alive.
-        threading.Thread(target=self._run, daemon=True).start()
+        threading.Thread(target=self._run, args=[store], daemon=True).start()
 
     def close(self, seconds: float = 1.0) -> None:
         """Give a healthy receiver that long to take what is waiting."""
@@ -127,18 +144,21 @@ class Webhook:
             self._is_closed = True
             self._changed.notify_all()
 
-    def _run(self) -> None:
+    def _run(self, store: Callable[[], None]) -> None:
         # The system's certificates are trusted, since a receiver's often comes from a company's own issuer.
         with httpx.Client(headers=_HEADERS, timeout=TIMEOUT, verify=ssl.create_default_context()) as client:
-            self._deliver(client)
+            while True:
+                with self._changed:
+                    self._changed.wait_for(lambda: self._waiting or self._is_closed)
+                    if self._is_closed:
+                        return
+                store()
+                self._deliver(client)
+                store()
 
     def _deliver(self, client: httpx.Client) -> None:
-        while True:
-            with self._changed:
-                self._changed.wait_for(lambda: self._waiting or self._is_closed)
-                if self._is_closed:
-                    return
-                text = self._waiting[0]
+        while self._waiting and not self._is_closed:
+            text = self._waiting[0]
             pause, deadline = FIRST_PAUSE, time.monotonic() + PATIENCE
             while self._should_retry(client, text) and time.monotonic() < deadline:
                 with self._changed:

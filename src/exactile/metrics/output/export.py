@@ -23,7 +23,8 @@ def export(
         raise ValueError(f"format={format!r} is not 'csv' or 'json'")
     if format == "json":
         return json_pieces(batches)
-    header = [*dict.fromkeys([*columns, *names_of(measures)])]
+    bounds = (f"{share.name}_{side}" for share in measures.shares for side in ("low", "high"))
+    header = [*dict.fromkeys([*columns, *names_of(measures), *bounds])]
     cells = ([[_cell(row.get(name)) for name in header] for row in map(flat, rows)] for rows in batches)
     return csv_pieces(header, cells, keep_points=True)
 
@@ -31,6 +32,8 @@ def export(
 def flat(row: Row) -> Row:
     """With the figures that were asked for under names such as p90 and under300."""
     named = {f"p{label}": value for label, value in row.get("percentiles", {}).items()}
+    for label, bounds in row.get("under_bounds", {}).items():
+        named[f"under{label}_low"], named[f"under{label}_high"] = bounds or (None, None)
     return row | named | {f"under{label}": value for label, value in row.get("under", {}).items()}
 
 

@@ -24,7 +24,9 @@ def measured(pool: Pool, measures: Measures) -> dict[str, Any]:
         labels = (measure.label for measure in measures.percentiles)
         found["percentiles"] = dict(zip(labels, percentiles(pool, measures.quantiles), strict=True))
     if measures.shares:
-        found["under"] = {own.label: share_under(pool, float_limit(own.label)) for own in measures.shares}
+        limits = {own.label: float_limit(own.label) for own in measures.shares}
+        found["under"] = {label: share_under(pool, limit) for label, limit in limits.items()}
+        found["under_bounds"] = {label: share_bounds(pool, limit) for label, limit in limits.items()}
     if measures.edges:
         up_to = [*pool.count_up_to([*measures.edges]), pool.count]
         found["counts"] = [high - low for low, high in zip([0, *up_to], up_to, strict=False)]
@@ -39,6 +41,17 @@ def percentiles(pool: Pool, quantiles: Sequence[Fraction]) -> list[float | None]
 def share_under(pool: Pool, limit: float) -> float | None:
     """The percentage of values at or under `limit`."""
     return 100 * pool.count_up_to([limit])[0] / pool.count if pool.count else None
+
+
+def share_bounds(pool: Pool, limit: float) -> list[float] | None:
+    """The least and the most that the true share can be. Rounding may have moved any value near the limit."""
+    if not pool.count:
+        return None
+    low = high = limit
+    if pool.shift and limit and pool.min <= limit < pool.max:
+        slack = abs(limit) * figures.relative_error(pool)
+        low, high = math.nextafter(limit - slack, -math.inf), math.nextafter(limit + slack, math.inf)
+    return [100 * count / pool.count for count in pool.count_up_to([low, high])]
 
 
 def read_measures(p: Any = None, under: Any = None, edges: Any = None) -> Measures:

@@ -1,6 +1,7 @@
 """Figures as JSON has them: None where there is no data, and a rate where one applies."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, TypeAlias
 
 from exactile.metrics.output.histogram import histogram
@@ -23,12 +24,20 @@ def summaries(registry: Registry, groups: Sequence[Group], period: Period, measu
 
 
 def histories(
-    registry: Registry, groups: Sequence[Group], period: Period, step: float | None, measures: Measures
+    registry: Registry,
+    groups: Sequence[Group],
+    period: Period,
+    step: float | None,
+    measures: Measures,
+    most: int | None = None,
 ) -> Iterator[list[Row]]:
-    """Each group's rows in turn. Bad arguments are refused at once, not on the first row."""
+    """Each group's first `most` rows in turn. Bad arguments are refused at once, not on the first row."""
     snapshot = Snapshot(registry, groups, period, stepped=True, step=step)
     return (
-        [identity(group) | figures_of(group.kind, excerpt, measures) for excerpt in snapshot.excerpts(group)]
+        [
+            identity(group) | figures_of(group.kind, excerpt, measures)
+            for excerpt in islice(snapshot.excerpts(group), most)
+        ]
         for group in groups
     )
 

@@ -2,6 +2,8 @@
 
 import collections
 import contextlib
+import datetime
+import functools
 import gc
 import logging
 import socket
@@ -17,7 +19,7 @@ import uvicorn
 
 from exactile.metrics.alerts.rules import read_rule
 from exactile.metrics.alerts.states import STATES
-from exactile.metrics.alerts.webhooks import Webhook
+from exactile.metrics.alerts.webhooks import Webhook, read_url
 from exactile.metrics.server import sockets
 from exactile.metrics.server.http.connections import Connection
 from exactile.metrics.server.http.guard import LARGEST_HEADERS, LONGEST_URL, Guard
@@ -28,9 +30,7 @@ from exactile.metrics.server.ingest.statsd import NegativeGauges, StatsD
 from exactile.metrics.server.ingest.traces import Traces
 from exactile.metrics.server.watch import Watch
 from exactile.metrics.storage.archive import Archive
-from exactile.metrics.storage.disk import DISK_LIMIT
 from exactile.metrics.storage.registry import MAX_SERIES, MEMORY_LIMIT
-from exactile.metrics.storage.retention import SERVER_TIERS
 from exactile.metrics.storage.tiers import read_tiers
 from exactile.system.signals import catching_stop_signals
 from exactile.system.sockets import dropped_datagrams
@@ -47,7 +47,7 @@ class Settings:
     statsd_host: str = "127.0.0.1"
     statsd_port: int = 0
     db: Path | None = None
-    retain: str = SERVER_TIERS
+    retain: str | None = None
     rules: Sequence[str] = ()
     webhooks: Sequence[str] = ()
     histogram_limits: Sequence[float] = ()
@@ -56,7 +56,8 @@ class Settings:
     public_url: str | None = None
     max_series: int = MAX_SERIES
     memory_limit: int = MEMORY_LIMIT
-    disk_limit: int = DISK_LIMIT
+    disk_limit: int | None = None
+    span_labels: Sequence[str] = ()
     negative_gauges: NegativeGauges = "auto"
     demo: bool = False
 
@@ -71,13 +72,18 @@ class Service:
         self, settings: Settings, tell: Callable[[str], None], clock: Callable[[], float] = time.time
     ) -> None:
         self._settings, self._tell = settings, tell
-        self._demo = demo.Demo(clock) if settings.demo else None
+        is_new = not (settings.db and settings.db.exists())
+        self._demo = demo.Demo(clock, has_past=is_new) if settings.demo else None
         self._stopping = threading.Event()
         self._saving, self._tidying = threading.Lock(), threading.Lock()
+        self._is_closed = False
         self._errors: dict[str, str] = {}
         self._failure: BaseException | None = None
-        tiers = read_tiers(settings.retain)
-        rules = [read_rule(rule, tiers) for rule in (*settings.rules, *(demo.RULES if settings.demo else ()))]
+        self._clock_error: str | None = None
+        rules = [*settings.rules, *(demo.RULES if settings.demo else ())]
+        for rule in rules:  # A bad rule is refused before the database is touched.
+            read_rule(rule, None if settings.retain is None else read_tiers(settings.retain))
+        self._public_url = read_url(settings.public_url, "--public-url") if settings.public_url else None
         self._webhooks = [Webhook(url, tell) for url in dict.fromkeys(settings.webhooks)]
         with contextlib.ExitStack() as stack:
             self._tcp = stack.enter_context(
@@ -98,8 +104,13 @@ class Service:
             )
             stack.callback(self.archive.database.close)
             self.intake = Intake(self.archive)
-            self.statsd, self._traces = StatsD(self.intake, settings.negative_gauges), Traces(self.intake)
-            self._watch = Watch(self.archive, rules, self._webhooks, settings.public_url or self.url, tell)
+            self.statsd = StatsD(self.intake, settings.negative_gauges)
+            self.statsd.restore_sets(self.archive.database.state("sets", {}))
+            self._traces = Traces(self.intake, settings.span_labels)
+            # The page's own addresses are relative, so its address must end in a slash.
+            link = f"{str(self._public_url or self.url).rstrip('/')}/"
+            read_rules = [read_rule(rule, self.archive.tiers_of(None)) for rule in rules]
+            self._watch = Watch(self.archive, read_rules, self._webhooks, link, tell)
             self._http = self._http_server()
             self._resources = stack.pop_all()
 
@@ -114,10 +125,10 @@ class Service:
             gc.freeze()
             stack.callback(gc.unfreeze)
             stack.callback(self.close)
-            if self._demo and len(self.archive) == 0:
+            if self._demo:
                 self._demo.invent_past(self.intake, self._settle)
             for webhook in self._webhooks:
-                webhook.start()
+                webhook.start(lambda: self._save(seal=True))
                 stack.callback(webhook.close)
             for job in self._jobs():
                 thread = threading.Thread(target=self._supervise, args=[job])
@@ -133,18 +144,21 @@ class Service:
         self._http.should_exit = True
 
     def close(self) -> None:
-        with self._resources:
-            self._watch.save_with(self.archive.close)
+        with self._resources, self._saving:
+            self._is_closed = True
+            sets = self.statsd.sets.stored(with_members=True)
+            self._watch.save_with(functools.partial(self.archive.close, sets=sets))
 
     def tick(self) -> None:
         """Do now what the threads do each second. Whoever sets the clock can follow it with this."""
+        self.statsd.tend()
         self._settle()
         for long in (False, True):
             self._watch.evaluate(long=long, rested=False)
 
     def _jobs(self) -> list[Callable[[], None]]:
         jobs = [
-            lambda: sockets.receive(self._udp, self.statsd.feed, self.statsd.expire_sets, self._stopping),
+            lambda: sockets.receive(self._udp, self.statsd.feed, self.statsd.tend, self._stopping),
             self._each_second(self._save),
             self._each_second(self._tidy),
             self._each_second(lambda: self._noting("short", lambda: self._watch.evaluate(long=False))),
@@ -156,12 +170,18 @@ class Service:
 
     def _http_server(self) -> uvicorn.Server:
         settings = self._settings
+        hosts, prefix = [*settings.allowed_hosts], ""
+        if self._public_url:
+            hosts.append(self._public_url.host)
+            prefix = self._public_url.path.rstrip("/")
         checks_host = sockets.is_loopback(settings.host) or settings.allowed_hosts
         app = make_app(self.archive, self._traces, self._watch, self._status)
         # Uvicorn would otherwise warn on standard error of each request that isn't HTTP.
         logging.getLogger("uvicorn").setLevel(logging.ERROR)
         config = uvicorn.Config(
-            Guard(app, settings.allowed_hosts if checks_host else None, settings.token),
+            Guard(
+                app, hosts if checks_host else None, settings.token, prefix, self._traces.count_unauthorised
+            ),
             http=Connection,
             ws="none",
             lifespan="off",
@@ -197,13 +217,25 @@ class Service:
         self._save()
         self._tidy()
 
-    def _save(self) -> None:
+    def _save(self, *, seal: bool = False) -> None:
         with self._saving:
-            self._noting("save", lambda: self._watch.save_with(self.archive.save))
+            if not self._is_closed:
+                sets = self.statsd.sets.stored(with_members=False)
+                save = functools.partial(self.archive.save, seal=seal, sets=sets)
+                self._noting("save", lambda: self._watch.save_with(save))
 
     def _tidy(self) -> None:
         with self._tidying:
             self._noting("tidy", lambda: self.archive.tidy(self._stopping.is_set))
+            error = None
+            if lead := round(self.archive.steady.lead):
+                error = (
+                    f"the system's clock is {datetime.timedelta(seconds=lead)} behind the stored history; "
+                    "new values are dated by the history's time until the two agree"
+                )
+            if error != self._clock_error:
+                self._tell(error or "the system's clock agrees with the stored history again")
+            self._clock_error = error
 
     def _noting(self, name: str, task: Callable[[], None]) -> None:
         """Run `task`. A fault of the database, such as a full disk, is reported once and not raised."""
@@ -229,9 +261,10 @@ class Service:
             "memory_used": archive.memory.used,
             "memory_limit": settings.memory_limit,
             "disk_used": archive.disk.used,
-            "disk_limit": settings.disk_limit,
+            "disk_limit": archive.disk.limit,
             "database": settings.db and settings.db.name,
             "database_error": next(iter([*self._errors.values()]), archive.database.damage),
+            "clock_error": self._clock_error,
             "tiers": [{"width": tier.width, "span": tier.span, "oldest": tier.oldest(now)} for tier in tiers],
             "alerts": {state: states[state] for state in STATES},
             "webhooks": [webhook.status() for webhook in self._webhooks],
@@ -247,8 +280,6 @@ class Service:
         self._tell(f"Dashboard  {self.url}")
         self._tell(f"StatsD     udp://{sockets.address_of(self._udp)}")
         self._tell("Spans      /v1/traces on the dashboard's address, as OTLP over HTTP")
-        self._tell(
-            f"History    {self._settings.db or 'in a temporary file; keep it across restarts with --db FILE'}"
-        )
+        self._tell(f"History    {self._settings.db or 'in a temporary file, until the server stops'}")
         if self._demo:
             self._tell("Demo       the series named demo.* are made up")

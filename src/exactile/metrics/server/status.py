@@ -17,6 +17,7 @@ def own_families(status: dict[str, Any], alerts: Iterable[Status]) -> list[Famil
         for intake in ("statsd", "traces")
         for reason, count in status[intake]["rejected"].items()
     ]
+    rejected.append(({"intake": "traces", "reason": "unauthorised"}, traces["unauthorised"]))
     states = [
         (
             {

@@ -1,15 +1,17 @@
 """The server's alerts: when each rule is evaluated, who is told, and what survives a restart."""
 
+import functools
+import math
 import threading
 import time
 import urllib.parse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
 from exactile.metrics.alerts.rules import Rule
-from exactile.metrics.alerts.states import Alert, Change, Status
+from exactile.metrics.alerts.states import OVERFLOW_RULE, Alert, OverflowAlert, Status
 from exactile.metrics.alerts.webhooks import Webhook, message
 from exactile.metrics.storage.archive import Archive
 from exactile.notation.numbers import float_text
@@ -43,7 +45,9 @@ class Watch:
         url: str,
         tell: Callable[[str], None],
     ) -> None:
-        self._webhooks, self._url, self._tell = webhooks, url, tell
+        self._archive, self._webhooks, self._url, self._tell = archive, webhooks, url, tell
+        # Held while a change is posted and noted, so that a save has both or neither.
+        self._posting = threading.Lock()
         saved = archive.database.state("alerts", {"statuses": [], "waiting": {}})
         statuses = [Status(**status) for status in saved["statuses"]]
         self._watched = []
@@ -55,10 +59,12 @@ class Watch:
                 if s.rule == rule.text and (s.state != "pending" or archive.downtime < rule.hold)
             ]
             self._watched.append(_Watched(Alert(rule, archive, own), own))
+        own = [status for status in statuses if status.rule == OVERFLOW_RULE.text]
+        self._watched.append(_Watched(OverflowAlert(archive, own), own))
         for webhook in webhooks:
             webhook.send(saved["waiting"].get(webhook.key, ()))
         # A rule that was taken away will never resolve, so its alerts end here.
-        now, kept = archive.clock(), {rule.text for rule in rules}
+        now, kept = archive.clock(), {rule.text for rule in (*rules, OVERFLOW_RULE)}
         for status in statuses:
             if status.is_unresolved and status.rule not in kept:
                 self._post(status._replace(state="ok", value=None, resolved_at=now), url)
@@ -80,21 +86,39 @@ class Watch:
     def statuses(self) -> list[Status]:
         return [status for watched in self._watched for status in watched.alert.statuses]
 
-    def described(self) -> list[dict[str, Any]]:
-        """Each status as JSON has it, with the `view` of the dashboard that shows it."""
+    def described(self, states: Collection[str], limit: int | None) -> tuple[list[dict[str, Any]], int]:
+        """The statuses in these states as JSON has them, and their number. With a `limit`, the most urgent.
+
+        Each has the `view` of the dashboard that shows it.
+        """
         alerts = [watched.alert for watched in self._watched]
-        return [s._asdict() | {"view": _view(alert.rule, s)} for alert in alerts for s in alert.statuses]
+        found = [(alert.rule, own) for alert in alerts for own in alert.statuses if own.state in states]
+        if limit is not None:
+            found.sort(key=lambda pair: _urgency(*pair))
+        label_names = functools.cache(self._label_names)
+        rows = [
+            own._asdict() | {"view": _view(rule, own, label_names(rule.name))} for rule, own in found[:limit]
+        ]
+        return rows, len(found)
 
     def save_with(self, save: Callable[..., None]) -> None:
         """Call `save`, with the alerts' state as a keyword if that has changed."""
-        mark = (self._changes, [webhook.delivered + webhook.dropped for webhook in self._webhooks])
+        with self._posting:
+            mark = (self._changes, [webhook.delivered + webhook.dropped for webhook in self._webhooks])
+            told, waiting = (
+                [own.told for own in self._watched],
+                {own.key: own.waiting for own in self._webhooks},
+            )
         if mark == self._saved_mark:
-            return save()
-        # Statuses are read first: a message sent twice is better than one never sent.
-        statuses = [status._asdict() for watched in self._watched for status in watched.told]
-        save(alerts={"statuses": statuses, "waiting": {hook.key: hook.waiting for hook in self._webhooks}})
-        self._saved_mark = mark
-        return None
+            save()
+        else:
+            save(
+                alerts={"statuses": [status._asdict() for own in told for status in own], "waiting": waiting}
+            )
+            self._saved_mark = mark
+
+    def _label_names(self, name: str) -> set[str]:
+        return {key for series in self._archive.find(name) for key in series.labels}
 
     def _evaluate(self, watched: _Watched) -> None:
         with watched.lock:
@@ -102,23 +126,27 @@ class Watch:
             changes = watched.alert.evaluate()
             watched.took = time.monotonic() - began
             watched.rests_until = time.monotonic() + _REST * watched.took
-            for change in changes:
-                self._announce(watched.alert.rule, change)
-            watched.told = watched.alert.statuses
-            self._changes += len(changes)
+            rule = watched.alert.rule
+            label_names = self._label_names(rule.name) if changes else set()
+            with self._posting:
+                for before, status in changes:
+                    if _is_news(rule, before, status):
+                        self._post(status, f"{self._url}?{_view(rule, status, label_names)}")
+                watched.told = watched.alert.statuses
+                self._changes += len(changes)
+            for before, status in changes:
+                if before or status.state != "ok":
+                    self._log(status)
 
-    def _announce(self, rule: Rule, change: Change) -> None:
-        before, status = change
-        if status.is_unresolved != bool(before and before.is_unresolved):
-            self._post(status, f"{self._url}?{_view(rule, status)}")
-        if status.state == "ok" and before is None:
-            return
+    def _log(self, status: Status) -> None:
         word = (
             "resolved"
             if (status.previous, status.state) == ("firing", "ok")
             else status.state.replace("_", " ")
         )
         labels = "".join(f" {key}={value}" for key, value in status.labels.items())
+        if status.rule == OVERFLOW_RULE.text:
+            labels = f" {status.name}, whose new series go to{labels}"
         value = "" if status.value is None else f" at {status.value:g}"
         moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(status.since))
         self._tell(printable(f"{moment} {word}{value}: {status.rule}{labels and ' on'}{labels}"))
@@ -128,20 +156,47 @@ class Watch:
             webhook.send([message(status, self._url, link)])
 
 
-def _view(rule: Rule, status: Status) -> str:
+def _is_news(rule: Rule, before: Status | None, status: Status) -> bool:
+    """Whether a change goes to the webhooks. Firing after a whole window of no data is a new incident."""
+    if not (before and before.is_unresolved):
+        return status.is_unresolved
+    return not status.is_unresolved or (
+        status.state == "firing" and status.since - before.since >= rule.window
+    )
+
+
+def _urgency(rule: Rule, status: Status) -> tuple[int, float]:
+    """Sorts the worst first: silence, and then by how far a figure is past its threshold."""
+    if status.state in ("firing", "pending"):
+        # A share is set against the failures that its threshold allows.
+        scale = abs(rule.threshold if rule.limit is None else 100 - rule.threshold) or 1
+        excess = math.inf if status.value is None else abs(status.value - rule.threshold) / scale
+        return int(status.state == "pending"), -excess
+    if status.fired_at is not None:
+        return 2, -(status.resolved_at or status.since)
+    return 3 if status.state == "no_data" else 4, 0
+
+
+def _view(rule: Rule, status: Status, label_names: Iterable[str]) -> str:
     """The query of the dashboard's address that shows what the rule sees."""
-    labels = dict.fromkeys(rule.by or (), "") | dict(rule.labels) | status.labels
-    view = [("name", rule.name), *([("kind", status.kind)] if status.kind else [])]
+    labels = dict(rule.labels)
+    if status.kind:
+        # The labels that it lacks are chosen too, or it would be merged with the series that have them.
+        lacked = sorted(label_names) if rule.by is None else rule.by
+        labels = status.labels | labels | {key: "" for key in lacked if key not in status.labels}
+    view = [("name", status.name), *([("kind", status.kind)] if status.kind else [])]
     view += [("label", f"{key}:{value}") for key, value in labels.items()]
     if isinstance(rule.figure, Fraction):
         view.append(("p", percentile_label(rule.figure)))
-    if rule.limit is not None:
+    elif rule.limit is not None:
         view.append(("under", float_text(rule.limit)))
+    else:
+        view.append(("figure", rule.figure))
     if status.state == "ok" and status.fired_at is not None and status.resolved_at is not None:
         view += [
             ("start", f"{status.fired_at - rule.window - 60:.0f}"),
             ("end", f"{status.resolved_at + 60:.0f}"),
         ]
     else:
-        view.append(("window", float_text(float(max(rule.window, 300)))))
+        view.append(("window", float_text(float(rule.window))))
     return urllib.parse.urlencode(view)

@@ -18,7 +18,7 @@ from exactile.metrics.storage.recorder import KINDS, SeriesState
 from exactile.metrics.storage.tiers import Stretch
 
 APPLICATION_ID = int.from_bytes(b"XTIL")
-VERSION = 2
+VERSION = 3
 
 _SCHEMA = (
     f"PRAGMA application_id = {APPLICATION_ID}",
@@ -76,7 +76,7 @@ class Database:
             self._db.close()
 
     @contextlib.contextmanager
-    def opening(self, migrate: Callable[[], None]) -> Iterator[None]:
+    def opening(self, migrate: Callable[[int], None]) -> Iterator[None]:
         """One transaction, which creates, migrates or checks the file. If it fails, the file is as it was."""
         try:
             # The lock is kept until the end, so that two servers can't share a file.
@@ -177,6 +177,9 @@ class Database:
     def delete_buckets(self, stretch: Stretch) -> None:
         self.execute("DELETE FROM buckets WHERE width = ? AND start >= ? AND start < ?", stretch)
 
+    def delete_own_buckets(self, width: int, starts: Sequence[int], series: int) -> None:
+        self.execute(f"DELETE {_CHOSEN_BUCKETS}", (width, json.dumps(starts), json.dumps([series])))
+
     def _insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
         size = len(rows[0]) if rows else 1
         for at in range(0, len(rows), each := _MAX_PARAMETERS // size):
@@ -206,7 +209,7 @@ class Database:
                 self.damage = f"the database {self._name} is damaged, so some history is missing: {error}"
         return found
 
-    def _prepare(self, migrate: Callable[[], None]) -> str | None:
+    def _prepare(self, migrate: Callable[[int], None]) -> str | None:
         """What is wrong with the file, if it can't be used."""
         application, version, tables = (
             self.execute(query).fetchone()[0]
@@ -224,12 +227,14 @@ class Database:
             return "is not an exactile database"
         elif not 1 <= version <= VERSION:
             return f"has format version {version}, and this exactile reads up to {VERSION}"
-        elif version < VERSION or size <= _CHECKED_BYTES:
-            if (verdict := self.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+        else:
+            is_checked = version == 1 or size <= _CHECKED_BYTES
+            if is_checked and (verdict := self.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
                 raise ValueError(verdict)
             if version < VERSION:
-                migrate()
-            else:
+                migrate(version)
+                self.execute(f"PRAGMA user_version = {VERSION}")
+            if size <= _CHECKED_BYTES:
                 for (packed,) in self.execute("SELECT bucket FROM buckets"):
                     Bucket.unpack(packed)
         return None

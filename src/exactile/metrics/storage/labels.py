@@ -8,6 +8,8 @@ from exactile.metrics.storage.memory import LimitError
 
 MAX_LABELS = 32
 LONGEST_TEXT = 256
+# The labels of the series that takes a name's values once the server has no room for more series.
+OVERFLOW = {"overflow": "true"}
 
 Labels: TypeAlias = Mapping[str, str | int] | None
 

@@ -14,6 +14,10 @@ class LimitError(ValueError):
     """A stated limit was reached: on series, on the length of a name or label, or on memory."""
 
 
+class SeriesLimitError(LimitError):
+    """There is no room for another series."""
+
+
 class Holder(Protocol):
     nbytes: int
 

@@ -1,10 +1,11 @@
-"""From format version 1, which kept three tiers in memory, with a journal of what they had yet to get."""
+"""Bringing a database of an older format up to date."""
 
 import math
 from typing import Any
 
 from exactile._kernel import Bucket, Counts
 from exactile.metrics.storage.buckets import Buckets
+from exactile.metrics.storage.clock import Jump
 from exactile.metrics.storage.database import Database, checked_identity
 from exactile.metrics.storage.recorder import SeriesState
 from exactile.metrics.storage.tiers import DAWN, DAY, FOREVER, Stretch, Tier, floor_to
@@ -15,8 +16,27 @@ _TABLES = ("series", "buckets", "journal")
 _LOADED = (Tier(1, 60), Tier(300, 3600), Tier(3600, FOREVER))
 
 
-def migrate(database: Database, now: float) -> None:
-    """Rewrite the tables. This is part of the transaction that opens the file, so a kill changes nothing."""
+def migrate(database: Database, version: int, now: float) -> None:
+    """Rewrite the file. This is part of the transaction that opens it, so a kill changes nothing."""
+    if version == 1:
+        _from_version_1(database, now)
+    else:
+        _from_version_2(database)
+
+
+def _from_version_2(database: Database) -> None:
+    """Work out the `--retain` that version 2 was run with, since it stored only the tiers that came of it."""
+    retained: list[Tier] = []
+    for tier in (Tier(**fields) for fields in database.state("tiers", [])):
+        if not tier.is_shortcut and (not retained or tier.span > retained[-1].span):
+            retained.append(tier)
+    # A tier that is left over from another setting may have a span that no setting could give it.
+    parts = [f"{tier.width}s:{tier.span}s" for tier in retained if tier.span % tier.width == 0]
+    database.write_state(retain=",".join(parts))
+
+
+def _from_version_1(database: Database, now: float) -> None:
+    """Version 1 kept three tiers in memory, with a journal of what they had yet to get."""
     for table in _TABLES:
         database.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
     database.create_tables()
@@ -26,6 +46,9 @@ def migrate(database: Database, now: float) -> None:
         ).fetchone():
             raise ValueError("a bucket belongs to no series")
     # All that version 1 holds lies before this second, and all that is recorded from now on does not.
+    starts = "SELECT start AS at FROM old_buckets UNION ALL SELECT second FROM old_journal"
+    (newest,) = database.execute(f"SELECT coalesce(max(at), ?) FROM ({starts})", (now,)).fetchone()
+    now = max(now, newest)
     cut = floor_to(now, 1) + 1
     rows = database.execute("SELECT * FROM old_series").fetchall()
     active = [times for row in rows if (times := _move_series(database, row, cut))]
@@ -37,7 +60,9 @@ def migrate(database: Database, now: float) -> None:
     tiers = [Tier(1, 60, cut - 61)]
     for width, span, since in ((300, 3600, _LOADED[1].oldest(now)), (3600, DAY, DAWN)):
         tiers.append(Tier(width, span, since, floor_to(cut, width), cut if cut % width else None))
-    database.write_state(tiers=[tier._asdict() for tier in tiers], clock=cut)
+    database.write_state(
+        tiers=[tier._asdict() for tier in tiers], clock=cut, jumps=[Jump(newest, cut, is_downtime=True)]
+    )
 
 
 def _move_series(database: Database, row: Any, cut: int) -> tuple[int, int] | None:

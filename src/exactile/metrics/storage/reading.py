@@ -1,5 +1,6 @@
 """Reading series, alone or merged, over one period. However long it takes, it sees one moment."""
 
+import bisect
 import collections
 import functools
 import itertools
@@ -8,10 +9,20 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from exactile._kernel import Bucket, Counts, Pool
+from exactile.metrics.storage.labels import OVERFLOW
 from exactile.metrics.storage.recorder import TOTALS_ONLY, Kind, Recorder
 from exactile.metrics.storage.registry import Registry
-from exactile.metrics.storage.tiers import Period, Stretch, cover, floor_to, stepped_stretch, whole_stretch
+from exactile.metrics.storage.tiers import (
+    FOREVER,
+    Period,
+    Stretch,
+    cover,
+    floor_to,
+    stepped_stretch,
+    whole_stretch,
+)
 from exactile.metrics.tally import figures
+from exactile.notation.text import unknown_name
 
 # Stored buckets are read side by side, which loses no precision, up to this size. Past it they are
 # merged into one tally as they come.
@@ -64,13 +75,23 @@ def grouped(chosen: Iterable[Recorder], by: Sequence[str] | None) -> list[Group]
         return [Group(series.name, series.labels, series.kind, [series]) for series in chosen]
     members: dict[tuple[str, tuple[tuple[str, str], ...], Kind], list[Recorder]] = {}
     for series in chosen:
-        labels = tuple([(key, series.labels[key]) for key in by if key in series.labels])
+        # An overflow series has lost its labels, so it must not pass for one that lacks them.
+        keys = series.labels if by and series.is_overflow else by
+        labels = tuple([(key, series.labels[key]) for key in keys if key in series.labels])
         members.setdefault((series.name, labels, series.kind), []).append(series)
     return [Group(name, dict(labels), kind, own) for (name, labels, kind), own in sorted(members.items())]
 
 
+def check_by(by: Sequence[str] | None, named: Sequence[Recorder]) -> None:
+    """Refuse a label that none of the series has, since a slip would otherwise merge them all."""
+    known = {key for series in named if not series.is_overflow for key in series.labels}
+    for key in by or ():
+        if key not in known | OVERFLOW.keys() and not all(series.is_overflow for series in named):
+            raise ValueError(f"by: {unknown_name(key, sorted(known), 'label')}")
+
+
 class _Coverage(NamedTuple):
-    steps: Stretch
+    edges: list[int]  # each step's start, and the last one's end
     stretches: list[Stretch]
     later: list[Stretch]  # from the end to now, where a gauge's value at the end is found
 
@@ -93,8 +114,9 @@ class Snapshot:
         self._in_memory: dict[int, list[Bucket]] = {}
         self._values: dict[int, float | None] = {}
         everyone = [series for group in groups for series in group.members]
-        # With no series a plan is still made, so that bad arguments are refused.
-        sizes = collections.Counter(series.name for series in everyone) or {"": 0}
+        # With no group a plan is still made, so that bad arguments are refused.
+        sizes = collections.Counter({group.name: 0 for group in groups} or {"": 0})
+        sizes.update(series.name for series in everyone)
         with registry.lock:
             self.now = now = registry.snapshots[self] = registry.clock()
             self._memory_since = registry.memory_since
@@ -121,15 +143,16 @@ class Snapshot:
         base, steps = (
             stepped_stretch(tiers, period, step, now) if stepped else whole_stretch(tiers, period, now)
         )
-        _, start, end = steps
+        width, start, end = steps
         usable = finer = [tier for tier in tiers if tier.width <= base.width]
         all_in_memory = self._registry.is_in_memory(tiers[-1].width)
         if not all_in_memory and end - start > max(61, _MANY_BUCKETS * base.width / max(size, 1)):
-            usable = [t for t in tiers if t.width <= base.width or not stepped or steps.width % t.width == 0]
+            usable = [t for t in tiers if t.width <= base.width or not stepped or width % t.width == 0]
         present = floor_to(now, base.width) + base.width
         later = cover(finer if all_in_memory else tiers, end, present)
-        whole = Stretch(end - start, start, end)
-        return _Coverage(steps if stepped else whole, cover(usable, start, min(end, present)), later)
+        inner = range(floor_to(start, width) + width, end, width) if stepped else ()
+        edges = [end] if stepped and start == end else [start, *inner, end]
+        return _Coverage(edges, cover(usable, start, min(end, present)), later)
 
     def _stretches_of(self, name: str, kind: Kind) -> list[Stretch]:
         plan = self._plans[name]
@@ -145,26 +168,26 @@ class Snapshot:
 
     def _steps(self, group: Group) -> Iterator[tuple[int, int, Iterator[Bucket], list[Bucket]]]:
         """Each step's start and end, its stored buckets, and its buckets in memory."""
-        width, first, last = self._plans[group.name].steps
+        edges = self._plans[group.name].edges
         held: list[Bucket] = []
         for series in group.members:
             held += self._in_memory[series.id]
-        if first + width == last and group.kind != "gauge":
-            yield first, last, self._stored(group), held
+        if len(edges) == 2 and group.kind != "gauge":
+            yield edges[0], edges[1], self._stored(group), held
             return
 
         def step_of(bucket: Bucket) -> int:
-            return last if bucket.start >= last else bucket.start - (bucket.start - first) % width
+            return bisect.bisect(edges, bucket.start, 1) - 1
 
         held.sort(key=_start_of)
-        in_memory = {start: list(own) for start, own in itertools.groupby(held, step_of)}
+        in_memory = {index: list(own) for index, own in itertools.groupby(held, step_of)}
         stored = itertools.groupby(self._stored(group), step_of)
         at, own = next(stored, (None, iter(())))
-        starts = range(first, last, width) if width else [first]
-        # A gauge has one more, which holds all that came later.
-        for start in (*starts, last) if group.kind == "gauge" else starts:
-            yield start, start + width, own if at == start else iter(()), in_memory.get(start, [])
-            if at == start:
+        # A gauge has one more step, which holds all that came later.
+        steps = itertools.pairwise([*edges, FOREVER] if group.kind == "gauge" else edges)
+        for index, (start, end) in enumerate(steps):
+            yield start, end, own if at == index else iter(()), in_memory.get(index, [])
+            if at == index:
                 at, own = next(stored, (None, iter(())))
 
     def _excerpts(self, group: Group) -> Iterator[Excerpt]:
@@ -177,7 +200,7 @@ class Snapshot:
         for start, end, stored, held in self._steps(group):
             buckets = [*stored, *held]
             befores = {bucket.series: bucket.before for bucket in reversed(buckets)}
-            parts = (Counts.merged(tuple(buckets)),) if buckets and start < end else ()
+            parts = (Counts.merged(tuple(buckets)),) if buckets and end < FOREVER else ()
             steps.append((self._excerpt(parts, start, end), befores))
         values = {series.id: self._values[series.id] for series in group.members}
         values.update(steps.pop()[1])

@@ -16,6 +16,7 @@ from exactile._kernel import Bucket, Counts, OpenCounts, Pool
 from exactile.columns.weights import MAX_COUNT
 from exactile.exact.numbers import typed
 from exactile.metrics.storage.buckets import Buckets
+from exactile.metrics.storage.labels import OVERFLOW
 from exactile.metrics.storage.memory import MemoryBudget
 from exactile.metrics.storage.tiers import Stretch, Tiers
 
@@ -60,6 +61,7 @@ class Recorder:
     def __init__(self, state: SeriesState, tiers: Tiers, surroundings: Surroundings) -> None:
         self.id, self.kind, self.name, labels, self.last_seen, self.sampled, self.value, lifetime = state
         self.labels: Mapping[str, str] = MappingProxyType(labels)
+        self.is_overflow = labels == OVERFLOW
         self.clock, self._lock, self._memory, limits = surroundings
         is_distribution = self.kind == "distribution"
         self.open = OpenCounts(0, limits) if is_distribution else OpenCounts(TOTALS_ONLY, [])
@@ -89,7 +91,7 @@ class Recorder:
 
     def merge(self, counts: Counts) -> None:
         with self._lock:
-            if counts.count > MAX_COUNT - self._restored.count - self._sealed.count - self.open.count:
+            if counts.count > MAX_COUNT - self.count:
                 raise OverflowError("a series counts at most 2**63 - 1 values")
             self._ensure_open()
             self.open.merge(counts)
@@ -105,6 +107,11 @@ class Recorder:
             self.value = value
             if grew:
                 self._grew()
+
+    @property
+    def count(self) -> int:
+        """The observations of all time."""
+        return self._restored.count + self._sealed.count + self.open.count
 
     def totals(self, *, this_run: bool = False) -> list[Counts]:
         """Parts that add up to the count, min, max and sum of all time."""
@@ -150,6 +157,11 @@ class Recorder:
         self._move_to(now)
         self._buckets.shrink(shift)
         self._recount()
+
+    def inherit(self, other: "Recorder") -> None:
+        """Take on another series' totals of all time."""
+        self._restored = Counts.merged((self._restored.copy(), *other.totals()))
+        self.sampled |= other.sampled
 
     def retire(self) -> None:
         """Give back its memory. A reader may still have it, and must no longer be charged for that."""

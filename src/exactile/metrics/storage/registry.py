@@ -1,19 +1,23 @@
 """All of a process's series, in memory and within its limits on their number and size."""
 
+import collections
+import contextlib
 import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from exactile._kernel import Bucket
-from exactile.metrics.storage.labels import Labels, check_text, read_labels
-from exactile.metrics.storage.memory import LimitError, MemoryBudget
+from exactile.metrics.storage.labels import OVERFLOW, Labels, check_text, read_labels
+from exactile.metrics.storage.memory import LimitError, MemoryBudget, SeriesLimitError
 from exactile.metrics.storage.recorder import Kind, Recorder, SeriesState, Surroundings
 from exactile.metrics.storage.tiers import BASIC_TIERS, DAWN, DAY, Stretch, Tier, Tiers, ceil_to, floor_to
 
 # The server must save all busy series each second. It does so with this many, but not with 10,000.
 MAX_SERIES = 2000
 MEMORY_LIMIT = 2**30
+# Overflow series come on top: one for each name that has other series, and this many for further names.
+_SPARE_OVERFLOWS = 100
 
 # For `sharpen`: each width, and the longest window that it is added for.
 _SHARPER = {1: 900, 60: DAY}
@@ -34,7 +38,10 @@ class Registry:
         self._tiers = tiers
         self._sharpened: dict[str, Tiers] = {}
         self._last_id = 0
+        self._overflow_count = 0
+        self._ordinary_counts: collections.Counter[str] = collections.Counter()
         self.clock = clock
+        self.started = clock()
         self.lock = threading.RLock()
         self.max_series = max_series
         self.memory = MemoryBudget(memory_limit, self._recorders.values())
@@ -45,7 +52,7 @@ class Registry:
         self.snapshots: weakref.WeakKeyDictionary[object, float] = weakref.WeakKeyDictionary()
 
     def __len__(self) -> int:
-        return len(self._recorders)
+        return len(self._recorders) - self._overflow_count
 
     def get(self, kind: Kind, name: str, labels: Labels) -> Recorder:
         """The series of this kind, name and labels, made on first use."""
@@ -59,8 +66,8 @@ class Registry:
         with self.lock:
             if found := self._recorders.get((name, tuple(checked.items()), kind)):
                 return found
-            if len(self) >= self.max_series:
-                raise LimitError(
+            if not self._has_room(name, checked):
+                raise SeriesLimitError(
                     f"no room for the series {name!r}: the limit is {self.max_series:,} series; "
                     "keep ids out of names and labels, or raise the limit"
                 )
@@ -79,16 +86,25 @@ class Registry:
             found = [series for series in found if series.labels.get(key, "") == value]
         return found
 
-    def forget_idle(self, most: int) -> int:
+    def evict_idle(self, most: int) -> int:
         """Drop up to `most` series that were idle for a day, longest idle first, and tell how many.
 
-        The caller must record in none of them after.
+        What they hold goes to their name's overflow series. The caller must record in none of them after.
         """
         with self.lock:
-            cutoff = self.clock() - DAY
-            idle = sorted((s.last_seen, key) for key, s in self._recorders.items() if s.last_seen < cutoff)
+            cutoff = self._before(DAY)
+            idle = sorted(
+                (series.last_seen, key)
+                for key, series in self._recorders.items()
+                if series.last_seen < cutoff
+                and not (series.is_overflow and self._ordinary_counts[series.name])
+            )
             for _, key in idle[:most]:
-                self._recorders.pop(key).retire()
+                (series := self._recorders.pop(key)).retire()
+                self._count(series, -1)
+                if not series.is_overflow:
+                    with contextlib.suppress(LimitError):
+                        self._bequeath(series, self.get(series.kind, series.name, OVERFLOW))
             return min(len(idle), most)
 
     def sharpen(self, name: str, window: float) -> None:
@@ -107,7 +123,7 @@ class Registry:
     def tiers_of(self, name: str | None) -> Tiers:
         return self._sharpened.get(name or "", self._tiers)
 
-    # `Archive` overrides the methods below, to keep the past in a database.
+    # `Archive` overrides the methods from here to `_bequeath`, to keep the past in a database.
 
     def is_in_memory(self, width: int) -> bool:
         return True
@@ -126,9 +142,30 @@ class Registry:
     def _memory_tiers(self, name: str) -> Tiers:
         return self.tiers_of(name)
 
+    def _before(self, seconds: float) -> float:
+        """A time that surely lies that far back."""
+        return self.clock() - seconds
+
+    def _bequeath(self, evicted: Recorder, heir: Recorder) -> None:
+        heir.inherit(evicted)
+
+    def _has_room(self, name: str, labels: Mapping[str, str]) -> bool:
+        if labels == OVERFLOW:
+            return name in self._ordinary_counts or self._overflow_count < _SPARE_OVERFLOWS
+        return len(self) < self.max_series
+
+    def _count(self, series: Recorder, change: int) -> None:
+        if series.is_overflow:
+            self._overflow_count += change
+        else:
+            self._ordinary_counts[series.name] += change
+            if not self._ordinary_counts[series.name]:
+                del self._ordinary_counts[series.name]
+
     def _add(self, state: SeriesState) -> Recorder:
         surroundings = Surroundings(self.clock, self.lock, self.memory, self.histogram_limits)
         recorder = Recorder(state, self._memory_tiers(state.name), surroundings)
         self._recorders[state.name, tuple(state.labels.items()), state.kind] = recorder
+        self._count(recorder, 1)
         self._last_id = max(self._last_id, state.id)
         return recorder

@@ -15,6 +15,8 @@ from exactile.notation.durations import duration_text
 from exactile.notation.options import option
 
 SERVER_TIERS = "1s:15m,1m:24h,1h:35d"
+# Intake waits while history is moved, so a long time moves in wider buckets, up to this many.
+_MAX_MOVES = 120
 
 
 class Retention:
@@ -44,13 +46,14 @@ class Retention:
                         yield
                 self._change(index, until=min(start + width, target), seed_until=None)
 
-    def expire(self, now: float) -> None:
+    def expire(self, now_for: Callable[[int], float]) -> None:
+        """Delete what is too old. `now_for` gives the time to go by for a tier of some span."""
         for index, tier in enumerate(self.tiers):
-            oldest = min(tier.oldest(now), self.needed_from(index))
+            oldest = min(tier.oldest(now_for(tier.span)), self.needed_from(index))
             # Seconds go a few at a time, which saves a commit each second.
             if oldest >= tier.since + 10:
                 self.drop_before(index, oldest)
-        self._drop_unwanted(now)
+        self._drop_unwanted(now_for)
 
     def needed_from(self, index: int) -> int:
         """The start of the first bucket of this tier that a coarser one has yet to take in."""
@@ -63,30 +66,55 @@ class Retention:
         width = self.tiers[index].width
         self._change(index, Stretch(width, DAWN, time), Stretch(-width, DAWN, time), since=time)
 
-    def rewind(self, now: float, end: int, ids: Sequence[int], also: Callable[[], None]) -> None:
-        """Join all that lies after `now`, up to `end`, into the present bucket. `also` shares the commit."""
-        base = self.tiers[0]
-        cut = present = floor_to(now, base.width)
-        for tier in self.tiers[1:]:
-            # A bucket across the cut must be made again, or go whole if finer tiers no longer hold it.
-            if (tier.seed_until or tier.until) > cut and base.since > floor_to(cut, tier.width):
-                base, cut = tier, floor_to(cut, tier.width)
-        tiers = []
-        with self._database.transaction():
-            for buckets in self.merged(self.tiers, cut, end, ids, present):
+    def hand_over(self, evicted: int, heir: int) -> None:
+        """Merge the buckets of one series into those of another."""
+        for width in (sign * tier.width for tier in self.tiers for sign in (1, -1)):
+            starts = self._database.starts(Stretch(width, DAWN, FOREVER))
+            for batch in filter(None, self._database.buckets(width, starts, [evicted])):
+                moved = {bucket.start: Bucket(bucket, heir, bucket.start, bucket.before) for bucket in batch}
+                for own in itertools.chain.from_iterable(self._database.buckets(width, [*moved], [heir])):
+                    moved[own.start] = joined([own, moved[own.start]], own.start)[heir]
+                with self._database.transaction():
+                    self._database.write_buckets(width, moved.values())
+                    self._database.delete_own_buckets(width, [*moved], evicted)
+
+    def move_back(self, since: float, now: float, seconds: float, ids: Sequence[int]) -> Tiers:
+        """Move all that lies after `since` back by `seconds`, to end at `now`, and give the new tiers.
+
+        It runs within a transaction. Nothing is moved to before the bucket that holds `since`.
+        """
+        finest = self.tiers[0]
+        cut = floor_to(since, finest.width)
+        for finer, tier in itertools.pairwise(self.tiers):
+            # A bucket across the cut must be made again, or go whole if the finer tier no longer holds it.
+            if (tier.seed_until or tier.until) > cut and tier.since <= floor_to(
+                cut, tier.width
+            ) < finer.since:
+                cut = floor_to(cut, tier.width)
+        holding = (tier for tier in self.tiers if tier.since <= since + seconds)
+        width = next((t for t in holding if now - since <= _MAX_MOVES * t.width), self.tiers[-1]).width
+        end = floor_to(now + seconds, width) + width
+        sources = {cut: cut}
+        for start in range(floor_to(since + seconds, width), end, width):
+            sources.setdefault(max(floor_to(start - seconds, finest.width), cut), start)
+        # The moved buckets wait under the width 0 until the old ones are gone.
+        for at, (start, until) in zip(sources, itertools.pairwise([*sources.values(), end]), strict=True):
+            for buckets in self.merged(self.tiers, start, until, ids, at):
                 self._database.write_buckets(0, buckets)
-            for tier in self.tiers:
-                start = floor_to(cut, tier.width)
-                if tier is self.tiers[0] or (tier.seed_until or tier.until) > cut:
-                    self._database.delete_buckets(Stretch(tier.width, start, FOREVER))
-                    self._database.delete_buckets(Stretch(-tier.width, start, FOREVER))
-                    until = FOREVER if tier is self.tiers[0] else min(tier.until, start)
-                    tier = tier._replace(since=min(tier.since, start), until=until, seed_until=None)
-                tiers.append(tier)
-            self._database.execute("UPDATE buckets SET width = ? WHERE width = 0", (tiers[0].width,))
-            self._database.write_state(tiers=[tier._asdict() for tier in tiers])
-            also()
-        self.tiers = tiers
+        tiers = []
+        for tier in self.tiers:
+            start = floor_to(cut, tier.width)
+            if tier is finest or (tier.seed_until or tier.until) > cut:
+                self._database.delete_buckets(Stretch(tier.width, start, FOREVER))
+                self._database.delete_buckets(Stretch(-tier.width, start, FOREVER))
+                until = FOREVER if tier is finest else min(tier.until, start)
+                tier = tier._replace(
+                    since=min(tier.since, ceil_to(cut, tier.width)), until=until, seed_until=None
+                )
+            tiers.append(tier)
+        self._database.execute("UPDATE buckets SET width = ? WHERE width = 0", (finest.width,))
+        self._database.write_state(tiers=[tier._asdict() for tier in tiers])
+        return tiers
 
     def merged(
         self, tiers: Tiers, start: int, end: int, ids: Sequence[int], at: int
@@ -124,12 +152,11 @@ class Retention:
             self._database.write_state(tiers=[tier._asdict() for tier in tiers])
         self.tiers = tiers
 
-    def _drop_unwanted(self, now: float) -> None:
+    def _drop_unwanted(self, now_for: Callable[[int], float]) -> None:
         """A tier of an earlier setting goes once the next finer one holds all that it does."""
         for index, (finer, tier) in enumerate(itertools.pairwise(self.tiers), 1):
-            if tier.width not in self._wanted and finer.since <= min(
-                tier.oldest(now), self.needed_from(index)
-            ):
+            oldest = min(tier.oldest(now_for(tier.span)), self.needed_from(index))
+            if tier.width not in self._wanted and finer.since <= oldest:
                 stretches = [Stretch(width, DAWN, FOREVER) for width in (tier.width, -tier.width)]
                 return self._store([other for other in self.tiers if other is not tier], stretches)
         return None

@@ -65,6 +65,7 @@ class Period(NamedTuple):
     window: float
     start: float | None = None
     end: float | None = None
+    is_clipped: bool = False  # whether its first and last steps are cut to it, or it is widened to them
 
 
 def read_period(window: float | str, start: float | None = None, end: float | None = None) -> Period:
@@ -115,7 +116,7 @@ def check_window(window: float, tiers: Tiers) -> None:
 
 
 def _ends(period: Period, now: float) -> tuple[float, float]:
-    window, start, end = period
+    window, start, end, _ = period
     end = (now if start is None else max(now, start)) if end is None else end
     start = end - window if start is None else start
     if not (math.isfinite(start) and math.isfinite(end) and start <= end):
@@ -146,18 +147,20 @@ def whole_stretch(tiers: Tiers, period: Period, now: float) -> tuple[Tier, Stret
 
 
 def stepped_stretch(tiers: Tiers, period: Period, step: float | None, now: float) -> tuple[Tier, Stretch]:
-    """The finest tier that can give the period in buckets of `step` seconds, and those buckets."""
+    """The finest tier that can give the period in steps, and the time to cover, whose width is the step."""
     check_window(period.window, tiers)
     reaching = _reaching(tiers, period, now)
     finest = reaching[0].width
     if step is None:
         step = ceil_to(_reaching(BASIC_TIERS, period, now)[0].width, finest)
-    elif not 0 < step <= FOREVER or step % finest:
+    elif not 0 < step <= FOREVER or (step % finest and not period.is_clipped):
         raise ValueError(
             f"step={step:g} is not a positive multiple of {duration_text(finest)}, "
             "the width of the finest buckets that go back that far"
         )
-    width = int(step)
+    width = ceil_to(step, finest)
+    if period.is_clipped:
+        return reaching[0], _widened(reaching[0], finest, period, now)._replace(width=width)
     start = floor_to(_ends(period, now)[0], width)
     fitting = [tier for tier in reaching if width % tier.width == 0]
     tier = next((tier for tier in fitting if tier.oldest(now) <= start), fitting[0])

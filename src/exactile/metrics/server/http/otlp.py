@@ -8,7 +8,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from exactile.metrics.server.http.guard import refusal
-from exactile.metrics.server.ingest.traces import ENCODINGS, JSON, LARGEST_BODY, PROTOBUF, Traces
+from exactile.metrics.server.ingest.otlp_format import ENCODINGS, JSON, LARGEST_BODY, PROTOBUF
+from exactile.metrics.server.ingest.traces import Traces
 from exactile.metrics.storage.memory import LimitError
 
 # The seconds in which a body must arrive.
@@ -33,11 +34,11 @@ class _Receiver:
         encoding = request.headers.get("content-encoding", "").strip().lower() or "identity"
         if media_type not in (PROTOBUF, JSON):
             return await self._refuse(
-                415, ValueError(f"send spans with the Content-Type {PROTOBUF} or {JSON}")
+                request, 415, ValueError(f"send spans with the Content-Type {PROTOBUF} or {JSON}")
             )
         if encoding not in ENCODINGS:
             return await self._refuse(
-                415, ValueError(f"the Content-Encoding is one of {', '.join(ENCODINGS)}")
+                request, 415, ValueError(f"the Content-Encoding is one of {', '.join(ENCODINGS)}")
             )
         body = bytearray()
         try:
@@ -51,14 +52,16 @@ class _Receiver:
         try:
             await self._read(request, body)
         except (TimeoutError, ClientDisconnect):
-            return await self._refuse(408, ValueError(f"the whole body must arrive within {BODY_TIMEOUT} s"))
+            return await self._refuse(
+                request, 408, ValueError(f"the whole body must arrive within {BODY_TIMEOUT} s")
+            )
         except LimitError as error:
-            return await self._refuse(429 if isinstance(error, _BusyError) else 413, error)
+            return await self._refuse(request, 429 if isinstance(error, _BusyError) else 413, error)
         try:
             async with self._turn:
                 outcome = await run_in_threadpool(self._traces.feed, bytes(body), media_type, encoding)
         except ValueError as error:
-            return refusal(413 if isinstance(error, LimitError) else 400, str(error))
+            return refusal(request.scope, 413 if isinstance(error, LimitError) else 400, str(error))
         return Response(outcome.body(media_type), media_type=media_type)
 
     async def _read(self, request: Request, body: bytearray) -> None:
@@ -74,13 +77,14 @@ class _Receiver:
                 if self._held > _MAX_HELD:
                     raise _BusyError("too many spans are waiting to be read; send these again")
 
-    async def _refuse(self, status: int, error: ValueError) -> Response:
+    async def _refuse(self, request: Request, status: int, error: ValueError) -> Response:
         await run_in_threadpool(self._traces.refuse, error)
-        return refusal(status, str(error), {"Retry-After": "1"} if status == 429 else None)
+        return refusal(request.scope, status, str(error), {"Retry-After": "1"} if status == 429 else None)
 
 
 async def _refuse_metrics(request: Request) -> Response:
     return refusal(
+        request.scope,
         400,
         "OTLP's metrics arrive bucketed, so their percentiles can't be exact; "
         "send spans to /v1/traces, or values as StatsD",

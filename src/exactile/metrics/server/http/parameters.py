@@ -1,12 +1,13 @@
 """Reading a request's parameters."""
 
+import re
 import reprlib
 
 from starlette.requests import Request
 
 from exactile.metrics.output.measures import read_measures
 from exactile.metrics.storage.labels import read_by
-from exactile.metrics.storage.reading import Group, grouped
+from exactile.metrics.storage.reading import Group, check_by, grouped
 from exactile.metrics.storage.recorder import KINDS
 from exactile.metrics.storage.registry import Registry
 from exactile.metrics.storage.tiers import Period, read_period, read_step
@@ -37,7 +38,12 @@ class Parameters:
         return ",".join(self._given.getlist(name)) if name in self else default
 
     def period(self, default_window: int) -> Period:
-        return read_period(self._given.get("window", default_window), self._time("start"), self._time("end"))
+        if (clip := self.text("clip", "false")) not in ("true", "false"):
+            raise ValueError(f"clip={reprlib.repr(clip)} is not true or false")
+        period = read_period(
+            self._given.get("window", default_window), self._time("start"), self._time("end")
+        )
+        return period._replace(is_clipped=clip == "true")
 
     def step(self) -> float | None:
         return read_step(self._given.get("step"))
@@ -59,14 +65,23 @@ class Parameters:
         labels = [label.partition(":") for label in self._given.getlist("label")]
         if not all(key and colon for key, colon, _ in labels):
             raise ValueError("write a label as label=key:value, or label=key: for the series that lack it")
+        named = registry.find(self._given.get("name"))
+        check_by(by := read_by(self.text("by")) if "by" in self else by, named)
         chosen = [
             series
-            for series in registry.find(self._given.get("name"))
+            for series in named
             if kind in (None, series.kind)
             and number in (None, str(series.id))
             and all(series.labels.get(key, "") == value for key, _, value in labels)
         ]
-        return grouped(chosen, read_by(self.text("by")) if "by" in self else by)
+        return grouped(chosen, by)
+
+    def file_name(self, what: str) -> str:
+        """A name for a download that tells which series, and when, in characters that any system allows."""
+        words = [self.text("name", "metrics"), *self._given.getlist("label"), what]
+        if self.text("by"):
+            words += ["by", self.text("by")]
+        return re.sub(r"[^A-Za-z0-9.]+", "-", " ".join(words)).strip("-.")[:150]
 
     def _time(self, name: str) -> float | None:
         try:

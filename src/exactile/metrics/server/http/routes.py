@@ -1,6 +1,8 @@
 """The routes that read. Each runs in a worker thread."""
 
 import asyncio
+import re
+import time
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -53,6 +55,8 @@ class _Api:
         found = [
             group for group in asked.groups(self._registry, ()) if all(w in group.name.lower() for w in words)
         ]
+        if "limit" in asked:
+            found.sort(key=_prominence, reverse=True)
         return _json([_described(group) for group in found[: asked.limit()]], len(found))
 
     def summary(self, request: Request) -> Response:
@@ -61,10 +65,14 @@ class _Api:
         found = rows.summaries(self._registry, groups, asked.period(min(60, self._longest)), measures)
         for row, group in zip(found, groups, strict=True):
             row |= {"series": len(group.members)} if "by" in asked else {"id": group.members[0].id}
+            if group.kind == "gauge":
+                row["stalest"] = min(series.last_seen for series in group.members)
         shown = _sorted(found, asked.text("sort"), measures)[: asked.limit()]
         if "format" in asked:
             format = asked.text("format").lower()
-            return _download(export([shown], format, measures, (*COLUMNS, "total")), format)
+            return self._download(
+                export([shown], format, measures, (*COLUMNS, "total")), asked, "summary", format
+            )
         return _json(shown, len(found))
 
     def distribution(self, request: Request) -> Response:
@@ -73,13 +81,13 @@ class _Api:
         return _json(rows.distributions(self._registry, groups, period, asked.measures()))
 
     def history(self, request: Request) -> Response:
-        pieces = self._history(Parameters(request, *CHOICES, "step", "edges"), "json")
+        pieces = self._history(Parameters(request, *CHOICES, "step", "clip", "edges", "limit"), "json")
         return StreamingResponse(pieces, media_type=_MEDIA_TYPES["json"])
 
     def export(self, request: Request) -> Response:
-        asked = Parameters(request, *CHOICES, "step", "format")
+        asked = Parameters(request, *CHOICES, "step", "clip", "format")
         format = asked.text("format", "json").lower()
-        return _download(self._history(asked, format), format)
+        return self._download(self._history(asked, format), asked, "history", format)
 
     def alerts(self, request: Request) -> Response:
         asked = Parameters(request, "state", "limit")
@@ -87,24 +95,23 @@ class _Api:
         if not {*states} <= {*STATES}:
             raise ValueError(f"state={quoted(asked.text('state'))} is not among {', '.join(STATES)}")
         self._watch.evaluate_quick()
-        found = [described for described in self._watch.described() if described["state"] in states]
-        if "limit" in asked:
-            found.sort(key=lambda status: (STATES.index(status["state"]), -(status["resolved_at"] or 0)))
-        return _json(found[: asked.limit()], len(found))
+        return _json(*self._watch.described(states, asked.limit()))
 
     def exposition(self, request: Request) -> Response:
         encoder, content_type = choose_encoder(request.headers.get("accept", ""))
         return Response(encoder(self._collector), headers={"Content-Type": content_type})
 
     def _history(self, asked: Parameters, format: str) -> Iterator[str]:
-        groups, measures, period = (
-            asked.groups(self._registry),
-            asked.measures(),
-            asked.period(min(3600, self._longest)),
-        )
-        return export(
-            rows.histories(self._registry, groups, period, asked.step(), measures), format, measures
-        )
+        groups, measures = asked.groups(self._registry), asked.measures()
+        period = asked.period(min(3600, self._longest))
+        batches = rows.histories(self._registry, groups, period, asked.step(), measures, asked.limit())
+        return export(batches, format, measures)
+
+    def _download(self, pieces: Iterator[str], asked: Parameters, what: str, format: str) -> Response:
+        now, period = self._registry.clock(), asked.period(1)
+        end = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(max(min(period.end or now, now), 0)))
+        headers = {"Content-Disposition": f'attachment; filename="{asked.file_name(what)}-{end}.{format}"'}
+        return StreamingResponse(pieces, headers=headers, media_type=_MEDIA_TYPES[format])
 
 
 def make_app(
@@ -172,6 +179,10 @@ def _chart_library(request: Request) -> Response:
     return Response(get_plotlyjs(), headers=headers, media_type="text/javascript")
 
 
+def _prominence(metric: Group) -> tuple[bool, int, int]:
+    return metric.kind == "distribution", len(metric.members), sum(series.count for series in metric.members)
+
+
 def _described(metric: Group) -> rows.Row:
     values: dict[str, set[str]] = {}
     for series in metric.members:
@@ -187,8 +198,10 @@ def _sorted(found: list[rows.Row], order: str, measures: Measures) -> list[rows.
     known = ["labels", *COLUMNS[COLUMNS.index("count") :], "total", "series", *names_of(measures)]
     if order and name not in known:
         raise ValueError(f"sort={quoted(order)} is not one of {listed(known, 40)}")
-    if name in ("", "labels"):
-        return found[::-1] if descending else found
+    if not name:
+        return found
+    if name == "labels":
+        return sorted(found, key=_label_order, reverse=descending)
     figures: list[tuple[Any, rows.Row]] = [(flat(row).get(name), row) for row in found]
     ranked = sorted(
         (pair for pair in figures if pair[0] is not None), key=lambda pair: pair[0], reverse=descending
@@ -196,23 +209,30 @@ def _sorted(found: list[rows.Row], order: str, measures: Measures) -> list[rows.
     return [row for _, row in ranked] + [row for figure, row in figures if figure is None]
 
 
+def _label_order(row: rows.Row) -> tuple[str, list[Any]]:
+    """Numbers sort by their value, alone or within text: 9 before 10, and web-9 before web-10."""
+    values: list[Any] = []
+    for key, text in row["labels"].items():
+        if re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", text):
+            values.append((key, ["", float(text)]))
+        else:
+            parts = re.split("([0-9]+)", text)
+            values.append((key, [int(part) if at % 2 else part for at, part in enumerate(parts)]))
+    return row["name"], values
+
+
 def _json(document: Any, total: int | None = None) -> Response:
     headers = {} if total is None else {"X-Total-Count": str(total)}
     return Response(to_json(document), headers=headers, media_type="application/json")
 
 
-def _download(pieces: Iterator[str], format: str) -> Response:
-    headers = {"Content-Disposition": f'attachment; filename="metrics.{format}"'}
-    return StreamingResponse(pieces, headers=headers, media_type=_MEDIA_TYPES[format])
-
-
 async def _bad_request(request: Request, error: Exception) -> Response:
-    return refusal(400, str(error))
+    return refusal(request.scope, 400, str(error))
 
 
 async def _failure(request: Request, error: Exception) -> Response:
-    return refusal(500, str(error))
+    return refusal(request.scope, 500, str(error))
 
 
 async def _http_error(request: Request, error: Any) -> Response:
-    return refusal(error.status_code, error.detail, error.headers)
+    return refusal(request.scope, error.status_code, error.detail, error.headers)

@@ -32,19 +32,21 @@ _STEPS = ((600, 22_200), (120, 3900), (60, 960), (1, 0))
 
 
 class Demo:
-    def __init__(self, clock: Callable[[], float]) -> None:
+    """If `has_past`, its clock starts a day ago, and `invent_past` brings it up to date."""
+
+    def __init__(self, clock: Callable[[], float], *, has_past: bool) -> None:
         self._random = np.random.default_rng()
         self._real_clock = clock
-        self._pretended: float | None = None
-        self._ticked_at = clock()
+        self._pretended = clock() - _PAST if has_past else None
+        self._ticked_at = self.clock()
 
     def clock(self) -> float:
         return self._real_clock() if self._pretended is None else self._pretended
 
     def invent_past(self, intake: Intake, settle: Callable[[], None]) -> None:
-        """The intake is empty, reads this object's clock, and has no other user. `settle` stores it."""
-        self._ticked_at = self._pretended = self._real_clock() - _PAST
-        settle()
+        """Record the day's traffic in an intake that reads this object's clock. `settle` stores it."""
+        if self._pretended is None:
+            return
         for step, until_ago in _STEPS:
             while self._pretended + step < self._real_clock() - until_ago:
                 self._pretended += step

@@ -6,14 +6,14 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from exactile.metrics.storage.labels import Labels
-from exactile.metrics.storage.memory import LimitError
+from exactile.metrics.storage.labels import OVERFLOW, Labels
+from exactile.metrics.storage.memory import LimitError, SeriesLimitError
 from exactile.metrics.storage.recorder import Kind, Recorder
 from exactile.metrics.storage.registry import Registry
 
 REASONS = ("malformed", "not_finite", "over_limit")
 # After a search finds no idle series, the next waits this many seconds.
-_SEARCH_INTERVAL = 300
+SEARCH_INTERVAL = 300
 
 
 class NotFiniteError(ValueError):
@@ -21,33 +21,34 @@ class NotFiniteError(ValueError):
 
 
 class Intake:
-    """A writer holds `lock` from finding a series to recording in it, so that it can't be forgotten between.
+    """A writer holds `lock` from finding a series to recording in it, so that it can't be evicted between.
 
-    One that remembers series for longer adds a function to `on_forgetting`, which must drop them.
+    One that remembers series for longer adds a function to `on_evicting`, which must drop them.
     """
 
     def __init__(self, registry: Registry) -> None:
         self.registry = registry
         self.lock = threading.Lock()
-        self.on_forgetting: list[Callable[[], None]] = []
+        self.on_evicting: list[Callable[[], None]] = []
         self._searched_at = -math.inf
 
     def series(self, kind: Kind, name: str, labels: Labels) -> Recorder:
-        try:
-            return self.registry.get(kind, name, labels)
-        except LimitError:
-            if not self._forget_idle():
-                raise
-        return self.series(kind, name, labels)
+        """The series, or its name's overflow series if there is no room for it."""
+        while True:
+            try:
+                return self.registry.get(kind, name, labels)
+            except SeriesLimitError:
+                if not self._evict_idle():
+                    return self.registry.get(kind, name, OVERFLOW)
 
-    def _forget_idle(self) -> bool:
+    def _evict_idle(self) -> bool:
         registry, now = self.registry, self.registry.clock()
-        if len(registry) < registry.max_series or abs(now - self._searched_at) < _SEARCH_INTERVAL:
+        if abs(now - self._searched_at) < SEARCH_INTERVAL:
             return False
-        for forget in self.on_forgetting:
+        for forget in self.on_evicting:
             forget()
-        # A forgotten series loses its history, so only a few go at a time.
-        if registry.forget_idle(len(registry) - registry.max_series + 1 + registry.max_series // 100):
+        # An evicted series' history loses its labels, so only a few go at a time.
+        if registry.evict_idle(max(len(registry) - registry.max_series, 0) + 1 + registry.max_series // 100):
             return True
         self._searched_at = now
         return False

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any, Literal, TypeAlias
 
 from exactile._kernel import KnownLines
-from exactile.metrics.server.ingest.intake import Intake, NotFiniteError, Rejections
+from exactile.metrics.server.ingest.intake import SEARCH_INTERVAL, Intake, NotFiniteError, Rejections
 from exactile.metrics.server.ingest.sets import Sets
 from exactile.metrics.server.ingest.statsd_format import (
     ANOTHER_TYPED_VALUE,
@@ -40,10 +40,11 @@ class StatsD:
         self._negative_gauges = negative_gauges
         self._targets: dict[tuple[bytes, bytes], _Target] = {}
         self._known = KnownLines()
-        self._sets = Sets()
+        self.sets = Sets()
         self._datagrams = self._values = self._ignored = 0
         self._rejections = Rejections(self._clock)
-        intake.on_forgetting += [self._expire_sets, self._forget_targets]
+        self._overflowed_at: float | None = None
+        intake.on_evicting += [self._expire_sets, self.sets.forget_empty, self._forget_targets]
 
     def feed(self, datagram: bytes) -> None:
         # DogStatsD's clients end every datagram with a newline, and StatsD's end none with one.
@@ -56,9 +57,17 @@ class StatsD:
                 self._read_line(line, ends_line)
             self._datagrams += 1
 
-    def expire_sets(self) -> None:
+    def tend(self) -> None:
+        """Do what is due even if no line comes."""
         with self._intake.lock:
             self._expire_sets()
+            # Lines that went to an overflow series try again for one of their own.
+            if self._overflowed_at is not None and abs(self._clock() - self._overflowed_at) > SEARCH_INTERVAL:
+                self._forget_targets()
+
+    def restore_sets(self, stored: dict[str, Any]) -> None:
+        self._resize(self.sets.restore(stored, self._intake.registry.find()))
+        self._expire_sets()
 
     def status(self) -> dict[str, Any]:
         received = {"datagrams": self._datagrams, "values": self._values, "ignored": self._ignored}
@@ -67,9 +76,13 @@ class StatsD:
     def _forget_targets(self) -> None:
         self._targets.clear()
         self._known.clear()
+        self._overflowed_at = None
 
     def _expire_sets(self) -> None:
-        for gauge, size in self._sets.expire(self._clock()).items():
+        self._resize(self.sets.expire(self._clock()))
+
+    def _resize(self, sizes: dict[Recorder, int]) -> None:
+        for gauge, size in sizes.items():
             try:
                 gauge.set(size)
             except LimitError as error:
@@ -112,7 +125,7 @@ class StatsD:
     def _record(self, target: _Target, text: bytes, ends_line: bool) -> None:
         heading = target.heading
         if heading.type == "s":
-            self._sets.add(target.series or self._attach(target), text)
+            self.sets.add(target.series or self._attach(target), text)
             return
         value = read_number(text, "value")
         if not math.isfinite(value):
@@ -139,6 +152,8 @@ class StatsD:
     def _attach(self, target: _Target) -> Recorder:
         heading = target.heading
         target.series = series = self._intake.series(heading.kind, heading.name, heading.labels)
+        if series.is_overflow and self._overflowed_at is None:
+            self._overflowed_at = self._clock()
         if heading.rate is not None:
             series.sampled = True
         elif heading.kind != "gauge" and target.text:

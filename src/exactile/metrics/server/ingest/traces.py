@@ -1,36 +1,24 @@
 """OpenTelemetry's spans, from the body of an OTLP request, as durations."""
 
-import json
-import zlib
-from collections.abc import Iterator
-from typing import Any, NamedTuple, TypeAlias
+import functools
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from google.protobuf import json_format
-from google.protobuf.message import DecodeError
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
-    ExportTraceServiceRequest,
-    ExportTraceServiceResponse,
-)
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from exactile.metrics.server.ingest.intake import Intake, Rejections
-from exactile.metrics.storage.memory import LimitError
+from exactile.metrics.server.ingest.otlp_format import PROTOBUF, server_spans
+from exactile.metrics.storage.labels import check_text
 
 METRIC = "span.duration_ms"
-PROTOBUF, JSON = "application/x-protobuf", "application/json"
-LARGEST_BODY = 8 << 20
-LARGEST_UNPACKED = 16 << 20
-MAX_SPANS = 100_000
-# The `wbits` with which zlib reads each.
-ENCODINGS = {"identity": None, "gzip": 16 + zlib.MAX_WBITS, "deflate": zlib.MAX_WBITS}
+# The attributes that are always labels, besides service.name, which is `service`.
+USUAL_LABELS = ("service.namespace", "http.route")
 
-_SERVER_KIND = 2
 _STATUSES = {0: "unset", 1: "ok", 2: "error"}
-_NAMED_NUMBERS = {"SPAN_KIND_SERVER": 2, "STATUS_CODE_OK": 1, "STATUS_CODE_ERROR": 2}
-_UNNAMED_SERVICE = "unknown_service"
-_MAX_GZIP_MEMBERS = 100
-
-# A span's service, name, status code, start and end; or None where it isn't a server's.
-_Span: TypeAlias = tuple[str, str, int, int, int] | None
+_THRESHOLD = re.compile(r"(?:^|,)\s*+ot=(?:[^,;]*+;)*?th:([0-9a-f]{1,14})\s*+(?:[;,]|$)")
+_LARGEST_WEIGHT = 2**20
 
 
 class Outcome(NamedTuple):
@@ -49,38 +37,47 @@ class Outcome(NamedTuple):
 
 
 class Traces:
-    def __init__(self, intake: Intake) -> None:
+    """`labels` are further attributes, of a span or of its resource, to keep as labels."""
+
+    def __init__(self, intake: Intake, labels: Sequence[str] = ()) -> None:
+        if taken := {"service", "span", "status", "overflow"} & {*labels}:
+            raise ValueError(f"--span-label {taken.pop()} would hide the label of that name")
         self._intake = intake
-        self._requests = self._spans = self._ignored = 0
+        self._wanted = {"service.name", *USUAL_LABELS, *(check_text(key, "label name") for key in labels)}
+        self._requests = self._spans = self._ignored = self._unauthorised = 0
         self._rejections = Rejections(intake.registry.clock)
 
     def feed(self, body: bytes, media_type: str, encoding: str = "identity") -> Outcome:
         """Record the server spans. A body that can't be read is a `ValueError`, and records nothing."""
         try:
-            durations, ignored, untimed = _durations(_unpacked(body, encoding), media_type)
+            spans = server_spans(body, media_type, encoding, self._wanted)
         except ValueError as error:
             self.refuse(error)
             raise
+        durations: dict[tuple[Any, ...], list[float]] = {}
+        untimed = 0
+        for name, status, start, end, trace_state, attributes in filter(None, spans):
+            if 0 < start <= end < 2**64:
+                key = (name, status, _weight(trace_state) if trace_state else 1, *attributes.items())
+                durations.setdefault(key, []).append((end - start) / 1_000_000)
+            else:
+                untimed += 1
         outcome = Outcome()
         with self._intake.lock:
             self._requests += 1
-            self._ignored += ignored
+            self._ignored += spans.count(None)
             if untimed:
                 fault = ValueError("a span has no start, or ends before it starts")
                 outcome = self._reject(outcome, "spans", fault, untimed)
-        for (service, name, code), values in durations.items():
-            labels = {"service": service, "span": name, "status": _STATUSES.get(code, "unset")}
+        for (name, status, weight, *pairs), values in durations.items():
+            labels = dict(pairs, span=name, status=_STATUSES.get(status, "unset"))
+            labels["service"] = labels.pop("service.name", "") or "unknown_service"
             with self._intake.lock:
-                recorded = 0
-                try:
-                    series = self._intake.series("distribution", METRIC, labels)
-                    for value in values:
-                        series.record(value)
-                        recorded += 1
-                except (ValueError, OverflowError) as error:
-                    outcome = self._reject(outcome, f"{service}: {name}", error, len(values) - recorded)
-                self._spans += recorded
+                outcome = self._record(outcome, labels, values, weight)
         return outcome
+
+    def count_unauthorised(self) -> None:
+        self._unauthorised += 1
 
     def refuse(self, error: ValueError) -> None:
         """Count a request that was not read."""
@@ -89,114 +86,37 @@ class Traces:
 
     def status(self) -> dict[str, Any]:
         received = {"requests": self._requests, "spans": self._spans, "ignored": self._ignored}
-        return received | self._rejections.status()
+        return received | {"unauthorised": self._unauthorised} | self._rejections.status()
+
+    def _record(
+        self, outcome: Outcome, labels: dict[str, str], values: list[float], weight: float
+    ) -> Outcome:
+        recorded = 0
+        try:
+            if weight > _LARGEST_WEIGHT:
+                raise ValueError(f"a span may be sampled at 1 in {_LARGEST_WEIGHT:,} at the least")
+            series = self._intake.series("distribution", METRIC, labels)
+            record = series.record if weight == 1 else functools.partial(series.record_sample, weight=weight)
+            for value in values:
+                record(value)
+                recorded += 1
+        except (ValueError, OverflowError) as error:
+            about = f"{labels['service']}: {labels['span']}"
+            outcome = self._reject(outcome, about, error, len(values) - recorded)
+        self._spans += recorded
+        return outcome
 
     def _reject(self, outcome: Outcome, about: str, error: Exception, count: int) -> Outcome:
         self._rejections.add(about[:200], error, count)
         return Outcome(outcome.rejected + count, str(error))
 
 
-def _unpacked(body: bytes, encoding: str) -> bytes:
-    if (bits := ENCODINGS[encoding]) is None:
-        return body
-    unpacked = bytearray()
-    for _ in range(_MAX_GZIP_MEMBERS):
-        stream = zlib.decompressobj(bits)
-        try:
-            unpacked += stream.decompress(body, LARGEST_UNPACKED + 1 - len(unpacked))
-        except zlib.error as error:
-            raise ValueError(f"the body is not {encoding}: {error}") from None
-        if len(unpacked) > LARGEST_UNPACKED:
-            raise LimitError(
-                f"a body has at most {LARGEST_UNPACKED:,} bytes once unpacked; send smaller batches"
-            )
-        if not stream.eof:
-            raise ValueError(f"the {encoding} body is cut short")
-        if not (body := stream.unused_data):
-            return bytes(unpacked)
-    raise LimitError(f"a body has at most {_MAX_GZIP_MEMBERS} {encoding} streams")
+def _weight(trace_state: str) -> float:
+    """How many requests a span stands for. Its threshold is the share of traces left out, in hexadecimal.
 
-
-def _durations(body: bytes, media_type: str) -> tuple[dict[tuple[str, str, int], list[float]], int, int]:
-    """Milliseconds by service, name and status; and how many spans weren't a server's, or had no duration."""
-    durations: dict[tuple[str, str, int], list[float]] = {}
-    ignored = untimed = 0
-    try:
-        for seen, span in enumerate(_protobuf_spans(body) if media_type == PROTOBUF else _json_spans(body)):
-            if seen == MAX_SPANS:
-                raise LimitError(f"a request has at most {MAX_SPANS:,} spans; send smaller batches")
-            if span is None:
-                ignored += 1
-            elif 0 < span[3] <= span[4] < 2**64:
-                durations.setdefault(span[:3], []).append((span[4] - span[3]) / 1_000_000)
-            else:
-                untimed += 1
-    except LimitError:
-        raise
-    except (DecodeError, ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise ValueError(
-            f"the body is not an OTLP trace request in {media_type}: {str(error)[:200]}"
-        ) from None
-    return durations, ignored, untimed
-
-
-def _protobuf_spans(body: bytes) -> Iterator[_Span]:
-    for resource in ExportTraceServiceRequest.FromString(body).resource_spans:
-        names = (
-            item.value.string_value for item in resource.resource.attributes if item.key == "service.name"
-        )
-        service = next(names, "") or _UNNAMED_SERVICE
-        for scope in resource.scope_spans:
-            for span in scope.spans:
-                if span.kind == _SERVER_KIND:
-                    yield (
-                        service,
-                        span.name,
-                        span.status.code,
-                        span.start_time_unix_nano,
-                        span.end_time_unix_nano,
-                    )
-                else:
-                    yield None
-
-
-def _json_spans(body: bytes) -> Iterator[_Span]:
-    # OTLP's JSON has ids in hexadecimal, so it is not what protobuf's own parser reads.
-    request = json.loads(body)
-    if request.keys() and "resourceSpans" not in request:
-        raise ValueError("it has no resourceSpans")
-    for resource in _field(request, "resourceSpans", list):
-        attributes = _field(_field(resource, "resource", dict), "attributes", list)
-        values = (_field(item, "value", dict) for item in attributes if item.get("key") == "service.name")
-        service = _field(next(values, {}), "stringValue", str) or _UNNAMED_SERVICE
-        for scope in _field(resource, "scopeSpans", list):
-            for span in _field(scope, "spans", list):
-                if _whole(span, "kind") == _SERVER_KIND:
-                    times = _whole(span, "startTimeUnixNano"), _whole(span, "endTimeUnixNano")
-                    yield (
-                        service,
-                        _field(span, "name", str),
-                        _whole(_field(span, "status", dict), "code"),
-                        *times,
-                    )
-                else:
-                    yield None
-
-
-def _field(message: Any, key: str, kind: type) -> Any:
-    """A field that is absent or null is empty."""
-    value = message.get(key)
-    if value is not None and not isinstance(value, kind):
-        raise ValueError(f"{key} has the wrong type")
-    if isinstance(value, str):
-        value.encode()  # JSON can spell half of a surrogate pair
-    return kind() if value is None else value
-
-
-def _whole(message: Any, key: str) -> int:
-    value = message.get(key) or 0
-    if isinstance(value, str) and value.startswith(("SPAN_KIND_", "STATUS_CODE_")):
-        return _NAMED_NUMBERS.get(value, 0)
-    if type(value) is int or (isinstance(value, str) and value.isascii() and value.isdigit()):
-        return int(value)
-    raise ValueError(f"{key} is not a whole number")
+    >>> _weight("ot=th:f"), _weight("a=b,ot=rv:6e6d1a75832a2f;th:c"), _weight("a=th:8")
+    (16.0, 4.0, 1)
+    """
+    if not (match := _THRESHOLD.search(trace_state)):
+        return 1
+    return 2**56 / (2**56 - int(match[1].ljust(14, "0"), 16))
