@@ -276,6 +276,24 @@ def test_near_the_disk_budget_old_buckets_give_up_precision_and_say_so(opened, p
         assert abs(row["p99"] / np.percentile(values, 99) - 1) <= row["relative_error"] + 1e-12
 
 
+@pytest.mark.parametrize(("series", "each", "seconds"), [(100, 5, 130), (10, 10_000, 6)])
+def test_a_small_disk_budget_holds_under_many_series_and_large_seconds(
+    opened, path, clock, series, each, seconds
+):
+    archive, random = opened(path, None, 500_000), np.random.default_rng(0)
+    clock.now += 3500
+    for second in range(1, seconds):
+        for number in range(series):
+            archive.get("distribution", "t", {"n": number}).merge(
+                Counts.of(random.lognormal(3, 1, each), None)
+            )
+        clock.now += 1
+        settle(archive)
+        assert path.stat().st_size <= 500_000
+        if second % 5 == 0:
+            assert summary(archive, "t", DAY)["count"] == second * series * each
+
+
 def test_a_long_read_merges_as_it_goes_and_keeps_its_bound(opened, clock, monkeypatch):
     monkeypatch.setattr(reading, "_SIDE_BY_SIDE_BYTES", 100_000)
     archive, seconds = opened(None), np.random.default_rng(0).lognormal(3, 1, (300, 200))

@@ -79,7 +79,7 @@ class Service:
         self._is_closed = False
         self._errors: dict[str, str] = {}
         self._failure: BaseException | None = None
-        self._clock_error: str | None = None
+        self._warnings: dict[str, str | None] = {}
         rules = [*settings.rules, *(demo.RULES if settings.demo else ())]
         for rule in rules:  # A bad rule is refused before the database is touched.
             read_rule(rule, None if settings.retain is None else read_tiers(settings.retain))
@@ -227,15 +227,25 @@ class Service:
     def _tidy(self) -> None:
         with self._tidying:
             self._noting("tidy", lambda: self.archive.tidy(self._stopping.is_set))
-            error = None
-            if lead := round(self.archive.steady.lead):
-                error = (
-                    f"the system's clock is {datetime.timedelta(seconds=lead)} behind the stored history; "
-                    "new values are dated by the history's time until the two agree"
-                )
-            if error != self._clock_error:
-                self._tell(error or "the system's clock agrees with the stored history again")
-            self._clock_error = error
+            self._warn("clock", self._clock_warning())
+            is_over = self.archive.disk.used > self.archive.disk.limit
+            self._warn(
+                "disk", "this many series need more than --disk, even with no history" if is_over else None
+            )
+
+    def _clock_warning(self) -> str | None:
+        if not (lead := round(self.archive.steady.lead)):
+            return None
+        return (
+            f"the system's clock is {datetime.timedelta(seconds=lead)} behind the stored history; "
+            "new values are dated by the history's time until the two agree"
+        )
+
+    def _warn(self, topic: str, warning: str | None) -> None:
+        """Tell of a warning when it is new, and keep it in the status until it is None."""
+        if warning and warning != self._warnings.get(topic):
+            self._tell(warning)
+        self._warnings[topic] = warning
 
     def _noting(self, name: str, task: Callable[[], None]) -> None:
         """Run `task`. A fault of the database, such as a full disk, is reported once and not raised."""
@@ -264,7 +274,7 @@ class Service:
             "disk_limit": archive.disk.limit,
             "database": settings.db and settings.db.name,
             "database_error": next(iter([*self._errors.values()]), archive.database.damage),
-            "clock_error": self._clock_error,
+            "warnings": list(filter(None, self._warnings.copy().values())),
             "tiers": [{"width": tier.width, "span": tier.span, "oldest": tier.oldest(now)} for tier in tiers],
             "alerts": {state: states[state] for state in STATES},
             "webhooks": [webhook.status() for webhook in self._webhooks],

@@ -96,7 +96,7 @@ class Archive(Registry):
                 if gone := self._stored_ids - ids:
                     self.database.delete_series(gone)
                 self.database.write_series(changed)
-                self.database.write_buckets(self._width, buckets)
+                self.database.write_buckets(self._width, self.disk.fitted(buckets))
                 self.database.write_runs(
                     [(self.started, now if seal else max(floor_to(now, 1), self.started))]
                 )
@@ -163,7 +163,7 @@ class Archive(Registry):
         believed = functools.partial(self.steady.believed, max(oldest_snapshot, now - _LONGEST_SNAPSHOT))
         self._retention.expire(believed)
         yield from self.disk.make_room(ids, saved_until)
-        for _ in self._retention.roll_up(ids, saved_until):
+        for _ in self._retention.roll_up(ids, saved_until, self.disk.fitted):
             yield from self.disk.make_room(ids, saved_until)
             yield
         self._retention.expire(believed)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from exactile._kernel import Bucket
 from exactile.metrics.storage.buckets import coarsened
 from exactile.metrics.storage.database import Database
 from exactile.metrics.storage.retention import Retention
@@ -11,6 +12,10 @@ DISK_LIMIT = 4 << 30
 SMALLEST_DISK_LIMIT = 10**6
 # The rest is for what arrives while room is being made, and for SQLite's journal.
 _FULL = 0.8
+# New buckets give up precision at once, where they would pass this share.
+_BRIM = 0.9
+# What SQLite adds to a bucket, in its table and its index.
+_ROW_BYTES = 40
 # The mantissa bits to drop, for errors of 0.1%, 0.8% and 6%, and how much older a bucket must be for each.
 _PATIENCE = {43: 1, 46: 30, 49: 900}
 
@@ -27,10 +32,28 @@ class DiskBudget:
         while True:
             self.used = self._database.bytes_used
             if self.used <= _FULL * self.limit:
+                self._database.fit_file(self.limit)
                 return
-            if not (self._coarsen_oldest(ids, saved_until) or self._drop_oldest(saved_until)):
+            has_freed = self._coarsen_oldest(ids, saved_until) or self._drop_oldest(saved_until - 60)
+            if not has_freed:
+                has_freed = self._drop_oldest(saved_until) or self._retention.seed(
+                    ids, saved_until, self.fitted
+                )
+            if not has_freed:
                 return
             yield
+
+    def fitted(self, buckets: list[Bucket]) -> list[Bucket]:
+        """The buckets, with as much of their precision as there is room to write."""
+        room = _BRIM * self.limit - self._database.bytes_used
+        if sum(bucket.nbytes for bucket in buckets) <= room:
+            return buckets
+        for bits in _PATIENCE:
+            # A page may stay half empty beside a large row.
+            if sum(2 * len(bucket.pack()) + _ROW_BYTES for bucket in buckets) <= room:
+                break
+            buckets = [_smaller(bucket, bits) or bucket for bucket in buckets]
+        return buckets
 
     def rewind(self, time: int) -> None:
         self._visited = {key: min(start, time) for key, start in self._visited.items()}
@@ -46,14 +69,8 @@ class DiskBudget:
         if not candidates:
             return False
         _, width, bits, start = max(candidates)
-        smaller = []
-        for batch in self._database.buckets(width, [start], ids):
-            for bucket in batch:
-                # Precision is not given up for next to nothing.
-                if bucket.shift < bits and len((coarse := coarsened(bucket, bits)).pack()) <= 0.75 * len(
-                    bucket.pack()
-                ):
-                    smaller.append(coarse)
+        batches = self._database.buckets(width, [start], ids)
+        smaller = [coarse for batch in batches for bucket in batch if (coarse := _smaller(bucket, bits))]
         self._visited[width, bits] = start + 1
         if smaller:
             with self._database.transaction():
@@ -61,14 +78,22 @@ class DiskBudget:
                 self._database.write_state(coarsened=[(*key, at) for key, at in self._visited.items()])
         return True
 
-    def _drop_oldest(self, saved_until: int) -> bool:
+    def _drop_oldest(self, before: int) -> bool:
         """Delete the oldest bucket of the finest tier that can spare one, since coarser tiers hold it too."""
         tiers = self._retention.tiers
         for index, tier in enumerate(tiers):
-            spare = Stretch(tier.width, DAWN, min(self._retention.needed_from(index), saved_until - 60))
+            spare = Stretch(tier.width, DAWN, min(self._retention.needed_from(index), before))
             if not tier.is_shortcut and (starts := self._database.starts(spare, 1)):
                 self._retention.drop_before(index, since := starts[0] + tier.width)
                 if tiers[-1].is_shortcut and tier is tiers[-2]:
                     self._retention.drop_before(index + 1, since // tiers[-1].width * tiers[-1].width)
                 return True
         return False
+
+
+def _smaller(bucket: Bucket, bits: int) -> Bucket | None:
+    """The bucket without that many bits, unless that would give up precision for next to nothing."""
+    if bucket.shift >= bits:
+        return None
+    coarse = coarsened(bucket, bits)
+    return coarse if len(coarse.pack()) <= 0.75 * len(bucket.pack()) else None

@@ -5,6 +5,7 @@ One thread at a time may change them. A change is stored before readers see it.
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
+from typing import TypeAlias
 
 from exactile._kernel import Bucket, Counts
 from exactile.metrics.storage.buckets import joined
@@ -17,6 +18,9 @@ from exactile.notation.options import option
 SERVER_TIERS = "1s:15m,1m:24h,1h:35d"
 # Intake waits while history is moved, so a long time moves in wider buckets, up to this many.
 _MAX_MOVES = 120
+
+# Makes buckets fit the room that is left on the disk.
+Fitted: TypeAlias = Callable[[list[Bucket]], list[Bucket]]
 
 
 class Retention:
@@ -32,7 +36,7 @@ class Retention:
     def complete_until(self, index: int, saved_until: int) -> int:
         return self.tiers[index].until if index else saved_until
 
-    def roll_up(self, ids: Sequence[int], saved_until: int) -> Iterator[None]:
+    def roll_up(self, ids: Sequence[int], saved_until: int, fitted: Fitted) -> Iterator[None]:
         """Make each bucket whose time is over. It yields after each piece of the work."""
         for index in range(1, len(self.tiers)):
             width = self.tiers[index].width
@@ -42,9 +46,23 @@ class Retention:
                 if start < target:
                     for buckets in self.merged(self.tiers[: index + 1], start, start + width, ids, start):
                         with self._database.transaction():
-                            self._database.write_buckets(width, buckets)
+                            self._database.write_buckets(width, fitted(buckets))
                         yield
                 self._change(index, until=min(start + width, target), seed_until=None)
+
+    def seed(self, ids: Sequence[int], saved_until: int, fitted: Fitted) -> bool:
+        """Store the first part of an unfinished bucket, so that the finer ones can go. False if none can."""
+        for index, tier in list(enumerate(self.tiers))[1:]:
+            until = self.complete_until(index - 1, saved_until)
+            if (tier.seed_until or tier.until) < until < tier.until + tier.width and not tier.is_shortcut:
+                tiers = [tier._replace(seed_until=until) if own is tier else own for own in self.tiers]
+                with self._database.transaction():
+                    for buckets in self.merged(self.tiers[: index + 1], tier.until, until, ids, tier.until):
+                        self._database.write_buckets(-tier.width, fitted(buckets))
+                    self._database.write_state(tiers=[own._asdict() for own in tiers])
+                self.tiers = tiers
+                return True
+        return False
 
     def expire(self, now_for: Callable[[int], float]) -> None:
         """Delete what is too old. `now_for` gives the time to go by for a tier of some span."""
@@ -57,9 +75,12 @@ class Retention:
 
     def needed_from(self, index: int) -> int:
         """The start of the first bucket of this tier that a coarser one has yet to take in."""
-        coarser = self.tiers[index + 1 :]
-        seeds = [tier.seed_until for tier in coarser if tier.seed_until is not None]
-        needed = min([coarser[0].until, *seeds]) if coarser else FOREVER
+        needed = FOREVER
+        if coarser := self.tiers[index + 1 :]:
+            width, _, since, until, seed_until, _ = coarser[0]
+            # The rest of a seed's bucket comes from this tier where the next one can't give it.
+            seeds = [tier.seed_until for tier in coarser[1:] if tier.seed_until is not None]
+            needed = min([seed_until or until, *(seed for seed in seeds if seed % width or seed < since)])
         return floor_to(min(needed, self.tiers[index].until), self.tiers[index].width)
 
     def drop_before(self, index: int, time: int) -> None:
