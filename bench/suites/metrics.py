@@ -1,5 +1,7 @@
 """Live metrics: recording, the server under load, and forty simulated days."""
 
+import asyncio
+import functools
 import http.client
 import itertools
 import json
@@ -22,7 +24,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from bench.harness import OURS, Row, clock, race
 from exactile._kernel import Counts
-from exactile.metrics import Aggregator, Tally
+from exactile.metrics import Aggregator, Tally, asgi, wsgi
 from exactile.metrics.server.service import Service, Settings
 
 RATE, SERIES = 100_000, 1000
@@ -44,6 +46,7 @@ PAGE_POLL = (
 def rows() -> Iterator[Row]:
     yield observe()
     yield from update()
+    yield from middleware()
     yield under_load(seconds=65)
     yield killed()
     yield forty_days()
@@ -98,6 +101,42 @@ def update() -> Iterator[Row]:
         millions = len(data) / seconds / 1e6
         row = Row(f"Tally.update, 10M float64, {name}", {OURS: seconds})
         yield row.expect("20M values/s", millions >= 20, f"{millions:.0f} million values/s")
+
+
+def middleware(requests: int = 5000) -> Iterator[Row]:
+    """The time that it adds to an app that does nothing. Each request has a path of its own."""
+    paths = [f"/orders/{number}" for number in range(requests)]
+
+    def wsgi_app(environ, start_response):
+        start_response("200 OK", [])
+        yield b""
+
+    async def asgi_app(scope, receive, send):
+        await send({"type": "http.response.start", "status": 200})
+        await send({"type": "http.response.body"})
+
+    async def discard(message):
+        pass
+
+    def call_wsgi(app):
+        for path in paths:
+            list(body := app({"PATH_INFO": path}, lambda *_: None))
+            body.close()
+
+    async def call_asgi(app):
+        for path in paths:
+            await app({"type": "http", "path": path}, None, discard)
+
+    kinds = ((wsgi, wsgi_app, call_wsgi), (asgi, asgi_app, lambda app: asyncio.run(call_asgi(app))))
+    for wrap, app, call in kinds:
+        with tempfile.TemporaryDirectory() as folder, Server(folder) as server:
+            timed = wrap(app, server=f"127.0.0.1:{server.statsd_port}")
+            bare, up = (clock(functools.partial(call, own)) / requests for own in (app, timed))
+            assert server.everything()["count"] > 0
+        down = clock(functools.partial(call, timed)) / requests
+        row = Row(f"`{wrap.__name__}` middleware, added to a request", {OURS: up - bare})
+        text = f"{1e6 * (down - bare):.1f} µs with the server down"
+        yield row.expect("under 20 µs", max(up, down) - bare < 20e-6, text)
 
 
 def datagrams(values: np.ndarray) -> list[tuple[bytes, int]]:

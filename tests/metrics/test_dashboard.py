@@ -79,9 +79,9 @@ def test_an_incident_from_the_whole_service_to_one_host_and_back(clocked, visit,
     eventually(lambda: 987 in plotted(page, "p99"))
     expect(page.locator("#heat .hm image")).to_be_visible()
 
-    page.get_by_label("Share at or under").fill("1,000")
+    page.get_by_label("Share at or under").fill("1,500")
     page.keyboard.press("Enter")
-    expect(page.locator("#measures-fault")).to_contain_text("write a thousand as 1000")
+    expect(page.locator("#measures-fault")).to_contain_text("write 1500")
     page.get_by_label("Share at or under").fill("20")
     page.keyboard.press("Enter")
     expect(figure(page, "under20")).to_have_text("≤ 20exact62.068%")
@@ -165,3 +165,114 @@ def test_the_demo_is_labelled_and_fits_a_phone_in_the_dark(clocked, visit):
     expect(page.locator("body")).to_have_css("background-color", "rgb(15, 18, 24)")
     page.locator("#timeline .nsewdrag").tap()
     expect(page).to_have_url(re.compile("start="))
+
+
+def settled(page):
+    expect(page.locator("#metric")).to_have_attribute("aria-busy", "false")
+
+
+def test_the_charts_and_exports_are_always_those_of_the_heading(clocked, visit, eventually):
+    server = clocked()
+    server.wait(2, "t:5303|ms|#route:/a,host:x")
+    server.wait(300)
+    server.wait(1, "t:1808|ms|#route:/a,host:x\nt:7|ms|#route:/b=,host:x\nt:8|ms|#route:/b=,host:y")
+    page = visit(server, "?name=t&window=300")
+    for p, under in (("99.5", "0.3"), ("", "")):
+        page.get_by_label("Another percentile").fill(p)
+        page.get_by_label("Share at or under").fill(under)
+        page.keyboard.press("Enter")
+        eventually(lambda p=p: bool(plotted(page, "p99.5")) == bool(p))
+    # The step that holds the window's start also holds the 5303 from just before it.
+    expect(figure(page, "max")).to_have_text("Maxexact1,808")
+    assert max(filter(None, plotted(page, "Max"))) == 1808
+    assert sum(int(row["count"]) for row in downloaded(page, "Export the charts as CSV")) == 3
+
+    page.locator("#rows tr", has_text="/b=").locator("td").first.click()
+    expect(page.locator("#path a").last).to_have_text("route=/b=")
+    eventually(lambda: max(filter(None, plotted(page, "Max"))) == 8)
+    assert {row["labels"] for row in downloaded(page, "Export the charts as CSV")} == {'{"route": "/b="}'}
+    assert len({row["labels"] for row in downloaded(page, "Export every series as CSV")}) == 2
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Export the table as CSV").click()
+    assert download.value.suggested_filename == "t-route-b-summary-by-route-host-20270115T080503Z.csv"
+
+    page.route("**/api/summary*", lambda route: route.abort())
+    expect(page.locator("#refusal")).to_contain_text("did not answer. These figures are from")
+    page.get_by_role("link", name="all series").click()
+    expect(page.locator("#metric")).to_be_hidden()
+    expect(page.locator("#refusal")).to_have_text("The server did not answer.")
+
+
+def test_zooming_holds_a_fresh_spike_never_coarsens_and_says_what_has_expired(clocked, clock, visit):
+    server = clocked()
+    server.wait(1, "t:200000|ms")
+    server.wait(890)
+    server.wait(3, "t:900000|ms")
+    page = visit(server, "?name=t")
+    for edge in (0.995, 0.012):
+        follow(page, "?name=t")
+        expect(page.locator("#timeline-title")).to_contain_text("each 5 s")
+        settled(page)
+        chart = page.locator("#timeline .nsewdrag").bounding_box()
+        page.mouse.move(x := chart["x"] + edge * chart["width"], y := chart["y"] + 50)
+        expect(page.locator("#timeline .hoverlayer")).to_contain_text("900,000" if edge > 0.5 else "200,000")
+        page.mouse.click(x, y)
+        expect(page).to_have_url(re.compile("start="))
+        expect(page.locator("#timeline-title")).to_contain_text("each 1 s")
+        expect(figure(page, "count")).to_have_text(f"Countexact{3 if edge > 0.5 else 1}")
+    left = page.locator("#heat").bounding_box()["x"]
+    ticks = [tick.bounding_box()["x"] for tick in page.locator("#heat .ytick").all()]
+    assert min(ticks) >= left
+    for start, end, place, words in (
+        (40 * 86400, 39 * 86400, "#refusal", "link's time has expired"),
+        (40 * 86400, 86400, "#remarks", "has expired from the history"),
+        (5000, 4990, "#remarks", "widened to 1 min"),
+    ):
+        follow(page, f"?name=t&start={clock.now - start}&end={clock.now - end}")
+        expect(page.locator(place)).to_contain_text(words)
+
+
+def test_alerts_come_worst_first_and_open_what_they_saw(clocked, visit):
+    server = clocked(rules=["t mean > 100", "q by (route) max > 5 over 10s nodata ok"])
+    server.feed("\n".join(f"q:{9 if n == 59 else 1}|ms|#route:/{n}" for n in range(60)))
+    server.wait(1)
+    server.wait(20)
+    server.feed(
+        "q:1|ms|#route:/59\nt:150|ms|#route:/\u202ea\nt:900|ms|#route:/c\nt:1:1:1:1|ms|#route:/c,host:h"
+    )
+    page = visit(server, viewport={"width": 360, "height": 740})
+    expect(page.locator("#firing b")).to_have_text(["route=/c"])
+    expect(page.locator("#more-firing")).to_have_text("1 more firing")
+    expect(page.locator("#alerts li").nth(1)).to_contain_text(r"route=/\u202ea")
+    expect(page.locator("#alerts li").nth(2)).to_contain_text("resolvedroute=/59")
+    page.locator("#firing a").click()
+    expect(figure(page, "mean")).to_have_text("Meanexact900")
+    assert plotted(page, "Mean")[-1] == 900
+
+
+def test_what_is_lost_stale_or_uncertain_is_shown_among_many_metrics(clocked, visit, monkeypatch):
+    monkeypatch.setattr("exactile.metrics.server.service.Webhook.start", lambda *_: None)
+    server = clocked(token="secret", max_series=250, webhooks=["http://127.0.0.1:1/never-started"])
+    server.service._webhooks[0].dropped = 2
+    server.feed("level:1|g\n" + "\n".join(f"m{n}:1|ms" for n in range(200)))
+    server.feed("\n".join(f"z:{n}|ms|#route:/{n}" for n in range(40)))
+    server.feed("share:" + ":".join(map(str, [*range(1, 40_001), *[20_000] * 10_000])) + "|d")
+    server.feed("\n".join(f"junk{n}:1|c" for n in range(111)))
+    server.request("/v1/traces", method="POST")
+    server.wait(120)
+    page = visit(server, "?rows=40", http_credentials={"username": "", "password": "secret"})
+    losses = "2 webhook messages dropped · 3 values refused at a limit · 1 request with spans not authorised"
+    expect(page.locator("#losses")).to_contain_text(losses)
+    expect(page.locator("#firing")).to_contain_text("--max-series is reached")
+    expect(page.locator("#name")).to_have_text("z")
+    expect(page.locator("#metrics a")).to_have_count(12)
+    rows(page).last.locator("a").focus()
+    for _ in range(38):
+        page.keyboard.press("Shift+Tab")
+    heading = page.locator("#columns th").first.bounding_box()
+    assert page.locator(":focus").bounding_box()["y"] >= heading["y"] + heading["height"]
+    page.get_by_label("Find a metric").fill("level")
+    page.locator("#metrics a", has_text="level").click()
+    expect(figure(page, "value")).to_have_text("Valuestale1")
+    follow(page, "?name=share&under=20000")
+    expect(figure(page, "under20000")).to_have_text(re.compile(r"^≤ 20000range39\.9.60(\.1)?%$"))

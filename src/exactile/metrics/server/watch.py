@@ -167,6 +167,8 @@ def _is_news(rule: Rule, before: Status | None, status: Status) -> bool:
 
 def _urgency(rule: Rule, status: Status) -> tuple[int, float]:
     """Sorts the worst first: silence, and then by how far a figure is past its threshold."""
+    if rule is OVERFLOW_RULE and status.state == "firing":
+        return 0, 0
     if status.state in ("firing", "pending"):
         # A share is set against the failures that its threshold allows.
         scale = abs(rule.threshold if rule.limit is None else 100 - rule.threshold) or 1

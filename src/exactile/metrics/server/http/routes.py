@@ -56,7 +56,7 @@ class _Api:
             group for group in asked.groups(self._registry, ()) if all(w in group.name.lower() for w in words)
         ]
         if "limit" in asked:
-            found.sort(key=_prominence, reverse=True)
+            found.sort(key=lambda own: (own.name == asked.text("search"), _prominence(own)), reverse=True)
         return _json([_described(group) for group in found[: asked.limit()]], len(found))
 
     def summary(self, request: Request) -> Response:

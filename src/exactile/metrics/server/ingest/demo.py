@@ -14,7 +14,7 @@ from exactile.metrics.storage.memory import LimitError
 RULES = (
     "demo.latency_ms by (route) p99 > 600 over 30s for 5s min 100",
     "demo.latency_ms by () under300 < 95 over 1h",
-    "demo.backup_seconds max > 600 over 5m",
+    "demo.backup_seconds max > 600 over 5m nodata ok",
 )
 
 # A route's requests a second on each host, its median in milliseconds, and the spread of its logarithm.

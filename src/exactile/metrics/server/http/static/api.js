@@ -3,7 +3,7 @@ import { query } from "./view.js";
 
 const MOST_POINTS = 190;
 const STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200, 86400];
-// Past this many buckets of the finest tier, a chart is drawn from the next.
+// Past this many buckets of the finest tier, a chart is drawn in minutes.
 const MOST_BUCKETS = 400_000;
 const HEAT_ROWS = 32;
 
@@ -23,14 +23,11 @@ export async function ask(route, parameters, signal) {
   return body;
 }
 
-function stepFor({ start, end, series }, status, isZoomed) {
-  // A fixed start grows older while it is being asked about.
-  const slack = isZoomed ? -5 : 2;
-  const reaching = status.tiers.filter((tier) => tier.oldest <= start + slack);
-  const light = reaching.find((tier) => (series * (end - start)) / tier.width <= MOST_BUCKETS || tier.width >= 60);
-  const { width } = light ?? reaching[0] ?? status.tiers.at(-1);
-  const least = (end - start) / MOST_POINTS;
-  return STEPS.find((step) => step >= least && step % width === 0) ?? width * Math.ceil(least / width);
+// The server rounds it up to the buckets that it still has of that time.
+function stepFor({ start, end, series }, status) {
+  const isHeavy = (series * (end - start)) / status.tiers[0].width > MOST_BUCKETS;
+  const least = Math.max((end - start) / MOST_POINTS, isHeavy ? 60 : 1);
+  return STEPS.find((step) => step >= least) ?? STEPS.at(-1) * Math.ceil(least / STEPS.at(-1));
 }
 
 // The edges of the heat map's rows: of equal ratio where the values are positive and spread widely.
@@ -45,17 +42,27 @@ function edgesFor({ min, max, p50 }) {
 
 let held = { key: null };
 
-// The rows of the charts for the series and period in `asked`, whose merged figures are `whole`.
+// As a window slides, only its first row, which is cut short, and its newest two have changed.
+async function slid(rows, step, whole, askRows) {
+  const kept = rows.slice(1, -2).filter((row) => row.start > whole.start);
+  if (!kept.length) return askRows({});
+  const [[first], newest] = await Promise.all([askRows({ limit: 1 }), askRows({ step, start: kept.at(-1).end, end: whole.end - 1 })]);
+  const middle = kept.filter((row) => row.start >= first.end);
+  return middle[0]?.start === first.end ? [first, ...middle, ...newest] : askRows({});
+}
+
+// The rows of the charts for the series and period in `asked`, whose merged figures are `whole`. They cover the same time.
 export async function history(asked, whole, status, signal) {
-  const step = stepFor(whole, status, "start" in asked);
-  const key = query({ ...asked, step });
+  const wanted = stepFor(whole, status);
+  const key = query({ ...asked, step: wanted });
   const suits = held.key === key && (!whole.count || whole.kind !== "distribution" || (whole.max <= held.edges.at(-1) && whole.max >= held.max / 4));
   const edges = suits ? held.edges : whole.kind === "distribution" && whole.count ? edgesFor(whole) : [];
-  // The newest two may have grown since they were fetched.
-  const kept = suits ? held.rows.slice(0, -2).filter((row) => row.end > whole.start) : [];
-  const rest = kept.length ? { start: kept.at(-1).end } : {};
-  const rows = [...kept, ...(await ask("history", { ...asked, ...rest, by: "", step, edges: edges.join() }, signal))];
-  held = { key, edges, rows, max: suits ? held.max : whole.max };
+  const askRows = (more) => ask("history", { ...asked, by: "", step: wanted, clip: true, edges: edges.join(), ...more }, signal);
+  // A clock that was set back leaves the rows that are held in the future.
+  const hasSlid = suits && "window" in asked && held.rows.at(-1)?.end <= whole.end;
+  const rows = await (hasSlid ? slid(held.rows, held.step, whole, askRows) : askRows({}));
+  const step = Math.max(wanted, ...rows.map((row) => row.end - row.start));
+  held = { key, edges, rows, step, max: suits ? held.max : whole.max };
   return { step, edges, rows };
 }
 

@@ -1,5 +1,5 @@
 // The charts. Plotly reads tags in its text, so it is given numbers and our own words only.
-import { accuracy, byId, number } from "./text.js";
+import { byId, number } from "./text.js";
 
 // A click zooms in by this much.
 const CLICK_ZOOM = 6;
@@ -17,8 +17,9 @@ const drawn = new Map();
 let zoom;
 let isDragging = false;
 export const onZoom = (handler) => (zoom = handler);
+export const endDrag = () => (isDragging = false);
 addEventListener("pointerdown", ({ target }) => (isDragging = Boolean(target.closest?.(".chart"))), true);
-for (const name of ["pointerup", "pointercancel"]) addEventListener(name, () => (isDragging = false), true);
+for (const name of ["pointerup", "pointercancel"]) addEventListener(name, endDrag, true);
 
 function listen(chart) {
   chart.on("plotly_relayout", (change) => {
@@ -78,34 +79,35 @@ async function draw(id, rows, traces, { yaxis, ...layout }) {
       tickangle: 0,
       nticks: Math.max(3, Math.floor(chart.clientWidth / 100)),
     },
-    yaxis: { ...axis, fixedrange: true, exponentformat: "SI", ...yaxis },
+    yaxis: { ...axis, fixedrange: true, automargin: true, exponentformat: "SI", ...yaxis },
     ...layout,
   };
   const picture = JSON.stringify([traces, fullLayout]);
   if (drawn.get(chart) === picture) return;
-  drawn.set(chart, picture);
+  drawn.delete(chart);
   await Plotly.react(chart, traces, fullLayout, { displayModeBar: false, doubleClick: false, showTips: false, showAxisDragHandles: false });
+  drawn.set(chart, picture);
   if (!chart.dataset.isHeard) listen(chart);
   chart.dataset.isHeard = true;
 }
 
-// `lines` are figures, as in metric.js. A null is a gap, and markers keep a lone point visible.
+// `lines` are figures, as in figures.js. A null is a gap, and markers keep a lone point visible.
 export function drawLines(id, rows, lines, { isLogarithmic = false, fromZero = true } = {}) {
-  const traces = lines.map(({ key, title, of, tone, isRanked, isFilled }) => {
+  const traces = lines.map(({ key, title, of, tone, inWords, isHeadline, isFilled }) => {
     const y = rows.map((row) => (typeof of(row) === "number" ? of(row) : null));
     const isLone = (at) => (y[at - 1] ?? null) === null && (y[at + 1] ?? null) === null;
-    const trust = (row) => accuracy(isRanked ? row.relative_error : 0, row.sampled).text;
     return {
       x: rows.map(middle),
       y,
       name: title,
-      uid: key ?? "rate",
+      // Plotly makes a CSS selector of it, in which the point of p99.5 would be an error.
+      uid: key.replace(/\W/g, "_"),
       mode: "lines+markers",
       // In a short bucket p99.9 is all but the max, so it waits in the legend.
-      visible: key === "p999" ? "legendonly" : true,
+      visible: key === "p999" && !isHeadline ? "legendonly" : true,
       line: { color: color(tone), width: ["max", "min"].includes(key) ? 1 : 2 },
       marker: { size: y.map((_, at) => (isLone(at) ? 7 : 0)), opacity: 1, line: { width: 0 } },
-      text: rows.map((row, at) => `${number(y[at])} (${trust(row)})`),
+      text: rows.map((row, at) => (y[at] === null ? "" : inWords(row))),
       hovertemplate: `${title} %{text}<extra></extra>`,
       // Plotly would fill across a gap.
       ...(isFilled && !y.slice(y.findIndex((one) => one !== null), -1).includes(null) && { fill: "tozeroy", fillcolor: `${color(tone)}22` }),

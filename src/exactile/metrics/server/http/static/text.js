@@ -2,17 +2,22 @@
 
 export const byId = (id) => document.getElementById(id);
 
+// Marks that turn the direction of text are spelled out, or a label could reverse its line or pass for another.
+const DIRECTION_MARKS = /[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]/g;
+const spelled = (mark) => `\\u${mark.charCodeAt(0).toString(16).padStart(4, "0")}`;
+const asNode = (child) => (typeof child === "string" ? new Text(child.replace(DIRECTION_MARKS, spelled)) : child);
+
 export function element(tag, className, ...children) {
   const made = document.createElement(tag);
   if (className) made.className = className;
-  made.append(...children);
+  made.append(...children.map(asNode));
   return made;
 }
 
 // Leaves alone what hasn't changed, so that a selection survives the next update.
 export function fill(parent, children) {
   const same = (child, index) => parent.childNodes[index].isEqualNode(child);
-  const nodes = children.map((child) => (typeof child === "string" ? new Text(child) : child));
+  const nodes = children.map(asNode);
   if (parent.childNodes.length !== nodes.length || !nodes.every(same)) parent.replaceChildren(...nodes);
 }
 
@@ -60,6 +65,14 @@ export function number(value, digits = 7) {
 // Rounded down, so that a share short of all never reads 100%.
 export const percentage = (value) => `${number(Math.min(Math.floor(value * 1000 + 1e-7), value < 100 ? 99_999 : 100_000) / 1000)}%`;
 
+// A share, or the range in which it lies. The range is rounded outwards.
+export function shareText(bounds) {
+  const [low, high] = bounds;
+  if (low === high) return percentage(low);
+  const scale = high - low > 1 ? 10 : 1000;
+  return `${number(Math.floor(low * scale) / scale)}–${number(Math.ceil(high * scale) / scale)}%`;
+}
+
 // A printer for a column, which gives each of `values` the same decimals, so that their points line up.
 export function aligned(values, digits) {
   const sizes = values.filter((value) => typeof value === "number" && value !== 0).map(Math.abs);
@@ -79,8 +92,14 @@ export function accuracy(relativeError, sampled) {
   return bound ? { text: bound, tone: "warn" } : { text: "exact", tone: "good" };
 }
 
+// A share has bounds of its own: a small error in the values may move many of them across its limit.
+export function shareAccuracy([low, high], sampled) {
+  return low === high || sampled ? accuracy(0, sampled) : { text: "range", tone: "warn" };
+}
+
 export const badge = ({ text, tone }) => element("span", `badge ${tone}`, text);
-export const labelTexts = (labels) => Object.entries(labels).map(([key, value]) => (value ? `${key}=${value}` : `${key} (none)`));
+export const labelText = (key, value) => (value ? `${key}=${value}` : `${key} (none)`);
+export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const clockTime = (seconds) => new Date(seconds * 1000).toLocaleTimeString([], { hourCycle: "h23" });
 
 const day = (seconds) => new Date(seconds * 1000).toLocaleDateString([], { month: "short", day: "numeric" });

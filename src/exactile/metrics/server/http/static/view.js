@@ -2,7 +2,7 @@
 
 export const DEFAULT_WINDOW = 900;
 const SHORTEST_ZOOM = 10;
-const KEYS = ["name", "kind", "label", "by", "window", "start", "end", "p", "under", "sort", "rows", "log"];
+const KEYS = ["name", "kind", "label", "by", "window", "start", "end", "p", "under", "figure", "sort", "rows", "log"];
 
 export function currentView() {
   const given = new URLSearchParams(location.search);
@@ -17,6 +17,9 @@ export function query(parameters) {
 
 export const linkTo = (change) => query({ ...currentView(), ...change });
 
+// Each as its key and its value, which may hold colons.
+export const chosenLabels = (view) => view.label.map((label) => label.split(/:(.*)/s).slice(0, 2));
+
 export const isZoomed = (view) => view.start !== null && view.end !== null;
 
 // The parameters with which the API gives this view's series, period and figures.
@@ -26,10 +29,9 @@ export function choice(view, longest) {
   return { name, kind, label, ...period, p, under };
 }
 
-// The change of view that shows from `start` to `end`, or that goes back to following the present.
-export function zoomTo(start, end, now, longest) {
-  const length = Math.min(Math.max(Math.round(end - start), SHORTEST_ZOOM), longest);
-  const first = Math.max(Math.round((start + end - length) / 2), Math.ceil(now - longest));
-  if (first + length >= now) return { window: length, start: null, end: null };
+// The change of view that holds the time from `start` to `end`, moved if need be to lie from `earliest` to `latest`.
+export function zoomTo(start, end, earliest, latest) {
+  const length = Math.min(Math.max(Math.round(end - start), SHORTEST_ZOOM), latest - earliest);
+  const first = Math.max(Math.min(Math.round((start + end - length) / 2), latest - length), earliest);
   return { window: null, start: first, end: first + length - 1 };
 }
