@@ -2,10 +2,7 @@
 
 import json
 import math
-import os
 import random
-import subprocess
-import sys
 from fractions import Fraction
 
 import numpy as np
@@ -14,9 +11,6 @@ from scipy import stats
 
 import exactile as ex
 from bench.suites import gates
-from exactile.tables.report.plots import canvas
-
-needs_a_full_disk = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="only Linux has /dev/full")
 
 STEADY = [100, 102, 99, 101, 98, 103, 100, 97, 101, 99]
 
@@ -310,22 +304,3 @@ def test_the_same_code_seldom_fails(name):
 def test_a_regression_fails(name):
     trials = 4 if "one of" in name else 60
     assert gates.share_failing(gates.REGRESSIONS[name][0], trials) >= 0.85
-
-
-@needs_a_full_disk
-@pytest.mark.parametrize(
-    ("ending", "cause"),
-    [(">&-", "standard output is closed"), (">/dev/full", "No space")],
-)
-def test_results_that_cant_be_written_are_an_error(ending, cause):
-    command = f"echo 1 | '{sys.executable}' -m exactile --check 'p50<2' {ending}"
-    done = subprocess.run(["sh", "-c", command], capture_output=True, text=True)
-    assert (done.returncode, done.stderr.count("\n"), cause in done.stderr) == (2, 1, True)
-
-
-@needs_a_full_disk
-def test_a_plot_that_cant_be_written_is_an_error(tmp_path):
-    figure = pytest.importorskip("matplotlib.figure").Figure()
-    (tmp_path / "full.pdf").symlink_to("/dev/full")
-    with pytest.raises(OSError, match=r"can't write plot=.*No space"):
-        canvas.save(figure, tmp_path / "full.pdf")

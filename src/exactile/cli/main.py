@@ -39,11 +39,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command line. A subcommand's name wins over a file of that name."""
     prepare_output()
     try:
-        if sys.stdout is None:
-            raise OSError("standard output is closed, so the results would be lost")
         with as_flags():
             status = _run(sys.argv[1:], _load_quickly) if arguments is None else _run(arguments, load_command)
-        sys.stdout.flush()
     except (click.Abort, KeyboardInterrupt):
         status = INTERRUPTED
     except click.exceptions.NoArgsIsHelpError as error:
@@ -56,18 +53,8 @@ def main(arguments: list[str] | None = None) -> None:
     except MemoryError:
         status = _refuse("out of memory")
     if arguments is None:
-        _drop_unwritable_output()
         gc.freeze()  # The process is ending, and a last collection would take a tenth of a short run.
     sys.exit(status or 0)
-
-
-def _drop_unwritable_output() -> None:
-    """Keep Python from trying a full disk again as it ends, which would change the exit status."""
-    try:
-        if sys.stdout:
-            sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _load_quickly(name: str | None) -> click.Command:
@@ -104,7 +91,7 @@ def _run(arguments: list[str], load: Callable[[str | None], click.Command]) -> A
         )
     finally:
         with writing_results():
-            pass
+            pass  # Leaving it writes what a command has left in the buffer.
 
 
 def _refuse(cause: str) -> int:
