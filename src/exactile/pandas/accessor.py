@@ -7,7 +7,7 @@ import pandas as pd
 
 from exactile.frames.accessor import Accessor, listed_once
 from exactile.frames.questions import Question, naming
-from exactile.pandas import columns
+from exactile.pandas import columns, internals
 from exactile.pandas.groups import Groups, of_groupby, of_keys, of_resampler
 from exactile.pandas.windows import PandasWindows
 from exactile.percentiles.partition import Partition
@@ -202,11 +202,8 @@ def of_windows(windows: Any) -> PandasWindows:
         raise TypeError(".ex has no option step=; slice the result, as with [::step]")
     if isinstance(windows.window, pd.api.indexers.BaseIndexer):
         raise TypeError(".ex takes a count of rows or a duration as the window, and no indexer")
-    source = windows.obj
-    if "_grouper" in vars(windows):
-        source = source.groupby(windows._grouper)
-        source.as_index = windows._as_index  # a Series refuses this as an argument
+    source, selection = internals.window_source(windows), internals.window_selection(windows)
     ours = PandasAccessor(source).rolling(
         windows.window, windows.min_periods, windows.center, on=windows.on, closed=windows.closed
     )
-    return ours if windows._selection is None else ours[windows._selection]
+    return ours if selection is None else ours[selection]

@@ -11,7 +11,7 @@ from exactile.columns.column import Column
 from exactile.columns.keys import code_columns
 from exactile.columns.ordinals import Array
 from exactile.columns.weights import Weights
-from exactile.pandas import columns
+from exactile.pandas import columns, internals
 from exactile.percentiles.partition import Partition, first_rows
 
 
@@ -49,17 +49,11 @@ class Groups:
 
 def of_groupby(grouping: Any) -> Groups:
     """The kernel codes plain columns of keys, in a fraction of the time that pandas takes to number them."""
-    grouper = grouping._grouper
-    parts = grouper.groupings
-    if _may_be_sorted(grouping) or not all(_is_plain_key(part.grouping_vector) for part in parts):
+    parts = internals.keys_of(grouping)
+    if _may_be_sorted(grouping) or not all(_is_plain_key(key) for _, key in parts):
         return _numbered_by_pandas(grouping)
-    keys = [
-        pd.Series(part.grouping_vector, dtype=part.grouping_vector.dtype, name=part.name, copy=False)
-        for part in parts
-    ]
-    # A grouping that was rebuilt from its grouper, as one under `rolling` is, has lost its own options.
-    options = {"sort": grouper._sort, "dropna": grouper.dropna}
-    groups = _coded(grouping._obj_with_exclusions, keys, options)
+    keys = [pd.Series(key, dtype=key.dtype, name=name, copy=False) for name, key in parts]
+    groups = _coded(internals.values_of(grouping), keys, internals.options_of(grouping))
     return replace(groups, as_index=grouping.as_index) if groups else _numbered_by_pandas(grouping)
 
 
@@ -70,29 +64,29 @@ def _is_plain_key(key: Any) -> bool:
 
 
 def _may_be_sorted(grouping: Any) -> bool:
-    return isinstance(grouping.keys, pd.Grouper) or hasattr(grouping._grouper, "binlabels")
+    return isinstance(grouping.keys, pd.Grouper) or internals.is_by_time(grouping)
 
 
 def _numbered_by_pandas(grouping: Any) -> Groups:
     """pandas numbers its groups in the order of their labels, but may skip those that have no rows."""
-    numbers, sizes = grouping.ngroup().to_numpy(), grouping._grouper.size()
+    numbers, sizes = grouping.ngroup().to_numpy(), internals.sizes_of(grouping)
     unlabelled = len(sizes)
     codes = numbers if numbers.dtype.kind == "i" else np.nan_to_num(numbers, nan=unlabelled).astype(np.int64)
     slices = np.arange(unlabelled)
     if not sizes.all():
         slices[:] = unlabelled + 1
         slices[sizes.to_numpy() > 0] = np.flatnonzero(first_rows(codes, 0, unlabelled + 1)[:-1] >= 0)
-    data, may_be_sorted = grouping._obj_with_exclusions, _may_be_sorted(grouping)
+    data, may_be_sorted = internals.values_of(grouping), _may_be_sorted(grouping)
     return Groups(data, codes, 0, unlabelled + 2, sizes.index, slices, grouping.as_index, may_be_sorted)
 
 
 def of_resampler(resampler: Any) -> Groups:
-    if hasattr(resampler, "_groupby"):
+    if internals.is_grouped(resampler):
         raise TypeError(
             "groupby(...).resample(...) has no .ex; write groupby([key, pd.Grouper(freq=...)]).ex instead"
         )
-    groups = _numbered_by_pandas(resampler._obj_with_exclusions.groupby(resampler._grouper))
-    return replace(groups, index=resampler._wrap_result(pd.Series(0, groups.index)).index)
+    groups = _numbered_by_pandas(internals.resampler_grouping(resampler))
+    return replace(groups, index=internals.resampled_index(resampler, groups.index))
 
 
 def _of_grouper(data: Any, grouper: Any, options: dict[str, Any]) -> Groups:
