@@ -8,7 +8,6 @@ from typing import Any
 from exactile.audit.findings import CAUSES, Audit
 from exactile.audit.form import MOST_DECIMALS
 from exactile.audit.judging import CONTRACTS, AuditOptions, judge
-from exactile.audit.percentile.contract import Stated
 from exactile.audit.subjects.command import Command
 from exactile.audit.subjects.function import Function
 from exactile.audit.subjects.subject import DEFAULT_TIMEOUT, Subject
@@ -100,9 +99,6 @@ def read_options(
     ignored = frozenset([ignore] if isinstance(ignore, str) else ignore)
     for cause in ignored - CAUSES.keys():
         raise ValueError(f"can't ignore {cause!r}, which is not a cause; the causes are {', '.join(CAUSES)}")
-    return AuditOptions(
-        contract,
-        None if method is None else find_definition(method),
-        Stated(None if p is None else 100 * read_percentile(str(p)), is_sorted, decimals),
-        ignored,
-    )
+    definition = None if method is None else find_definition(method)
+    percentile = None if p is None else 100 * read_percentile(str(p))
+    return AuditOptions(contract, definition, percentile, is_sorted, decimals, ignored)

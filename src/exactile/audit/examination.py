@@ -69,10 +69,6 @@ class Examination(ABC, Generic[P]):
         """The answer that is owed."""
 
     @abstractmethod
-    def right(self, probe: P) -> bool:
-        """Whether the function's answer is the one that it means to give."""
-
-    @abstractmethod
     def battery(self) -> list[P]:
         """Try the battery, learn the function's habits, and return the probes that count."""
 
@@ -94,12 +90,13 @@ class Examination(ABC, Generic[P]):
     def remark(self) -> None:
         """Add the notes: what the function does where nothing is owed."""
 
-    def usual(self, probe: P) -> str | None:
-        """The usual percentile that a probe asks for, if it does."""
-        return None
+    def right(self, probe: P) -> bool:
+        """Whether the function's answer is the one that it means to give."""
+        return self.gives(probe, self.expected(probe))
 
-    def at_usual(self, probe: P) -> list[P]:
-        return []
+    def reaches(self) -> dict[str, dict[str, int]]:
+        """For each cause, the usual percentiles at which it was seen, each with the fewest values."""
+        return {}
 
     def guarded(self, probe: P) -> bool:
         """Whether the source checks for such an input, and returns None or NaN for it."""
@@ -128,7 +125,7 @@ class Examination(ABC, Generic[P]):
         self.notes += [note for note, applies in self.form.notes().items() if applies]
         self._note_refusals(battery)
         self._note_rounding(battery)
-        reaches = self._reaches()
+        reaches = self.reaches() if self.witnesses else {}
         self.faults = [
             self._fault(self.witnesses[c], c, reaches.get(c, {})) for c in CAUSES if c in self.witnesses
         ]
@@ -196,7 +193,7 @@ class Examination(ABC, Generic[P]):
 
     def _mutation(self, probe: P) -> tuple[Any, Any] | None:
         """An argument that the call changed: after, and before."""
-        if (after := self.replies[probe].after) and not self.form.in_place:
+        if after := self.replies[probe].after:
             for name, before in self.arguments(probe).items():
                 if _as_floats(after[name]) != _as_floats(before):
                     return shown(after[name]), before
@@ -239,18 +236,6 @@ class Examination(ABC, Generic[P]):
                 return
             self.subject.forgive()
             self._weigh(sorted(tries, key=lambda probe: probe.size), only=settled)
-
-    def _reaches(self) -> dict[str, dict[str, int]]:
-        """For each cause, the usual percentiles at which it was seen, each with the fewest values."""
-        if not self.witnesses:
-            return {}
-        self._weigh((p for witness in self.witnesses.values() for p in self.at_usual(witness)), only=())
-        found: dict[str, dict[str, int]] = {}
-        for probe in sorted(self.replies, key=lambda probe: probe.count):
-            if probe.count and (name := self.usual(probe)):
-                for sign in self._signs(probe):
-                    found.setdefault(sign.cause, {}).setdefault(name, probe.count)
-        return {cause: dict(sorted(own.items())) for cause, own in found.items()}
 
     def _note_refusals(self, battery: list[P]) -> None:
         refused = [p for p in self.ask(battery) if self.replies[p].deliberate and not self.right(p)]

@@ -99,11 +99,11 @@ class Audit:
 
     subject: str
     verdict: Literal["correct", "faulty", "not-audited"]
-    contract: str | None
-    definition: str | None
-    scale: int | None
-    faults: list[Fault]
-    notes: list[str]
+    contract: str | None = None
+    definition: str | None = None
+    scale: int | None = None
+    faults: list[Fault] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     percentiles: list[float] = field(default_factory=list)
     equivalents: list[str] = field(default_factory=list)
     call: str | None = None
@@ -117,12 +117,14 @@ class Audit:
         lines = [f"{self.subject} is {self.verdict}: {self._about()}."]
         for fault in self.faults:
             mutation = fault.cause == "mutates-input"
+            reaches = ", ".join(f"p{p} at n={count}" for p, count in fault.reaches.items())
+            reaches = reaches or "none of p50, p90, p95 and p99"
             lines += ["", *_wrap(f"{fault.cause}: {fault.explanation}", "", "  ")]
             for label, text in (
                 ("input", ", ".join(f"{name}={_brief(value)}" for name, value in fault.input.items())),
                 ("actual", f"{_brief(fault.actual)} afterwards" if mutation else _brief(fault.actual)),
                 ("expected", "no answer" if fault.expected is None else _brief(fault.expected)),
-                ("reaches", reach_text(fault) if self.contract == "percentile" else ""),
+                ("reaches", reaches if self.contract == "percentile" else ""),
                 ("repair", fault.repair),
             ):
                 lines += _wrap(text, f"  {label:<10}", " " * 12)
@@ -151,13 +153,6 @@ class Audit:
             lines += ["To audit it, put this beside it, fill in each ..., and audit wrapper:", ""]
             lines += [f"    {line}" for line in self.wrapper.split("\n")]
         return "\n".join(lines)
-
-
-def reach_text(fault: Fault) -> str:
-    return (
-        ", ".join(f"p{p} at n={count}" for p, count in fault.reaches.items())
-        or "none of p50, p90, p95 and p99"
-    )
 
 
 def _wrap(text: str, first: str, rest: str) -> list[str]:

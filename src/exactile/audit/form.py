@@ -23,9 +23,7 @@ class Form(ABC):
     # Whether it is surely meant to be exact, so that following no known rule is a fault.
     claimed: bool = True
     decimals: int | None = None
-    truncates: bool = False
     single_precision: bool = False
-    in_place: bool = False
 
     @abstractmethod
     def call(self, probe: Any) -> Call: ...
@@ -45,8 +43,6 @@ class Form(ABC):
     @property
     def slack(self) -> float:
         """How far its own rounding may move an answer."""
-        if self.truncates:
-            return 0.999999
         return 0 if self.decimals is None else 0.5000001 / 10**self.decimals
 
     def notes(self) -> dict[str, Any]:
@@ -55,8 +51,6 @@ class Form(ABC):
         return {
             f"It rounds to {places}.": self.decimals is not None,
             "It works in its framework's float32, and was held to that precision.": self.single_precision,
-            "It is declared to return an int, and drops the fraction.": self.truncates,
-            "It says that it works in place, so it may reorder the values.": self.in_place,
         }
 
 

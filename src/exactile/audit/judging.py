@@ -1,8 +1,10 @@
 """From a subject to its verdict: find what it is and how it is called, examine it, and sum up."""
 
+import contextlib
 import dataclasses
 import os
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import NamedTuple, TypeAlias
 
 from exactile.audit.curve import calling as curve_calling
@@ -11,8 +13,7 @@ from exactile.audit.curve.examination import CurveExamination
 from exactile.audit.examination import plain_arguments
 from exactile.audit.findings import CAUSES, Audit, Fault
 from exactile.audit.percentile import calling as percentile_calling
-from exactile.audit.percentile import contract as percentile_contract
-from exactile.audit.percentile.contract import Stated
+from exactile.audit.percentile import form as percentile_form
 from exactile.audit.percentile.examination import PercentileExamination
 from exactile.audit.recording import finding_record
 from exactile.audit.schedule import calling as schedule_calling
@@ -29,17 +30,19 @@ AnyExamination: TypeAlias = PercentileExamination | CurveExamination | ScheduleE
 
 
 class AuditOptions(NamedTuple):
-    """`named` is false for a function that was found in a repository, and may be anything."""
+    """What the user states. `named` is false for a function found in a repository, which may be anything."""
 
     contract: str | None
     method: Definition | None
-    stated: Stated
+    p: Fraction | None
+    sorted: bool
+    decimals: int | None
     ignored: frozenset[str]
     named: bool = True
 
 
 def judge(subject: Subject, options: AuditOptions, record: str | os.PathLike[str] | None = None) -> Audit:
-    with subject:
+    with contextlib.closing(subject):
         try:
             subject.open()
             examinations = _run(subject, _examinations(subject, options))
@@ -48,18 +51,13 @@ def judge(subject: Subject, options: AuditOptions, record: str | os.PathLike[str
                 return not_audited(subject, options, str(error))
             call, reply = subject.name_error
             crash = Fault("crash", plain_arguments(call), reply.error, "a number", *CAUSES["crash"])
-            return Audit(subject.name, "faulty", None, None, None, _merged([crash]), [])
+            return Audit(subject.name, "faulty", faults=_merged([crash]))
         result = _summed_up(subject, examinations, options.ignored)
-        if record is not None and result.faults:
-            faulty = next(
-                own for own in examinations if any(f.cause not in options.ignored for f in own.faults)
-            )
-            if isinstance(faulty, ScheduleExamination):
-                result.notes.append("A schedule owes no particular rates, so it gets no case record.")
-            else:
-                finding_record(faulty, [f for f in faulty.faults if f.cause not in options.ignored]).save(
-                    record
-                )
+        for examination in examinations:
+            faults = [fault for fault in examination.faults if fault.cause not in options.ignored]
+            if record is not None and faults and not isinstance(examination, ScheduleExamination):
+                finding_record(examination, faults).save(record)
+                break
         return result
 
 
@@ -69,15 +67,7 @@ def not_audited(subject: Subject, options: AuditOptions, reason: str) -> Audit:
     inputs = _INPUTS[options.contract or _sounds_like(subject)]
     wrapper = wrapper_to_paste(outline, inputs) if signature else None
     return Audit(
-        subject.name,
-        "not-audited",
-        options.contract,
-        None,
-        None,
-        [],
-        [reason],
-        signature=signature,
-        wrapper=wrapper,
+        subject.name, "not-audited", options.contract, notes=[reason], signature=signature, wrapper=wrapper
     )
 
 
@@ -93,32 +83,29 @@ def _sounds_like(subject: Subject) -> str:
 
 def _examinations(subject: Subject, options: AuditOptions) -> Sequence[AnyExamination]:
     """One examination, or one for each of the fixed percentiles that the function gives."""
-    contract, method, stated, _, named = options
+    contract, method, p, is_sorted, decimals, _, named = options
     contracts = list(CONTRACTS)
     takes_p = any(map(percentile_calling.P.suits, subject.outline.parameters))
     if contract == "curve":
         contracts = contracts[1:] if subject.takes_python_objects else ["curve"]
-    elif contract or stated.p is not None or (named and (method or stated.sorted)):
+    elif contract or p is not None or (named and (method or is_sorted)):
         contracts = [contract or "percentile"]
     elif _sounds_like(subject) != "percentile" and not takes_p:
         contracts = ["curve", "schedule", "percentile"]
     said_schedule = contract == "schedule" or (contract == "curve" and named)
     for own in contracts:
-        if own == "percentile" and (forms := percentile_calling.find_forms(subject, stated.p, named)):
-            forms = [percentile_contract.with_contract(subject, form, stated) for form in forms]
+        if own == "percentile" and (forms := percentile_calling.find_forms(subject, p, named)):
+            forms = [percentile_form.with_contract(subject, form, is_sorted, decimals) for form in forms]
             return [PercentileExamination(subject, form, method) for form in forms]
         if own == "curve" and (form := curve_calling.find_form(subject, named)):
-            return [CurveExamination(subject, curve_form.with_contract(subject, form, stated.decimals))]
+            return [CurveExamination(subject, curve_form.with_contract(subject, form, decimals))]
         if own == "schedule" and (wrapper := schedule_calling.find_wrapper(subject, said_schedule)):
             return [ScheduleExamination(subject, wrapper)]
     if isinstance(subject, Command) and subject.last_death and not subject.has_answered:
         raise ValueError(f"{subject.name} answered no call: it {subject.last_death}")
     subject.check_in_step()
-    if (contract or _sounds_like(subject)) == "schedule":
-        contracts = [own for own in contracts if own != "percentile"]
-    else:
-        contracts = [own for own in contracts if own != "schedule"]
-    kinds = " or ".join(f"a {own}" for own in contracts)
+    unlikely = "percentile" if (contract or _sounds_like(subject)) == "schedule" else "schedule"
+    kinds = " or ".join(f"a {own}" for own in contracts if own != unlikely)
     raise NotAuditedError(f"It could not be called as {kinds}.{subject.first_outcome()}")
 
 
@@ -140,7 +127,6 @@ def _run(subject: Subject, examinations: Sequence[AnyExamination]) -> list[AnyEx
 
 def _summed_up(subject: Subject, examinations: list[AnyExamination], ignored: frozenset[str]) -> Audit:
     first = examinations[0]
-    wrapper = first.wrapper if isinstance(first, ScheduleExamination) else first.form.wrapper
     faults = _merged([fault for examination in examinations for fault in examination.faults])
     notes = list(dict.fromkeys(note for examination in examinations for note in examination.notes))
     if len(examinations) > 1:
@@ -150,16 +136,11 @@ def _summed_up(subject: Subject, examinations: list[AnyExamination], ignored: fr
     notes[:0] = [f"Ignored, {fault.cause}: {fault.explanation}" for fault in faults if fault.cause in ignored]
     faults = [fault for fault in faults if fault.cause not in ignored]
     result = Audit(
-        subject.name,
-        "faulty" if faults else "correct",
-        first.contract,
-        None,
-        None,
-        faults,
-        notes,
-        call=None if wrapper.plain else wrapper.summary,
-        shape=first.shape if isinstance(first, ScheduleExamination) else None,
+        subject.name, "faulty" if faults else "correct", first.contract, faults=faults, notes=notes
     )
+    if isinstance(first, ScheduleExamination):
+        return dataclasses.replace(result, call=first.wrapper.shown, shape=first.shape)
+    result = dataclasses.replace(result, call=first.form.wrapper.shown)
     percentiles = [own for own in examinations if isinstance(own, PercentileExamination)]
     return _with_definition(result, percentiles) if percentiles else result
 

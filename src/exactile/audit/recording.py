@@ -2,8 +2,8 @@
 
 import ast
 import math
-import tokenize
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from exactile.audit.curve.probes import Point
@@ -196,18 +196,9 @@ def _own_program(
 
 
 def _copied(path: str, name: str) -> str:
-    """The statements of a file that the function `name` needs, as written where they are kept whole."""
+    """The statements of a file that the function `name` needs."""
     try:
-        with tokenize.open(path) as file:
-            text = file.read()
-        tree = ast.parse(text)
+        tree = ast.parse(Path(path).read_bytes())
     except (OSError, SyntaxError, ValueError):
         return ""
-    as_written = {ast.dump(node) for node in tree.body}
-    lines, pieces = text.split("\n"), []
-    for node in slice_for(tree, name)[1].statements:
-        start = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-        whole = ast.dump(node) in as_written and node.col_offset == 0
-        piece = "\n".join(lines[start - 1 : node.end_lineno]) if whole else ast.unparse(node)
-        pieces.append(f"\n\n{piece}\n\n" if isinstance(node, ast.FunctionDef | ast.ClassDef) else piece)
-    return "\n".join(pieces).replace("\n" * 5, "\n" * 3).strip()
+    return ast.unparse(ast.Module(slice_for(tree, name)[1].statements, []))

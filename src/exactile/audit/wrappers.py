@@ -65,6 +65,10 @@ class Wrapper:
         own = (line for line in self.way.before if not re.match("import |from ", line))
         return "; ".join((*own, *self.statements, self.expression))
 
+    @property
+    def shown(self) -> str | None:
+        return None if self.plain else self.summary
+
     def picking(self, template: str) -> "Wrapper":
         """The same call, whose result goes in the place of `{}` in `template`."""
         if template == "{}":
@@ -93,10 +97,6 @@ def wrapper_to_paste(outline: Outline, inputs: str) -> str:
     )
     arguments = "" if outline.kind == "property" else f"({blanks(outline.parameters)})"
     return f"def wrapper({inputs}):\n    return {called}{arguments}"
-
-
-def no_filler(parameter: Parameter) -> None:
-    return None
 
 
 class _Binding(NamedTuple):

@@ -10,7 +10,7 @@ import click
 from exactile.audit.auditing import audit, read_options
 from exactile.audit.findings import CAUSES, Audit
 from exactile.audit.judging import CONTRACTS
-from exactile.audit.repository.scanning import Finding, Survey, definitions_in_use, finding, scan
+from exactile.audit.repository.scanning import Finding, Survey, definitions_in_use, scan
 from exactile.audit.repository.settings import ACCEPTED_TABLE, accepting_line, settings_for
 from exactile.audit.subjects.function import split_target
 from exactile.audit.subjects.subject import DEFAULT_TIMEOUT
@@ -107,7 +107,7 @@ def _audit_one(
     status, accepted = _STATUS[result.verdict], []
     if function and result.faults:
         path, name = split_target(function)
-        found = finding(Path(path), 0, name, result, settings_for(Path(path)))
+        found = Finding(Path(path), 0, name, result, settings_for(Path(path)))
         status, accepted = int(bool(found.new)), found.accepted
     if style == "json":
         print_json({**dataclasses.asdict(result), "accepted": accepted})

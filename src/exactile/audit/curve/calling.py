@@ -11,7 +11,7 @@ from exactile.audit.curve.form import PointForm
 from exactile.audit.curve.probes import Point, first
 from exactile.audit.subjects.outline import words
 from exactile.audit.subjects.subject import Subject
-from exactile.audit.wrappers import Argument, Way, Wrapper, no_filler, wrappers
+from exactile.audit.wrappers import Argument, Way, Wrapper, wrappers
 
 _STEP = r"^([xtvi]|at|it|xi|xq|val|value|time)$|step$|epoch$|new|query|pos$|target|^x_?(val|in)$"
 _KNOTS = r"knot|point|pts|pair|table|sched|anchor|curve|break|milestone|frames|stops"
@@ -111,6 +111,6 @@ def _forms(subject: Subject) -> Iterator[PointForm]:
             ("list", "tuple", "ndarray") if way is WAYS[0] and subject.takes_python_objects else ("list",)
         )
         for container in containers:
-            for wrapper in wrappers(way, subject.outline, "step, knots", no_filler):
+            for wrapper in wrappers(way, subject.outline, "step, knots", lambda _: None):
                 if wrapper.plain or subject.takes_python_objects:
                     yield PointForm(wrapper, container=container)

@@ -34,9 +34,6 @@ class CurveExamination(Examination[Point]):
     def expected(self, probe: Point) -> Fraction:
         return _rate_at(probe)
 
-    def right(self, probe: Point) -> bool:
-        return self.gives(probe, self.expected(probe))
-
     def battery(self) -> list[Point]:
         plain = points.plain()
         battery = self.own([*plain, *points.varied(), *points.tiny(), *points.huge(), *points.first()])

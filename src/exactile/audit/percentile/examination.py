@@ -39,9 +39,8 @@ class PercentileExamination(Examination[Query]):
 
     def __init__(self, subject: Subject, form: QueryForm, method: Definition | None) -> None:
         super().__init__(subject, form)
-        allowed = allowed_definitions(
-            form.fixed, form.fixed == 50 and "median" in form.wrapper.expression.lower()
-        )
+        is_median = form.fixed == 50 and "median" in form.wrapper.expression.lower()
+        allowed = allowed_definitions(form.fixed, is_median)
         self.method, self._allowed = method, list(dict.fromkeys([method or allowed[0], *allowed]))
         self.intent = Intent(self, self._allowed[0])
 
@@ -62,29 +61,17 @@ class PercentileExamination(Examination[Query]):
         return self.intent.right(probe)
 
     def battery(self) -> list[Query]:
-        fixed, narrow, decimals, ties = (
-            self.form.fixed,
-            families.narrow(),
-            families.decimals(),
-            families.ties(),
-        )
+        fixed, narrow, decimals = self.form.fixed, families.narrow(), families.decimals()
         wide = families.wide() if fixed is None else families.lengths(far_tail=not 1 <= fixed <= 99)
-        first = [*narrow, *wide, *decimals, *families.mixed(), *ties, *families.shuffled(), *families.tiny()]
-        self.ask([*first, *(probe.distinct() for probe in ties)])
+        first = [*narrow, *wide, *decimals, *families.disorderly()]
+        self.ask([*first, *(probe.distinct() for probe in families.ties())])
         self.intent = intent = self._identify(self.ask(narrow), self.ask(wide))
         steps = list(families.steps(intent.definition)) if intent.recognised and fixed is None else []
         for p in (USUAL if fixed is None else [fixed]) if intent.recognised else ():
             steps += families.steps_at(intent.definition, Fraction(p))
         # Only an extended end segment can rightly leave the range of floats.
         huge = [p for p in self.own(families.huge()) if -p.magnitude <= (intent.meant(p) or 0) <= p.magnitude]
-        second = [
-            *steps,
-            *families.usual(),
-            *families.every_percentile(),
-            *huge,
-            *families.large(),
-            *families.long_ties(),
-        ]
+        second = [*steps, *families.usual(), *huge, *families.large(), *families.long_ties()]
         self.ask(second)
         plain, stepped = self.ask([*narrow, *wide, *decimals]), self.ask([*narrow, *wide, *steps])
         self.intent = intent = with_lost_fractions(intent, plain)
@@ -107,11 +94,13 @@ class PercentileExamination(Examination[Query]):
             )
         return intent
 
-    def usual(self, probe: Query) -> str | None:
-        return str(probe.p) if probe.p in USUAL else None
-
-    def at_usual(self, probe: Query) -> list[Query]:
-        return cross([probe.values], USUAL)
+    def reaches(self) -> dict[str, dict[str, int]]:
+        self._weigh(cross([witness.values for witness in self.witnesses.values()], USUAL), only=())
+        found: dict[str, dict[str, int]] = {}
+        for probe in sorted(self.replies, key=lambda probe: probe.count):
+            for sign in self._signs(probe) if probe.count and probe.p in USUAL else ():
+                found.setdefault(sign.cause, {}).setdefault(str(probe.p), probe.count)
+        return found
 
     def twins(self, probe: Query) -> Iterator[Query]:
         yield probe.ascending()
@@ -218,10 +207,8 @@ class PercentileExamination(Examination[Query]):
 
     def explain(self, probe: Query, cause: str) -> tuple[str, str]:
         intent, definition = self.intent, self.intent.definition
-        habit = (
-            self._last_resort
-            if cause == self._last_resort.cause
-            else self._habit(probe, cause) or Habit(cause)
+        habit = self._habit(probe, cause) or (
+            self._last_resort if cause == self._last_resort.cause else Habit(cause)
         )
         explanation, repair = habit.explanation or CAUSES[cause][0], habit.repair or CAUSES[cause][1]
         if cause == "other-definition":
@@ -293,13 +280,8 @@ class PercentileExamination(Examination[Query]):
             return "one value" if fewest == 2 else f"fewer than {fewest} values"
         if all(other.p != probe.p for other in others) and probe.p in (0, 100):
             return f"p={number_text(probe.p * self.form.scale / 100)}"
-        for kind, has in (
-            ("unsorted input", lambda sample: sample != sample.ascending()),
-            ("negative values", lambda sample: min(sample.values) < 0),
-            ("a value of 0", lambda sample: 0 in sample.values),
-        ):
-            if has(probe) and not any(map(has, others)):
-                return kind
+        if probe != probe.ascending() and all(other == other.ascending() for other in others):
+            return "unsorted input"
         return super().refusal(probe)
 
     def remark(self) -> None:

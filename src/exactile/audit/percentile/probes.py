@@ -129,13 +129,9 @@ def lengths(far_tail: bool) -> list[Query]:
 @functools.cache
 def usual() -> list[Query]:
     """The percentiles that people ask for, at every short length and where p99 meets a step."""
-    return cross((range(1000, 1000 + 10 * n, 10) for n in (*range(1, 26), 50, 51, 52, 100, 101, 102)), USUAL)
-
-
-@functools.cache
-def every_percentile() -> list[Query]:
-    """Arithmetic on p itself, such as `int(q * 100)`, can go wrong at only a few."""
-    return cross([_rising(3, 1003, 2000, 3000)], range(101))
+    samples = (range(1000, 1000 + 10 * n, 10) for n in (*range(1, 26), 50, 51, 52, 100, 101, 102))
+    # Arithmetic on p itself, such as `int(q * 100)`, can go wrong at only a few, so one sample gets them all.
+    return cross(samples, USUAL) + cross([_rising(3, 1003, 2000, 3000)], range(101))
 
 
 @functools.cache
@@ -168,10 +164,11 @@ def shuffled() -> list[Query]:
 
 
 @functools.cache
-def tiny() -> list[Query]:
-    """Every order and pattern of ties among up to three values, from which most witnesses come."""
+def disorderly() -> list[Query]:
+    """The last three families, and every order and pattern of ties among up to three values."""
     patterns = (v for n in (1, 2, 3) for v in itertools.product(range(n), repeat=n))
-    return cross((v for v in patterns if set(v) == set(range(max(v) + 1))), (*SIMPLE, 95))
+    tiny = cross((v for v in patterns if set(v) == set(range(max(v) + 1))), (*SIMPLE, 95))
+    return [*mixed(), *ties(), *shuffled(), *tiny]
 
 
 @functools.cache

@@ -57,8 +57,6 @@ def python_files(path: Path, excluded: Callable[[Path], bool]) -> Iterator[Path]
     if path.is_file():
         yield path
         return
-    if not path.is_dir():
-        raise FileNotFoundError(f"{path} is not a file or a folder")
     for folder, inner, names in os.walk(path):
         here = Path(folder)
         inner[:] = sorted(name for name in inner if _is_source(here / name) and not excluded(here / name))

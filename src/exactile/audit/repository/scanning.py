@@ -28,8 +28,15 @@ class Finding(NamedTuple):
     line: int
     function: str
     audit: Audit
-    key: str
-    accepted: list[str]
+    project: Project
+
+    @property
+    def key(self) -> str:
+        return self.project.key(self.file, self.function)
+
+    @property
+    def accepted(self) -> list[str]:
+        return [cause for cause in self.causes if cause in self.project.accepted.get(self.key, ())]
 
     @property
     def causes(self) -> list[str]:
@@ -72,7 +79,7 @@ def scan(paths: Sequence[Path], options: AuditOptions, timeout: float) -> Survey
         audits = list(each(work, [(candidate, settings.root) for candidate, settings in found]))
     for (candidate, settings), audit in zip(found, audits, strict=True):
         if audit.verdict != "not-audited" or candidate.sure:
-            result.findings.append(finding(candidate.file, candidate.line, candidate.name, audit, settings))
+            result.findings.append(Finding(candidate.file, candidate.line, candidate.name, audit, settings))
     result.findings.sort(key=_urgency)
     seen = {(own.key, cause) for own in result.findings for cause in own.causes}
     stale = (
@@ -85,14 +92,6 @@ def scan(paths: Sequence[Path], options: AuditOptions, timeout: float) -> Survey
     )
     result.stale = list(dict.fromkeys(stale))
     return result
-
-
-def finding(file: Path, line: int, function: str, audit: Audit, settings: Project) -> Finding:
-    key = settings.key(file, function)
-    found = Finding(file, line, function, audit, key, [])
-    return found._replace(
-        accepted=[cause for cause in found.causes if cause in settings.accepted.get(key, ())]
-    )
 
 
 def definitions_in_use(findings: Iterable[Finding]) -> dict[str, list[Finding]]:

@@ -16,9 +16,6 @@ _LONG_RUN = 70_000
 _ROUNDS, _SPLITS_A_ROUND, _PHASES_SHOWN = 40, 40, 6
 # A warm-up misses its peak if the rate then falls, or leaps, by more than so many times in one step.
 _MOST_FALL, _MOST_LEAP = 2, 10
-_COUNTS_FROM_ONE = re.compile(
-    r"1-(based|indexed)|one-(based|indexed)|(from|starts? at|starting at) (step )?1\b"
-)
 
 
 class ScheduleExamination:
@@ -68,18 +65,12 @@ class ScheduleExamination:
 
     def _explore(self) -> None:
         """Try steps ever farther apart, and then close in on each place where something changes."""
-        outline = self.subject.outline
-        first = int(bool(_COUNTS_FROM_ONE.search(outline.prose)))
         farthest = _FARTHEST_WITH_A_LOOP if self._loops else _FARTHEST
         spread = itertools.takewhile(farthest.__gt__, (int(128 * 1.06**k) for k in itertools.count()))
         # A fault at one step alone is most likely at a round number, or at one that the source names.
-        named = [
-            int(text) for text in re.findall(r"\b\d[\d_]{2,10}(?<!_)\b", outline.source) if "__" not in text
-        ]
+        named = map(int, re.findall(r"\b\d(?:_?\d){2,8}\b", self.subject.outline.source))
         marks = [*named, *(lead * 10**power for power in range(2, 7) for lead in (1, 2, 5))]
-        self._ask(
-            sorted({*range(first, 128), *spread, *(m for m in marks if first <= m < farthest), farthest})
-        )
+        self._ask(sorted({*range(128), *spread, *(mark for mark in marks if mark < farthest), farthest}))
         for _ in range(_ROUNDS):
             steps = sorted(self._replies)
             edges = [(a, b) for a, b in itertools.pairwise(steps) if self._answered(a) != self._answered(b)]
@@ -98,11 +89,8 @@ class ScheduleExamination:
         return finite is not None and abs(finite) < 1e150
 
     def _rates(self) -> Rates:
-        return [
-            (step, float(self._replies[step].finite or 0))
-            for step in sorted(self._replies)
-            if self._answered(step)
-        ]
+        answered = filter(self._answered, sorted(self._replies))
+        return [(step, float(self._replies[step].finite or 0)) for step in answered]
 
     def _describe(self, found: list[Phase]) -> None:
         shown_phases, more = found[:_PHASES_SHOWN], ", and so on" if found[_PHASES_SHOWN:] else ""
@@ -160,11 +148,8 @@ class ScheduleExamination:
     def _find_crash(self) -> None:
         failed = [(step, reply) for step, reply in sorted(self._replies.items()) if reply.finite is None]
         # Far past any run's end, time and the range of floats may give out.
-        failed = [
-            (s, r)
-            for s, r in failed
-            if s <= 1000 or not {"timeout", "OverflowError", "RecursionError"} & {*r.kinds}
-        ]
+        limits = {"timeout", "OverflowError", "RecursionError"}
+        failed = [(step, reply) for step, reply in failed if step <= 1000 or limits.isdisjoint(reply.kinds)]
         if refused := [(step, reply) for step, reply in failed if reply.deliberate]:
             step, reply = refused[0]
             self.notes.append(f"It refuses some steps, the first being {step:,} ({reply.error}).")

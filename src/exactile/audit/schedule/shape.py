@@ -2,20 +2,19 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
+
+from exactile.curves import Curve
+from exactile.curves.shapes import NEVER_REACH_ZERO, Shape
 
 # The steps, ascending, each with its rate.
 Rates = list[tuple[int, float]]
-
-# Each form of a phase, as its share of the way at a step, given its first and last (step, rate).
-_FORMS: dict[str, Callable[[int, int, int, float, float], float]] = {
-    "linear": lambda x, x0, x1, y0, y1: (x - x0) / (x1 - x0),
-    "cosine": lambda x, x0, x1, y0, y1: (1 - math.cos(math.pi * (x - x0) / (x1 - x0))) / 2,
-    "exponential": lambda x, x0, x1, y0, y1: (y0 * (y1 / y0) ** ((x - x0) / (x1 - x0)) - y0) / (y1 - y0),
-    "inverse square root": lambda x, x0, x1, y0, y1: (
-        ((y0**-2 + (y1**-2 - y0**-2) * (x - x0) / (x1 - x0)) ** -0.5 - y0) / (y1 - y0)
-    ),
+_FORMS: dict[str, Shape] = {
+    "linear": "linear",
+    "cosine": "cosine",
+    "exponential": "exponential",
+    "inverse square root": "inverse_sqrt",
 }
 
 
@@ -67,11 +66,12 @@ def phases(rates: Rates) -> list[Phase]:
 
 
 def _form(points: Rates) -> str:
-    (x0, y0), (x1, y1) = points[0], points[-1]
+    steps, rates = zip(*points, strict=True)
+    low, high = sorted((rates[0], rates[-1]))
     errors = {"curved": 0.003}
-    for name, share in _FORMS.items():
-        if name in ("linear", "cosine") or (min(y0, y1) > 1e-150 and 1e-100 < y0 / y1 < 1e100):
-            errors[name] = max(abs(share(x, x0, x1, y0, y1) - (y - y0) / (y1 - y0)) for x, y in points)
+    for name, shape in _FORMS.items():
+        if shape not in NEVER_REACH_ZERO or low > 1e-100 * max(high, 1e-50):
+            errors[name] = abs(Curve([points[0], points[-1]], shape)(steps) - rates).max() / (high - low)
     return "linear" if errors["linear"] < 1e-5 else min(errors, key=errors.__getitem__)
 
 

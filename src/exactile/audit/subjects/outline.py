@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 # The methods by which an object is given its data.
-FEEDER = re.compile(
+_FEEDER = re.compile(
     r"_?(add|record|observe|update|push|append|insert|put|track|log|feed|extend|note|ingest|collect|offer)"
 )
 
@@ -17,7 +17,6 @@ class Parameter(NamedTuple):
     name: str
     required: bool = True
     positional: bool = True
-    annotation: str = ""
 
 
 # For `*arguments`, and for code whose signature can't be read.
@@ -119,7 +118,7 @@ def outline_of(holder: Any, root: str, member: str) -> Outline:
     feeders = [
         (name, _parameters(method, skip=True))
         for name, method in inspect.getmembers_static(holder, inspect.isfunction)
-        if FEEDER.match(name) and name != member
+        if _FEEDER.match(name) and name != member
     ]
     return outline._replace(
         constructor=_parameters(holder),
@@ -147,10 +146,7 @@ def _parameters(function: Any, skip: bool = False) -> Sequence[Parameter]:
         if p.kind is p.VAR_POSITIONAL:
             parameters += ANY_ARGUMENTS
         elif p.kind is not p.VAR_KEYWORD:
-            annotation = "" if p.annotation is p.empty else inspect.formatannotation(p.annotation).strip("'")
-            parameters.append(
-                Parameter(p.name, p.default is p.empty, p.kind is not p.KEYWORD_ONLY, annotation)
-            )
+            parameters.append(Parameter(p.name, p.default is p.empty, p.kind is not p.KEYWORD_ONLY))
     return parameters
 
 

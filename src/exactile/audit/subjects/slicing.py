@@ -7,8 +7,6 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
-from exactile.audit.subjects.outline import FEEDER
-
 Def: TypeAlias = ast.FunctionDef | ast.AsyncFunctionDef
 _BRANCHING = (ast.If, ast.Try, ast.With)
 # A call of one of these methods is part of its object's definition. Any other, such as `fit`, is work.
@@ -98,8 +96,6 @@ def slice_for(tree: ast.Module, name: str) -> tuple[Script, Slice, set[str]]:
                 constants, variables = _constants(outer)
                 tree.body += constants
                 lifted |= variables
-    if len(path) > 1 and isinstance(owner := path[-2], ast.ClassDef):
-        _drop_unused_methods(owner, path[-1].name)
     script = Script(tree.body)
     function = path[-1] if path and not member else None
     if isinstance(function, Def):
@@ -200,24 +196,6 @@ def _constants(function: Def) -> tuple[list[ast.stmt], set[str]]:
             constants += inner
             variables |= binds(node) - {definition.name for definition in inner}
     return constants, variables
-
-
-def _drop_unused_methods(owner: ast.ClassDef, member: str) -> None:
-    """Other methods may need libraries that are slow to import, or missing."""
-    methods = {node for node in owner.body if isinstance(node, Def)}
-    used, fresh = {member}, [node for node in owner.body if node not in methods]
-    while True:
-        for inner in (inner for node in fresh for inner in ast.walk(node)):
-            # A method may be named as an attribute, in the class's body, or in text for `getattr`.
-            used.add(
-                str(getattr(inner, "attr", None) or getattr(inner, "id", None) or getattr(inner, "value", ""))
-            )
-        fresh = [m for m in methods if m.name in used or m.name.startswith("__") or FEEDER.match(m.name)]
-        if not fresh:
-            break
-        methods.difference_update(fresh)
-    if not owner.bases:  # A base class may call any of them.
-        owner.body = [node for node in owner.body if node not in methods]
 
 
 def _blocks(node: ast.AST) -> list[list[ast.stmt]]:

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Generator, Hashable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from exactile.audit.subjects.outline import Outline
 from exactile.cases.functions import ChildError
@@ -88,12 +88,6 @@ class Subject(ABC):
         self._too_long = math.inf
         self._survived: set[Hashable] = set()
         self._fatal: Counter[Hashable] = Counter()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def ask(self, calls: Sequence[Call]) -> list[Reply | None]:
         """A reply for each call, or None for one that was left out as likely to end the process again."""
