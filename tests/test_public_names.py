@@ -27,7 +27,9 @@ def spelled(name, function):
     return name + str(inspect.Signature(parameters)).replace("Ellipsis", "...").replace("'", '"')
 
 
-@pytest.mark.parametrize("room", ["", ".duckdb", ".tables", ".schedules", ".metrics", ".audit", ".cases"])
+@pytest.mark.parametrize(
+    "room", ["", ".ndimage", ".duckdb", ".tables", ".schedules", ".metrics", ".audit", ".cases"]
+)
 def test_reference_matches_the_code(room):
     module = importlib.import_module(f"exactile{room}")
     listed = dict(re.findall(r"^\| `(\w+)(.*?)` \|", SECTIONS[module.__name__], re.M))

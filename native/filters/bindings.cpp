@@ -9,25 +9,24 @@ namespace {
 
 using namespace filters;
 
-// For each axis a size, how many of its cells lie before a window's own, and a mode; a mask; a constant;
-// and the number of channels.
-using FootprintRow = std::tuple<std::vector<std::tuple<size_t, size_t, int>>, Array, uint64_t, size_t>;
+// For each axis a size, and how many of its cells lie before a window's own; then as in a Footprint.
+using FootprintRow = std::tuple<std::vector<std::pair<size_t, size_t>>, Array, int, uint64_t, size_t>;
 
 Footprint footprint_of(const FootprintRow& row, const Array& values) {
-  const auto& [axes, mask, constant, channels] = row;
+  const auto& [axes, mask, mode, constant, channels] = row;
   require(axes.size() >= 2 && axes.size() == size_t(values.dimensions()),
           "each of 2 or more axes needs a size");
-  Footprint footprint = {{}, nullptr, 1, constant, channels};
-  for (const auto& [size, before, mode] : axes) {
+  Footprint footprint = {{}, nullptr, 1, Mode(mode), constant, channels};
+  for (const auto& [size, before] : axes) {
     require(before < size && size <= kMostCells / footprint.cells,
             "a window must hold its own item, and fit");
-    footprint.axes.push_back({size, int64_t(before), Mode(mode)});
+    footprint.axes.push_back({size, int64_t(before)});
     footprint.cells *= size;
   }
   require(channels == 1 || (channels && !mask && values.extent(values.dimensions() - 1) % channels == 0),
           "channels must make whole pixels of a box");
   Extent& last = footprint.axes.back();
-  last = {(last.size - 1) * channels + 1, last.before * int64_t(channels), last.mode};
+  last = {(last.size - 1) * channels + 1, last.before * int64_t(channels)};
   if (mask) {
     const auto cells = mask.items<const uint8_t>();
     require(cells.size() == footprint.cells, "the mask must have the window's size");

@@ -33,11 +33,11 @@ std::vector<size_t> network_shape(const Region& region, size_t item_size) {
 }
 
 rolling::Outcome filter_lines(Job job, const Footprint& footprint) {
-  const auto [size, before, mode] = footprint.axes.back();
+  const auto [size, before] = footprint.axes.back();
   const int64_t offsets[] = {0, int64_t(job.rows())};
   job.offsets = offsets;
   job.window.before = before, job.window.after = int64_t(size) - 1 - before;
-  job.window.mode = mode, job.window.constant = footprint.constant;
+  job.window.mode = footprint.mode, job.window.constant = footprint.constant;
   return rolling::roll(job);
 }
 
@@ -55,9 +55,8 @@ class Worker {
 
   void by_network(Region region) {
     // Windows that shrink at an end are not squares.
-    for (size_t axis = region.size() - 2; axis < region.size(); ++axis) {
+    for (size_t axis = region.size() - 2; footprint_.mode == Mode::shrink && axis < region.size(); ++axis) {
       const Extent& extent = footprint_.axes[axis];
-      if (extent.mode != Mode::shrink) break;
       const auto [begin, size] = region[axis];
       const int64_t last_whole =
           int64_t(job_.values.extent(int(axis))) - int64_t(extent.size) + extent.before;

@@ -18,15 +18,15 @@ constexpr size_t kMostCells = 100'000'000;
 struct Extent {
   size_t size;
   int64_t before;
-  Mode mode;
 };
 
 struct Footprint {
   std::vector<Extent> axes;       // one for each axis of the values, which have two or more
   const uint8_t* mask = nullptr;  // which cells of the box belong to a window, in C order; null for all
   size_t cells = 0;               // how many do
-  uint64_t constant = 0;          // the bits of the item that Mode::constant puts past the ends
-  size_t channels = 1;  // that take turns along the last axis. A window holds only the items of its own
+  Mode mode;
+  uint64_t constant = 0;  // the bits of the item that Mode::constant puts past the ends
+  size_t channels = 1;    // that take turns along the last axis. A window holds only the items of its own
 
   size_t tall() const { return axes[axes.size() - 2].size; }
   size_t wide() const { return axes.back().size; }

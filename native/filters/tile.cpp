@@ -77,7 +77,7 @@ bool Tile::gather(const View& array, const Region& region, Item outside, Item* i
   };
   const auto source = [&](size_t axis, size_t index) {
     const int64_t length = int64_t(job_.values.extent(int(axis)));
-    const int64_t folded = fold(first_index(axis) + int64_t(index), length, footprint_.axes[axis].mode,
+    const int64_t folded = fold(first_index(axis) + int64_t(index), length, footprint_.mode,
                                 axis == last ? int64_t(footprint_.channels) : 1);
     return folded == kOutside ? kOutside : array ? folded * array.stride(int(axis)) : 0;
   };
@@ -133,7 +133,7 @@ void Tile::read(const Region& region) {
   with_unsigned_type(size, [&]<class Item>(Item) {
     cut = gather(job_.values, region, Item(footprint_.constant), reinterpret_cast<Item*>(items));
   });
-  const bool shrinks = cut && footprint_.axes[0].mode == Mode::shrink;
+  const bool shrinks = cut && footprint_.mode == Mode::shrink;
   has_gaps_ = shrinks || job_.absent;
   if (!has_gaps_) return;
   uint8_t* const gaps = gaps_.room(count);

@@ -1,4 +1,5 @@
 # The public names, and the module of each.
+from . import ndimage as ndimage
 from .curves import Curve as Curve
 from .curves import interp as interp
 from .percentiles.comparisons import compare as compare

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ MOST_CELLS: int
 def filter(
     values: NDArray[Any],
     absent: NDArray[Any] | None,
-    footprint: tuple[list[tuple[int, int, int]], NDArray[Any] | None, int, int],
+    footprint: tuple[Sequence[tuple[int, int]], NDArray[Any] | None, int, int, int],
     least: int,
     question: tuple[int, Definition, list[tuple[int, int]], int],
     results: NDArray[Any] | None,

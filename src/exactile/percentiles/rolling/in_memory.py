@@ -1,23 +1,31 @@
-"""Windows as a partition of values in memory: they move along the last axis, within each group's rows."""
+"""Windows as a partition of values in memory."""
 
-from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from exactile import _kernel
 from exactile.columns.column import Column
 from exactile.columns.ordinals import Array
+from exactile.columns.values import read_comparable
+from exactile.exact.casting import cast_unchanged
+from exactile.exact.numbers import brief
 from exactile.percentiles.options import Options
 from exactile.percentiles.partition import Grouping
-from exactile.percentiles.results import Results, nan_error
+from exactile.percentiles.quantiles import MEDIAN
+from exactile.percentiles.results import Results
 from exactile.percentiles.rolling import solving
+from exactile.percentiles.rolling.footprints import ALONE, Footprint
 from exactile.percentiles.rolling.solving import Windowed
 from exactile.percentiles.rolling.times import Times, missing_time
 from exactile.percentiles.rolling.windows import Window
+from exactile.percentiles.statistics.percentiles import Percentiles
 
 
 class MovingWindows:
+    """Windows that move along one axis, within each group's rows."""
+
     def __init__(
         self,
         column: Column,
@@ -28,8 +36,6 @@ class MovingWindows:
         offsets: Array | None = None,
     ) -> None:
         """`offsets` are those of groups whose rows are already together."""
-        if not column.values.dtype.isnative:
-            column = replace(column, values=column.values.astype(column.values.dtype.newbyteorder("=")))
         self._column, self._axis, self._window, self._grouping = column, axis, window, grouping
         if grouping:
             offsets = grouping.offsets
@@ -42,16 +48,14 @@ class MovingWindows:
 
     def solve(self, statistic: Windowed, options: Options) -> Results:
         """In the shape of the statistic, followed by that of the values."""
-        column, axis, grouping = self._column, self._axis, self._grouping
-        options = options.settled(column.nan_means_missing)
-        if options.nan_policy == "raise":
-            _refuse_nan(column)
+        axis, grouping = self._axis, self._grouping
+        options, column = solving.prepare(statistic, options, self._column)
         is_last = axis == column.values.ndim - 1
         column = column if is_last else column.map(lambda array: np.moveaxis(array, axis, -1))
         column = column.map(grouping.gather) if grouping else column
         reaches = self._window.for_kernel(column.values.shape[-1])
         roll = partial(_kernel.roll, column.values, column.absent, self._offsets, self._ticks, reaches)
-        results = solving.solve(statistic, options, column, roll)
+        results = solving.solve(statistic, options, column, roll, column.values.size)
         if grouping and results.missing is None:
             results = results._replace(values=grouping.scatter(results.values, spare=column.values))
         elif grouping:
@@ -73,9 +77,41 @@ class MovingWindows:
         )
 
 
-def _refuse_nan(column: Column) -> None:
-    nans = column.values != column.values
-    if column.absent is not None:
-        nans &= ~column.absent
-    if nans.any():
-        raise nan_error(f" at [{', '.join(map(str, np.unravel_index(nans.argmax(), nans.shape)))}]")
+class MovingFootprints:
+    """Windows that move along several axes at once, or that go on past the ends."""
+
+    def __init__(self, column: Column, footprint: Footprint, least: int, cval: Any) -> None:
+        self._column, self._footprint, self._least = column, footprint.within(column.values.shape), least
+        if not self._footprint.cells:  # none of them ever lies in the array
+            self._footprint, self._least = Footprint((ALONE,) * column.values.ndim, None, None), 2
+        self._constant = _read_constant(cval, column) if footprint.mode == "constant" else 0
+
+    def answer(self, statistic: Windowed, options: Options) -> Array:
+        return self.solve(statistic, options).array(options.default)
+
+    def solve(self, statistic: Windowed, options: Options) -> Results:
+        """In the shape of the statistic, followed by that of the values."""
+        options, column = solving.prepare(statistic, options, self._column)
+        shape, cells = column.values.shape, self._footprint.cells
+        is_median = isinstance(statistic, Percentiles) and statistic.quantiles.fractions == MEDIAN.fractions
+        arrangement = self._footprint.arrange(shape, self._constant, is_median)
+        column = column.map(arrangement.view)
+        least = min(self._least, cells + 1)
+        roll = partial(_kernel.filter, column.values, column.absent, arrangement.for_kernel, least)
+        results = solving.solve(statistic, options, column, roll, cells)
+        return results.map(lambda planes: arrangement.restore(planes, statistic.shape, shape))
+
+
+def _read_constant(cval: Any, column: Column) -> int:
+    """The bits of `cval` in the values' type. Floats take the nearest that they have."""
+    dtype = column.values.dtype.newbyteorder("=")
+    given = read_comparable([cval], column, "cval")
+    held = None
+    if not (column.ladder or given.ladder or given.absent is not None):
+        held = given.values.astype(dtype) if dtype.kind == "f" else cast_unchanged(given.values, dtype)
+    if held is None:
+        raise ValueError(
+            f"cval={brief(cval)} is not a value of {'this type' if column.ladder else dtype}; "
+            "give one that is, convert the values to floats, or leave out mode= to shrink the windows"
+        )
+    return solving.bits_of(held.reshape(()))

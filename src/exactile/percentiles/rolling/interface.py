@@ -1,7 +1,7 @@
 """`rolling`, and the questions that can be asked of its windows."""
 
-import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,18 @@ from exactile.columns.frames import is_dask, library_of
 from exactile.columns.keys import code_keys
 from exactile.columns.labels import paired_with
 from exactile.columns.values import read_values
+from exactile.exact.numbers import brief
 from exactile.percentiles.methods import Method
-from exactile.percentiles.options import NO_DEFAULT, NanPolicy, Options, read_options
+from exactile.percentiles.options import NO_AXIS, NO_DEFAULT, Axis, NanPolicy, Options, read_options
 from exactile.percentiles.partition import Axes, Grouping
 from exactile.percentiles.quantiles import MEDIAN, Quantiles
-from exactile.percentiles.rolling.in_memory import MovingWindows
+from exactile.percentiles.rolling.footprints import Mode, fewest_values, is_footprint, read_footprint
+from exactile.percentiles.rolling.in_memory import MovingFootprints, MovingWindows
 from exactile.percentiles.rolling.solving import Windowed
 from exactile.percentiles.rolling.times import read_times
 from exactile.percentiles.rolling.windows import Closed, Window, read_window
 from exactile.percentiles.statistics.iqr import Iqr
+from exactile.percentiles.statistics.mad import Mad
 from exactile.percentiles.statistics.percentiles import Percentiles
 from exactile.percentiles.statistics.rank import OwnRanks, RankKind
 
@@ -38,7 +41,7 @@ class Rolling:
         self._nan_policy = read_options(nan_policy=nan_policy).nan_policy
 
     def __repr__(self) -> str:
-        return f"<Rolling with window={self._window!r}: call percentile, quantile, median, iqr or rank>"
+        return f"<Rolling with window={self._window!r}: call percentile, quantile, median, iqr, mad or rank>"
 
     def percentile(
         self, p: Any, *, method: Method = "linear", exact: bool = False, default: Any = NO_DEFAULT
@@ -62,6 +65,10 @@ class Rolling:
         """The 75th percentile less the 25th. Neither is rounded on the way."""
         return self._ask(Iqr(), method, exact, default)
 
+    def mad(self, *, method: Method = "linear", exact: bool = False, default: Any = NO_DEFAULT) -> Any:
+        """The median distance from the window's median, unscaled. `method` defines both medians."""
+        return self._ask(Mad(), method, exact, default)
+
     def rank(self, kind: RankKind = "weak", *, exact: bool = False, default: Any = NO_DEFAULT) -> Any:
         """The percentage of each window's values that lie at or under its row's own.
 
@@ -80,43 +87,69 @@ def rolling(
     *,
     times: Any = None,
     by: Any = None,
-    axis: int = 0,
+    axis: Axis = NO_AXIS,
     center: bool = False,
     closed: Closed | None = "right",
     min_periods: int | None = None,
     nan_policy: NanPolicy | None = None,
+    mode: Mode | None = None,
+    cval: Any = 0,
+    origin: Any = 0,
 ) -> Rolling:
-    """A moving window for each row of `values`, holding the rows that pandas' would.
+    """A moving window for each row of `values`, holding the rows that pandas' would; or one for each element.
 
     >>> rolling([4, 1, 6, 9, 2], 3).median()
     array([nan, nan,  4.,  6.,  6.])
     >>> rolling([4, 1, 6, 9, 2], 10, times=[0, 5, 10, 30, 35]).percentile([0, 100])
     array([[4., 1., 1., 9., 2.],
            [4., 4., 6., 9., 9.]])
+    >>> rolling([[1, 2, 3], [4, 99, 6]], (3, 3), center=True, min_periods=1).median()
+    array([[3. , 3.5, 4.5],
+           [3. , 3.5, 4.5]])
 
     Args:
         values: As for `percentile`. A Dask array or series with a count of rows gives lazy results.
         window: A count of rows; with `times`, a duration such as "5m" or a `timedelta`, or a number where
-            the times are numbers; or None for everything so far.
+            the times are numbers; or None for everything so far. Over several axes, it is a size for each
+            or a boolean footprint.
         times: A time for each row. They must not fall within a group.
         by: A column of keys, or a tuple of them. A window then holds only rows of its own row's group.
-        axis: The axis along which the windows move.
+        axis: The axis or axes along which the windows move: by default the first for a count, or else all.
         center: Whether each window is centred on its row, rather than ending there.
         closed: Which ends a window includes: "right", "left", "both" or "neither".
-        min_periods: The fewest values that give an answer: by default a count of rows, and otherwise 1.
+        min_periods: The fewest values that give an answer: by default all that a count or footprint holds,
+            and otherwise 1.
         nan_policy: As for `percentile`. A NaN that propagates spoils only the windows that hold it.
+        mode: What lies past the ends, as in SciPy: "reflect", "mirror", "nearest", "wrap" or "constant".
+            Without one, windows shrink there.
+        cval: That constant.
+        origin: With `center`, how far each window is moved towards lower indices, for each axis or for all.
     """
+    if mode not in ("constant", "grid-constant") and not (isinstance(cval, int | float) and cval == 0):
+        raise ValueError(f"cval={brief(cval)} would go unused; pass mode='constant' with it")
+    if is_footprint(window) or is_footprint(axis) or mode is not None or is_footprint(origin) or origin != 0:
+        if times is not None or by is not None or closed not in (None, "right"):
+            name = "times" if times is not None else "by" if by is not None else "closed"
+            raise TypeError(
+                f"{name}= is for rows along one axis, and can't go with sizes, a footprint, mode= or origin="
+            )
+        return _over_footprints(values, window, axis, center, min_periods, nan_policy, mode, cval, origin)
+
+    if axis is None:
+        raise TypeError(
+            "axis=None names no axis for a count of rows; give one, or a size for each, as in (5, 5)"
+        )
+    axis = 0 if axis is NO_AXIS else axis
     if is_dask(values):
         if times is not None or by is not None:
             raise TypeError(
                 f"{'by' if times is None else 'times'}= needs the values in memory; call .compute() first"
             )
         windows = read_window(window, None, center, closed, min_periods)
-        nan_policy = nan_policy or ("omit" if library_of(values) == "xarray" else None)
-        return Rolling(_lazily(values, axis, windows), window, nan_policy)
+        return _lazily(values, window, nan_policy, axis, windows)
 
     column = read_values(values)
-    axis = _checked_axis(axis, column.values.shape)
+    (axis,) = _checked_axes(axis, column.values.shape)
     clock, grouping = None, None
     if times is not None:
         clock = read_times(
@@ -150,21 +183,59 @@ def over_segments(
     return Rolling(MovingWindows(column, 0, windows, clock, offsets=offsets).answer, window, nan_policy)
 
 
-def _checked_axis(axis: Any, shape: tuple[int, ...]) -> int:
+def _over_footprints(
+    values: Any,
+    window: Any,
+    axis: Axis,
+    center: bool,
+    min_periods: int | None,
+    nan_policy: NanPolicy | None,
+    mode: Mode | None,
+    cval: Any,
+    origin: Any,
+) -> Rolling:
+    column = None if is_dask(values) else read_values(values)
+    array, nan_policy = (column.values, nan_policy) if column else _lazy_data(values, nan_policy)
+    if not column and not hasattr(array, "chunks"):
+        raise TypeError(
+            "sizes, footprints and mode= need a Dask array; call .to_dask_array(lengths=True) first"
+        )
+    if axis is NO_AXIS:
+        axis = None if is_footprint(window) else 0
+    axes = _checked_axes(axis, array.shape)
+    footprint = read_footprint(window, array.ndim, axes, center, origin, mode)
+    windows = partial(
+        MovingFootprints, footprint=footprint, least=fewest_values(footprint, min_periods), cval=cval
+    )
+    shown = window if footprint.mask is None else f"a footprint of {footprint.cells} cells"
+    if column:
+        return Rolling(windows(column).answer, shown, nan_policy)
+
+    from exactile.percentiles.rolling.lazy import LazyArray
+
+    depths = {axis: (footprint.extents[axis].before, footprint.extents[axis].after) for axis in axes}
+    return Rolling(LazyArray(array, windows, depths, footprint.mode == "wrap").answer, shown, nan_policy)
+
+
+def _checked_axes(axis: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
     if not shape:
         raise ValueError("a single value has no rows for a window to move along; pass a sequence or an array")
-    if not hasattr(axis, "__index__"):
-        raise TypeError(f"axis={axis!r} is not one axis; windows move along a single one, such as axis=0")
-    return Axes.read(operator.index(axis), shape).reduced[0]
+    return Axes.read(axis, shape).reduced
 
 
-def _lazily(values: Any, axis: int, window: Window) -> Answer:
-    from exactile.percentiles.rolling.lazy import LazyArray, LazySeries
+def _lazy_data(values: Any, nan_policy: NanPolicy | None) -> tuple[Any, NanPolicy | None]:
+    """The Dask collection, and the `nan_policy` that its container implies."""
+    return (values.data, nan_policy or "omit") if library_of(values) == "xarray" else (values, nan_policy)
 
-    values = values.data if library_of(values) == "xarray" else values
-    if hasattr(values, "chunks"):
-        return LazyArray(values, _checked_axis(axis, values.shape), window).answer
-    if values.ndim != 1:
+
+def _lazily(values: Any, given: Any, nan_policy: NanPolicy | None, axis: Axis, window: Window) -> Rolling:
+    from exactile.percentiles.rolling.lazy import LazyArray, LazySeries, borrowed_rows
+
+    values, nan_policy = _lazy_data(values, nan_policy)
+    is_array = hasattr(values, "chunks")
+    if not is_array and values.ndim != 1:
         raise TypeError("rolling takes one column of a Dask frame at a time, as in frame['name']")
-    _checked_axis(axis, (0,))
-    return LazySeries(values, window).answer
+    (axis,) = _checked_axes(axis, values.shape if is_array else (0,))
+    windows, depth = partial(MovingWindows, axis=axis, window=window), borrowed_rows(window)
+    lazy = LazyArray(values, windows, {axis: depth}) if is_array else LazySeries(values, windows, depth)
+    return Rolling(lazy.answer, given, nan_policy)

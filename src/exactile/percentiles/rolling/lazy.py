@@ -9,22 +9,25 @@ import cloudpickle
 import dask
 import numpy as np
 
+from exactile.columns.column import Column
 from exactile.columns.ordinals import Array
 from exactile.columns.values import read_values
 from exactile.percentiles.options import Options
-from exactile.percentiles.rolling.in_memory import MovingWindows
+from exactile.percentiles.rolling.in_memory import MovingFootprints, MovingWindows
 from exactile.percentiles.rolling.solving import Windowed
 from exactile.percentiles.rolling.windows import Window
 from exactile.percentiles.sources.dask import internals
 
 Solver = Callable[[Any], Array]
+Partitioner = Callable[[Column], MovingWindows | MovingFootprints]
+Depth = tuple[int, int]  # how far a window reaches before its own index, and after it
 
 
-def _solve(window: Window, axis: int, statistic: Windowed, options: Options, values: Any) -> Any:
-    return MovingWindows(read_values(values), axis, window).answer(statistic, options)
+def _solve(windows: Partitioner, statistic: Windowed, options: Options, values: Any) -> Any:
+    return windows(read_values(values)).answer(statistic, options)
 
 
-def _borrowed(window: Window) -> tuple[int, int]:
+def borrowed_rows(window: Window) -> tuple[int, int]:
     if math.isinf(window.back[0]):
         raise TypeError(
             "window=None needs every earlier row, so it can't stay lazy on Dask; "
@@ -34,23 +37,27 @@ def _borrowed(window: Window) -> tuple[int, int]:
 
 
 class LazyArray:
-    def __init__(self, array: Any, axis: int, window: Window) -> None:
+    def __init__(
+        self, array: Any, windows: Partitioner, depths: dict[int, Depth], wraps: bool = False
+    ) -> None:
         if math.isnan(array.size):
             raise ValueError("the sizes of the array's chunks are unknown; call .compute_chunk_sizes() first")
-        self._array, self._axis, self._depth = array, axis, _borrowed(window)
-        self._solve = partial(_solve, window, axis)
+        # An axis that a window spans is one chunk, and borrows nothing. Dask wraps only evenly.
+        self._array = array.rechunk({axis: -1 for axis in depths if max(depths[axis]) >= array.shape[axis]})
+        self._depths = {
+            axis: max(depth) if wraps else depth
+            for axis, depth in depths.items()
+            if any(depth) and self._array.numblocks[axis] > 1
+        }
+        self._boundary, self._solve = "periodic" if wraps else "none", partial(_solve, windows)
 
     def answer(self, statistic: Windowed, options: Options) -> Any:
         from dask.array.overlap import overlap, trim_internal
 
-        array, axis, added = self._array, self._axis, len(statistic.shape)
+        array, depths, added = self._array, self._depths, len(statistic.shape)
         solve = partial(self._solve, statistic, options)
         meta = solve(np.empty((0,) * array.ndim, array.dtype))
-        depth = self._depth if max(self._depth) < array.shape[axis] else None
-        if depth is None:
-            array = array.rechunk({axis: -1})
-        elif any(depth):
-            array = overlap(array, {axis: depth}, "none")
+        array = overlap(array, depths, self._boundary) if depths else array
         results = array.map_blocks(
             solve,
             new_axis=range(added) or None,
@@ -59,13 +66,13 @@ class LazyArray:
             # Dask can't tokenize every `default`, such as NumPy's masked constant.
             name=f"rolling-{dask.base.tokenize(array, cloudpickle.dumps(solve))}",
         )
-        return trim_internal(results, {axis + added: depth}, "none") if depth and any(depth) else results
+        moved = {axis + added: depth for axis, depth in depths.items()}
+        return trim_internal(results, moved, self._boundary) if depths else results
 
 
 class LazySeries:
-    def __init__(self, series: Any, window: Window) -> None:
-        self._series, self._depth = series, _borrowed(window)
-        self._solve = partial(_solve, window, 0)
+    def __init__(self, series: Any, windows: Partitioner, depth: Depth) -> None:
+        self._series, self._depth, self._solve = series, depth, partial(_solve, windows)
 
     def answer(self, statistic: Windowed, options: Options) -> Any:
         """A series, or for several percentiles a frame with a column for each."""

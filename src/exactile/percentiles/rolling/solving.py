@@ -9,31 +9,79 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from exactile.columns.column import Column, ResultType
+from exactile import _kernel
+from exactile.columns.column import ALL_RUNGS, Column, ResultType
 from exactile.columns.objects import OBJECT, picked_float64
 from exactile.columns.ordinals import Array
 from exactile.exact.interpolation import interpolate
 from exactile.exact.numbers import datum
 from exactile.percentiles.options import Options
 from exactile.percentiles.quantiles import kernel_definition
-from exactile.percentiles.results import KEEP_INTEGERS, Results, holds, undefined_error
+from exactile.percentiles.results import KEEP_INTEGERS, Results, holds, nan_error, undefined_error
 from exactile.percentiles.statistics.iqr import Iqr
+from exactile.percentiles.statistics.mad import Mad
 from exactile.percentiles.statistics.percentiles import Percentiles
 from exactile.percentiles.statistics.rank import OwnRanks
 
-Windowed: TypeAlias = Percentiles | Iqr | OwnRanks
-# `_kernel.roll`, with the arguments before its question already given.
+Windowed: TypeAlias = Percentiles | Iqr | OwnRanks | Mad
+KernelQuestion: TypeAlias = tuple[int, _kernel.Definition, list[tuple[int, int]], int]
+# `_kernel.roll` or `_kernel.filter`, with the arguments before its question already given.
 Roll: TypeAlias = Callable[..., tuple[bytes, bool]]
 
-_KERNEL_STATISTICS = (Percentiles, Iqr, OwnRanks)  # in the order of the kernel's enumeration
+_KERNEL_STATISTICS = (Percentiles, Iqr, OwnRanks, Mad)  # in the order of the kernel's enumeration
 _LACKING, _SPOILED = 1, 2  # the kernel's marks for a result with too few values, and for one with a NaN
 _DEFERRED_FIELDS = 6  # the result's index, its window's count, and up to four neighbours
 _LONGEST_DENOMINATOR = 2**64 - 1
 _BATCH = 1 << 14
 
 
-def solve(statistic: Windowed, options: Options, column: Column, roll: Roll) -> Results:
-    """A plane for each of a window's results, each in the shape of the values."""
+def prepare(statistic: Windowed, options: Options, column: Column) -> tuple[Options, Column]:
+    """The options with their `nan_policy`, and the values as the kernel needs them."""
+    options = options.settled(column.nan_means_missing)
+    if options.nan_policy == "raise":
+        refuse_nan(column)
+    if not column.values.dtype.isnative:
+        column = replace(column, values=column.values.astype(column.values.dtype.newbyteorder("=")))
+    return options, _evenly_spaced(column) if isinstance(statistic, Mad) else column
+
+
+def refuse_nan(column: Column) -> None:
+    nans = column.values != column.values
+    if column.absent is not None:
+        nans &= ~column.absent
+    if nans.any():
+        raise nan_error(f" at [{', '.join(map(str, np.unravel_index(nans.argmax(), nans.shape)))}]")
+
+
+def _evenly_spaced(column: Column) -> Column:
+    """On a ladder whose rungs lie as far apart as their values, so that distances can be compared."""
+    ladder = column.ladder
+    if ladder is None or ladder.step:
+        return column
+    present = ~column.gaps_and_nans()
+    rungs, codes = np.unique(column.values[present].view(np.int64), return_inverse=True)
+    exact = [ladder.value_at(rung) for rung in rungs.tolist()]
+    scale = math.lcm(*(value.denominator for value in exact if isinstance(value, Fraction)))
+    if not all(-ALL_RUNGS.stop < value * scale < ALL_RUNGS.stop for value in exact):
+        raise ValueError(
+            "a rolling mad of exact numbers needs them finite, and under 2**63 times their common unit; "
+            "round them, or convert them to floats"
+        )
+    values, step = column.values.copy(), Fraction(1, scale)
+    values.view(np.int64)[present] = np.array([int(value * scale) for value in exact], np.int64)[codes]
+    return replace(
+        column, values=values, ladder=replace(ladder, value_at=step.__mul__, rungs=ALL_RUNGS, step=step)
+    )
+
+
+def kernel_question(statistic: Windowed, options: Options, most_values: int) -> KernelQuestion:
+    ratios = [_with_same_ranks(q, most_values).as_integer_ratio() for q in statistic.quantiles.in_range]
+    ties = statistic.tie_halves if isinstance(statistic, OwnRanks) else 0
+    return _KERNEL_STATISTICS.index(type(statistic)), kernel_definition(options.definition), ratios, ties
+
+
+def solve(statistic: Windowed, options: Options, column: Column, roll: Roll, most_values: int) -> Results:
+    """A plane for each of a window's results, in the values' shape. No window has over `most_values`."""
     kind, default, quantiles = _result_type(statistic, options, column), options.default, statistic.quantiles
     table = np.empty((math.prod(statistic.shape), *column.values.shape), kind.dtype)
     # The kernel writes a default that the type holds. Any other is put in later, where results are missing.
@@ -45,13 +93,11 @@ def solve(statistic: Windowed, options: Options, column: Column, roll: Roll) -> 
 
     is_native = _kernel_rounds(statistic, options, column, kind)
     states = None if is_native and not marks_missing else np.zeros(table.shape, np.uint8)
-    ratios = [_with_same_ranks(q, column.values.size).as_integer_ratio() for q in quantiles.in_range]
-    ties = statistic.tie_halves if isinstance(statistic, OwnRanks) else 0
     deferred, any_undefined = roll(
-        (_KERNEL_STATISTICS.index(type(statistic)), kernel_definition(options.definition), ratios, ties),
+        kernel_question(statistic, options, most_values),
         table if is_native else None,
-        _bits(filler) if is_native else 0,
-        _bits(nan) if is_native else 0,
+        bits_of(filler) if is_native else 0,
+        bits_of(nan) if is_native else 0,
         states,
         not options.omit_nan,
         not options.has_default,
@@ -83,7 +129,7 @@ def _result_type(statistic: Windowed, options: Options, column: Column) -> Resul
             return _holding(natural, int(options.default))
         return picked_float64(KEEP_INTEGERS)
     if natural.nan is None:
-        not_a_time = np.array("NaT", "m8[us]" if isinstance(statistic, Iqr) else "M8[us]")[()]
+        not_a_time = np.array("NaT", "m8[us]" if isinstance(statistic, Iqr | Mad) else "M8[us]")[()]
         return replace(natural, nan=not_a_time if column.holds_times else math.nan)
     return natural
 
@@ -120,7 +166,7 @@ def _with_same_ranks(q: Fraction, rows: int) -> Fraction:
     return nearest + Fraction(1 if q > nearest else -1, nearest.denominator * (order + 1))
 
 
-def _bits(item: Array) -> int:
+def bits_of(item: Array) -> int:
     return int(item.view(f"u{item.itemsize}"))
 
 
@@ -136,6 +182,8 @@ def _settle(
     def result(plane: int, count: int, *neighbours: Any) -> Any:
         if isinstance(statistic, OwnRanks):
             return Fraction(50 * neighbours[0], count)
+        if isinstance(statistic, Mad):
+            return kind.round(statistic.of_neighbours(*map(read, neighbours)))
         found = []
         for index, q in enumerate(quantiles if isinstance(statistic, Iqr) else [quantiles[plane]]):
             _, numerator, denominator, _ = options.definition.place(count, q)
@@ -146,7 +194,7 @@ def _settle(
     results = table.reshape(-1)
     for start in range(0, len(records), _BATCH):
         batch = records[start : start + _BATCH]
-        neighbours = batch[:, 2 : 6 if isinstance(statistic, Iqr) else 4]
+        neighbours = batch[:, 2 : 6 if isinstance(statistic, Iqr | Mad) else 4]
         neighbours = neighbours if isinstance(statistic, OwnRanks) else neighbours.view(neighbour_type)
         planes, counts = batch[:, 0] // column.values.size, batch[:, 1]
         found = map(result, planes.tolist(), counts.tolist(), *neighbours.T.tolist())

@@ -54,7 +54,7 @@ def read_window(
     if closed not in (None, *_CLOSED_ENDS):
         raise ValueError(f"closed={closed!r} is not one of 'right', 'left', 'both' and 'neither'")
     left, right = _CLOSED_ENDS[closed or "right"]
-    least = _read_min_periods(min_periods)
+    least = read_min_periods(min_periods)
     if window is None:
         if center:
             raise ValueError("center=True needs a window of some length; window=None is everything so far")
@@ -75,14 +75,14 @@ def read_window(
     )
 
 
-def _is_whole(number: Any) -> bool:
+def is_whole(number: Any) -> bool:
     return isinstance(number, int | np.integer) and not isinstance(number, bool | np.timedelta64)
 
 
-def _read_min_periods(min_periods: Any) -> int | None:
+def read_min_periods(min_periods: Any) -> int | None:
     if min_periods is None:
         return None
-    if not _is_whole(min_periods):
+    if not is_whole(min_periods):
         raise TypeError(f"min_periods={brief(min_periods)} is not a whole number of values, such as 1")
     if min_periods < 0:
         raise ValueError(f"min_periods={min_periods} is negative; give 1 to answer every window with a value")
@@ -90,12 +90,12 @@ def _read_min_periods(min_periods: Any) -> int | None:
 
 
 def _read_count(window: Any) -> int:
-    if not _is_whole(window) and seconds_in(window) is not None:
+    if not is_whole(window) and seconds_in(window) is not None:
         raise ValueError(
             f"the window {window!r} is a duration, so it needs times=, a time for each row; "
             "or give a count of rows, such as 100"
         )
-    if not _is_whole(window):
+    if not is_whole(window):
         raise TypeError(
             f"window={brief(window)} is not a whole number of rows; give one such as 100, "
             "a duration such as '5m' with times=, or None for everything so far"

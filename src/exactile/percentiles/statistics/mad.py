@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from exactile import _kernel
-from exactile.columns.column import Box, Column
+from exactile.columns.column import Box, Column, ResultType
 from exactile.columns.ordinals import from_ordinals
 from exactile.columns.weights import Weighting
 from exactile.exact.interpolation import difference, interpolate
@@ -51,9 +51,21 @@ def mad(
 
 class Mad(Reduction):
     names = ("mad",)
+    quantiles = MEDIAN
 
     def box(self, values: Column) -> Box:
         return values.box.of_differences()
+
+    def result_type(self, options: Options, column: Column) -> ResultType:
+        return difference_type(options, column)
+
+    def of_neighbours(self, lower: Exact, upper: Exact, *far: Exact) -> Exact:
+        """From the two values that the median lies halfway between, and the two at the middle distances."""
+        median = interpolate(lower, upper, _HALF)
+        if not isinstance(median, Fraction):
+            return math.nan
+        first, second = (difference(max(value, median), min(value, median)) for value in far)
+        return interpolate(first, second, _HALF)
 
     def solve(self, options: Options, source: Source) -> list[Results]:
         kind, definition, slices = difference_type(options, source.column), options.definition, source.slices
