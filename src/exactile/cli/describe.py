@@ -1,6 +1,7 @@
 """The default command: percentiles of the columns of files."""
 
-import functools
+import shutil
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from exactile.cli import inputs, output, questions
 from exactile.cli.main import SUBCOMMANDS
 from exactile.notation.percentiles import SUMMARY_PERCENTILES
 from exactile.tables import Description, describe
+from exactile.tables.aggregate.loading import Progress
 from exactile.tables.report.histograms import BARS
 
 _EXAMPLES = """\
@@ -65,9 +67,10 @@ _SECTIONS = {
 @click.option(
     "--plot", type=click.Path(dir_okay=False), help="Draw the distribution and its tail, as PNG, SVG or PDF."
 )
+@click.option("--follow", is_flag=True, help="Read a log as it grows, and redraw each second, until Ctrl-C.")
 @inputs.with_options(*inputs.READING, questions.MEMORY)
 @click.version_option(__version__, message="exactile %(version)s")
-def command(files: Sequence[str], style: str, **options: Any) -> int:
+def command(files: Sequence[str], style: str, follow: bool, **options: Any) -> int:
     """Exact percentiles of CSV, TSV, Parquet, JSON Lines, workbooks and logs, compressed or not.
 
     With no FILE, or with -, it reads standard input. Several files are pooled. The exit status is 0
@@ -81,5 +84,23 @@ def command(files: Sequence[str], style: str, **options: Any) -> int:
         elif style in ("table", "markdown"):
             output.print_rows(result.header, result, style)
 
-    ask = functools.partial(describe, files, histograms=bool(width) and output.can_print(BARS), **options)
+    def redraw(result: Description) -> None:
+        if width:
+            # The screen's lines, less the title, the heading and the remarks.
+            view = result.view(width, max(shutil.get_terminal_size().lines - 8, 1))
+            click.clear()
+            output.print_text(view.text(width))
+        elif style == "table":
+            show(result)
+            print()
+        sys.stdout.flush()
+
+    def ask(progress: Progress | None) -> Description:
+        histograms = bool(width) and output.can_print(BARS)
+        if not follow:
+            return describe(files, histograms=histograms, progress=progress, **options)
+        result = describe(files, histograms=histograms, follow=redraw, **options)
+        click.clear()  # It does nothing in a pipe.
+        return result
+
     return questions.answer(ask, style, bool(options["check"]), show)

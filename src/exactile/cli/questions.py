@@ -79,15 +79,22 @@ def computing(default_percentiles: str) -> Sequence[Any]:
     )
 
 
+STRETCH = (
+    click.option(
+        "--since", metavar="TIME", help="Keep rows from a time such as 2025-03-03T14:00, or 2h ago."
+    ),
+    click.option("--until", metavar="TIME", help="Keep rows before a time, given likewise."),
+)
 GROUPING = (
     click.option("--by", multiple=True, metavar="NAME", help="Group by a column; repeat for several."),
     click.option(
         "--routes", is_flag=True, help="In --by columns, drop each path's query and collapse its ids."
     ),
-    click.option("--time", metavar="NAME", help="A column of times to group by, with --every."),
+    click.option("--time", metavar="NAME", help="A column of times, for --every, --since and --until."),
     click.option(
         "--every", metavar="INTERVAL", help="The length of each interval, such as 30s, 5m, 1h or 1d."
     ),
+    *STRETCH,
     click.option("--min-count", type=int, metavar="N", help="Leave out groups with fewer than N values."),
 )
 FORMAT = click.option(

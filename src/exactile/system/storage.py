@@ -10,12 +10,16 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 
 
 def memory_size() -> int:
-    """The bytes of memory that the machine has, or that the container may use."""
+    """The bytes of memory that the machine has, or that the container or the process may use."""
     if sys.platform == "win32":
         from exactile.system import windows
 
         return windows.memory_size()
+    import resource
+
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
+    if (addresses := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
+        limits.append(addresses // 2)  # Libraries and threads take addresses that they never fill.
     for path in _CONTAINER_LIMITS:
         with contextlib.suppress(OSError, ValueError):
             limits.append(int(Path(path).read_text("ascii")))

@@ -35,7 +35,7 @@ from exactile.tables.request.errors import InputError
 from exactile.tables.request.measures import read_measures, require_counts
 from exactile.tables.request.names import find_name, folded
 from exactile.tables.request.reading_options import ReadingOptions
-from exactile.tables.request.selection import FORK, Selection, read_selection
+from exactile.tables.request.selection import FORK, Selection, read_selection, within
 from exactile.tables.scan.scan import Scan
 
 DEFAULT_PERCENTILES = "50,95,99"
@@ -53,6 +53,8 @@ def compare_files(
     routes: bool = False,
     time: str | None = None,
     every: Any = None,
+    since: Any = None,
+    until: Any = None,
     weights: str | None = None,
     p: Any = None,
     method: Method = "linear",
@@ -82,6 +84,7 @@ def compare_files(
         raise TypeError(f"compare_files() got an unexpected keyword argument {min(unknown)!r}")
     keys = [name for name in several(by) if split is None or folded(name) != folded(split)]
     selection = read_selection(column, [*keys, *several(split)], where, weights, time, every, routes)
+    selection = within(selection, since, until, input_options.get("timezone"))
     selection = dataclasses.replace(selection, purpose="compare", gates_every_column=bool(fail_if))
     measures = read_measures(DEFAULT_PERCENTILES if p is None else p, None, None)
     options, definition = ReadingOptions(**input_options), find_definition(method)

@@ -6,6 +6,7 @@ so that what is spilled is written once and read once.
 
 import copy
 import itertools
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -24,6 +25,7 @@ Piece: TypeAlias = tuple[NDArray[Any], NDArray[Any] | None]  # values and their 
 _LARGE_GROUP = 1 << 18
 # Each group of a range has some Python integers while its sum is taken.
 _GROUPS_IN_A_RANGE = 1 << 15
+_MOST_PENDING = 256
 
 
 def grown(counts: Counts, size: int) -> Counts:
@@ -131,6 +133,21 @@ class GroupedValues:
         )
         kept_weights = None if weights[0] is None else in_order(weights, self.weight_dtype)
         self._batches.append(_SortedBatch(in_order(values, dtype), kept_weights, *index))
+
+    def so_far(self, group_count: int, dtype: np.dtype[Any]) -> "GroupedValues":
+        """A copy with its batch ended. This one's stays open, so that looking often leaves no small ones."""
+        if len(self._pending) > _MOST_PENDING:
+            parts = zip(*self._pending, strict=True)
+            self._pending = [tuple(None if own[0] is None else np.concatenate(own) for own in parts)]  # type: ignore[list-item]
+        whole = copy.copy(self)
+        whole.counts, whole._batches, whole.spill_file = (
+            self.counts.copy(),
+            [*self._batches],
+            SpillFile(sys.maxsize),
+        )
+        whole.end_batch(group_count, dtype)
+        whole.spill_file = self.spill_file
+        return whole
 
     def missing(self, rows: Counts) -> NDArray[Any]:
         """How much of each group has no value: in rows, or in weight. `rows` counts all that it has."""

@@ -1,6 +1,7 @@
 """Running a scan into a store of values for each column."""
 
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -56,52 +57,82 @@ def counter(progress: Progress | None, stage: str, total: int | None) -> Callabl
     return advance
 
 
+def worker_count(budget: int) -> int:
+    return min(_kernel.threads(), max(budget // 2 // _BYTES_A_READER, 2))
+
+
 def load(scan: Scan, spill_file: SpillFile, budget: int, watch: Watcher | None = None) -> Loaded:
     """`watch` sees each batch as it passes."""
-    stores: dict[str, GroupedValues] = {}
-    sources: dict[str, Source] = {}
-    rows, pending, unless_failed = np.zeros(1, np.int64), 0, ""
+    return Loader(scan, spill_file, budget).run(watch)
 
-    def store_of(name: str) -> GroupedValues:
-        return stores.get(name) or stores.setdefault(name, GroupedValues(spill_file))
 
-    def end_batches(group_count: int) -> None:
-        for name, column in scan.columns.found.items():
-            store_of(name).end_batch(group_count, column.dtype)
+class Loader:
+    def __init__(self, scan: Scan, spill_file: SpillFile, budget: int):
+        self._scan, self._budget = scan, budget
+        self._stores: dict[str, GroupedValues] = defaultdict(lambda: GroupedValues(spill_file))
+        self._sources: dict[str, Source] = {}
+        self._rows, self._pending_bytes, self._unless_failed = np.zeros(1, np.int64), 0, ""
 
-    workers = min(_kernel.threads(), max(budget // 2 // _BYTES_A_READER, 2))
-    for scanned, columns in scan.batches(workers):
-        sources[scanned.source.name] = scanned.source
-        unless_failed = unless_failed or scanned.unless_failed
-        if watch:
-            watch(scanned, columns)
-        rows = _count_rows(scanned, rows, len(scan.grouper))
+    @property
+    def row_count(self) -> int:
+        return int(self._rows.sum())
+
+    def run(self, watch: Watcher | None) -> Loaded:
+        scan = self._scan
+        for scanned, columns in scan.batches(worker_count(self._budget)):
+            if watch:
+                watch(scanned, columns)
+            self._add(scanned, columns)
+        self._end_batches(len(scan.grouper) + 1)
+        if arrow := sys.modules.get("pyarrow"):
+            arrow.default_memory_pool().release_unused()  # the results are about to need the room
+        loaded = self._loaded([(own, self._stores[name]) for name, own in scan.columns.found.items()])
+        scan.grouper.forget_labels()
+        return loaded
+
+    def so_far(self) -> Loaded:
+        """What has been read, while the scan waits between two batches."""
+        size, found = len(self._scan.grouper) + 1, self._scan.columns.found
+        return self._loaded(
+            [
+                (own, self._stores[name].so_far(size, own.dtype))
+                for name, own in found.items()
+                if own.has_values
+            ]
+        )
+
+    def _add(self, scanned: ScannedBatch, columns: Mapping[str, ColumnValues]) -> None:
+        group_count = len(self._scan.grouper)
+        self._sources[scanned.source.name] = scanned.source
+        self._unless_failed = self._unless_failed or scanned.unless_failed
+        self._rows = _count_rows(scanned, self._rows, group_count)
         weighty = None if scanned.weights is None else scanned.weights > 0
         for name, values in columns.items():
             arrays = [values.array, scanned.codes, scanned.weights]
             masks = [mask for mask in (values.present, weighty) if mask is not None]
             if masks and not (present := np.logical_and.reduce(masks)).all():
-                _weigh_missing(scanned, ~present, store_of(name), len(scan.grouper))
+                _weigh_missing(scanned, ~present, self._stores[name], group_count)
                 arrays = [None if array is None else array[present] for array in arrays]
-            store_of(name).add(*arrays)  # type: ignore[arg-type]
-            pending += sum(array.nbytes for array in arrays if array is not None)
-        if pending >= min(budget // 8, _SORTED_BATCH_BYTES):
-            end_batches(len(scan.grouper))
-            pending = 0
-    size = len(scan.grouper) + 1
-    end_batches(size)
-    if arrow := sys.modules.get("pyarrow"):
-        arrow.default_memory_pool().release_unused()  # the results are about to need the room
-    rows = grown(rows, size)
-    occurring = np.flatnonzero(rows) if scan.grouper.columns else np.arange(1)
-    # A route is not among the categories that its path was.
-    typed = {} if scan.selection.routes else _shared_types(list(sources.values()))
-    groups, keys = in_key_order(scan.grouper, occurring, typed)
-    scan.grouper.forget_labels()
-    found = [(own, stores[name]) for name, own in scan.columns.found.items()]
-    for column, _ in found:
-        column.of_benchmarks = scan.selection.of_benchmarks
-    return Loaded(found, rows, groups, keys, typed, scan.selection, unless_failed)
+            self._stores[name].add(*arrays)  # type: ignore[arg-type]
+            self._pending_bytes += sum(array.nbytes for array in arrays if array is not None)
+        if self._pending_bytes >= min(self._budget // 8, _SORTED_BATCH_BYTES):
+            self._end_batches(group_count)
+
+    def _end_batches(self, group_count: int) -> None:
+        for name, column in self._scan.columns.found.items():
+            self._stores[name].end_batch(group_count, column.dtype)
+        self._pending_bytes = 0
+
+    def _loaded(self, columns: list[tuple[ColumnType, GroupedValues]]) -> Loaded:
+        scan = self._scan
+        rows = grown(self._rows, len(scan.grouper) + 1)
+        occurring = np.flatnonzero(rows) if scan.grouper.columns else np.arange(1)
+        # A route is not among the categories that its path was.
+        types = {} if scan.selection.routes else _shared_types(list(self._sources.values()))
+        groups, keys = in_key_order(scan.grouper, occurring, types)
+        for column, _ in columns:
+            column.of_benchmarks = scan.selection.of_benchmarks
+        return Loaded(columns, rows, groups, keys, types, scan.selection, self._unless_failed)
 
 
 def drop_needless_qualifiers(*sides: Sequence[Loaded]) -> None:

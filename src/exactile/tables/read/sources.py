@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -36,7 +36,15 @@ def total_bytes(sources: Sequence[Any]) -> int | None:
 
 
 def read_source(source: Any, reading: Reading) -> Tasks:
-    if is_path(source):
+    if hasattr(source, "between_blocks"):  # a FollowedLog, whose module a short run need not load
+        blocks = source.blocks(None if reading.options.is_utf8 else reading.options.encoding)
+        with contextlib.closing(blocks):
+            yield from _with_path_columns(
+                name_of(source),
+                _read_text(name_of(source), blocks, reading.options.input_format, reading),
+                reading,
+            )
+    elif is_path(source):
         with streams.open_file(source, reading.advance) as file:
             yield from _read_file(file, reading)
     else:
@@ -54,21 +62,21 @@ def _read_file(file: streams.File, reading: Reading, is_member: bool = False) ->
 
 
 def _read_format(file: streams.File, kind: str | None, reading: Reading) -> Tasks:
-    options = reading.options
     if kind == "xlsx":
         yield from reader_in("workbook.sheets").read(file.name, file.read_whole(), reading)
     elif kind in ("parquet", "feather"):
         yield from reader_in(kind).read(file, reading)
     else:
-        text = Text(
-            file.name, file.blocks(options, reading.batch_bytes), options.skip_lines, options.comment_start
-        )
-        if text.is_whole and not text.head.strip():
-            reading.notify(
-                f"{file.name} is empty" + (" below the skipped lines" if options.skip_lines else "")
-            )
-        else:
-            yield from read_text(text, kind, reading)
+        yield from _read_text(file.name, file.blocks(reading.options, reading.batch_bytes), kind, reading)
+
+
+def _read_text(name: str, blocks: Iterator[bytes], kind: str | None, reading: Reading) -> Tasks:
+    options = reading.options
+    text = Text(name, blocks, options.skip_lines, options.comment_start)
+    if text.is_whole and not text.head.strip():
+        reading.notify(f"{name} is empty" + (" below the skipped lines" if options.skip_lines else ""))
+    else:
+        yield from read_text(text, kind, reading)
 
 
 def _read_zip(file: streams.File, reading: Reading, is_member: bool) -> Tasks:

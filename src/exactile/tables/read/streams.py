@@ -17,7 +17,7 @@ from exactile.tables.request.errors import InputError
 from exactile.tables.request.limits import MAX_WHOLE_FILE_BYTES
 from exactile.tables.request.reading_options import ReadingOptions
 
-_COMPRESSED = re.compile(
+COMPRESSED = re.compile(
     rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh\d1AY)|(?P<lzma>\xfd7zXZ\0)|(?P<zstd>\x28\xb5\x2f\xfd)"
 )
 
@@ -111,7 +111,7 @@ def opened(name: str, raw: Any, advance: Callable[[int], object]) -> Iterator[Fi
     with contextlib.ExitStack() as stack:
         stream = raw = raw if hasattr(raw, "peek") else io.BufferedReader(raw)
         try:
-            if compressed := _COMPRESSED.match(raw.peek(8)):
+            if compressed := COMPRESSED.match(raw.peek(8)):
                 stream = stack.enter_context(_unpacked(raw, compressed.lastgroup or ""))
             stream.peek(1)
         except Exception as error:  # each decompressor has errors of its own

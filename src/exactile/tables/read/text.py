@@ -89,7 +89,8 @@ class Text:
             block = next(self._blocks, None)
             self.is_whole = block is None
             head += block or b""
-            if block is None or len(head) > 3 * MAX_LINE_BYTES:
+            # A followed log gives an empty block while nothing comes, and what it has must then do.
+            if block is None or len(head) > 3 * MAX_LINE_BYTES or (not block and _has_a_row(head)):
                 break
         self.head = head
 
@@ -166,3 +167,8 @@ class Text:
 
 def _has_three_lines(head: bytes) -> bool:
     return head.count(b"\n", 0, MAX_LINE_BYTES) >= 3
+
+
+def _has_a_row(head: bytes) -> bool:
+    """Whether there is more than a header, as far as digits show."""
+    return head.count(b"\n") > 1 or re.search(rb"\b\d", head) is not None

@@ -1,7 +1,8 @@
 """Which rows, columns and groups are wanted."""
 
+import datetime as dt
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -35,7 +36,10 @@ class Selection:
     where: Sequence[Condition] = ()
     weights: str | None = None
     time: str | None = None
-    every: int | None = None
+    every: int | None = None  # without it, `time` is no key
+    since: int | None = None  # these two are among `where` too
+    until: int | None = None
+    fields: Sequence[str] = ()  # columns that are only read, for the caller to look at
     routes: bool = False
     whole_rows: bool = False  # every column is read, and each scanned batch keeps its rows
     purpose: Literal["describe", "check", "compare"] = "describe"
@@ -47,11 +51,11 @@ class Selection:
 
     @property
     def keys(self) -> list[str]:
-        return [*([self.time] if self.time is not None else []), *self.by]
+        return [*several(self.time if self.every else None), *self.by]
 
     @property
     def not_values(self) -> list[str]:
-        return [*self.keys, *([self.weights] if self.weights is not None else [])]
+        return [*several(self.time), *self.by, *several(self.weights), *self.fields]
 
     @property
     def amounts(self) -> list[str]:
@@ -74,11 +78,8 @@ class Selection:
 def read_selection(
     column: Any, by: Any, where: Any, weights: str | None, time: str | None, every: Any, routes: bool
 ) -> Selection:
-    if (time is None) != (every is None):
-        raise InputError(
-            f"{option('time')} and {option('every')} go together, "
-            f"as in {option('time', 'timestamp')} {option('every', '1m')}"
-        )
+    if time is None and every is not None:
+        raise InputError(f"{option('every')} needs a column of times, as in {option('time', 'timestamp')}")
     conditions = [read_condition(text, "where") for text in several(where)]
     weights, time = (None if name is None else str(name) for name in (weights, time))
     interval = None if every is None else times.read_interval(every)
@@ -88,9 +89,37 @@ def read_selection(
             f"{option('routes', True)} turns the paths in a {option('by')} column into routes",
             f"name one, as in {option('by', 'path')}",
         )
-    if time is not None and folded(time) in map(folded, keys):
+    if every is not None and time is not None and folded(time) in map(folded, keys):
         raise InputError(
             f"{quoted(time)} is given to both {option('time')} and {option('by')}",
             f"{option('time')} groups by itself",
         )
-    return Selection(columns, keys, conditions, weights, time, interval, routes)
+    return Selection(columns, keys, conditions, weights, time, interval, routes=routes)
+
+
+def within(
+    selection: Selection, since: Any, until: Any, timezone: str | None, needs_a_use: bool = True
+) -> Selection:
+    """Only the rows from `since` up to, and not including, `until`. With neither, `time` may need a use."""
+    name, zone = selection.time, times.find_zone(timezone)
+    if since is None and until is None:
+        if needs_a_use and name is not None and selection.every is None:
+            raise InputError(
+                f"{option('time')} and {option('every')} go together, as in {option('every', '1m')}",
+                f"or choose rows by their time with {option('since')} and {option('until')}",
+            )
+        return selection
+    if name is None:
+        raise InputError(
+            f"{option('since')} and {option('until')} need a column of times",
+            f"name it with {option('time')}",
+        )
+    first = None if since is None else times.read_moment(since, "since", zone)
+    end = None if until is None else times.read_moment(until, "until", zone)
+    if first is not None and end is not None and first >= end:
+        raise InputError(f"{option('since', since)} is not before {option('until', until)}")
+    limits = [
+        (sign, times.iso_text(own, dt.UTC)) for sign, own in ((">=", first), ("<", end)) if own is not None
+    ]
+    conditions = [Condition(f"{name}{sign}{text}", name, sign, text, None) for sign, text in limits]
+    return replace(selection, where=[*selection.where, *conditions], since=first, until=end)

@@ -1,15 +1,17 @@
 """Times as int64 nanoseconds since 1970: zones, intervals and printing."""
 
+import contextlib
 import datetime as dt
 import functools
 import re
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from exactile.notation.durations import read_window
+from exactile.notation.durations import find_duration, read_window, seconds_in
 from exactile.notation.options import option
 from exactile.tables.request.errors import InputError
 
@@ -34,6 +36,28 @@ def read_interval(given: Any) -> int:
     if size.denominator != 1 or not 0 < size <= 366 * DAY:
         raise InputError(f"{option('every', given)} is not an interval up to 366d", "write one such as 5m")
     return int(size)
+
+
+def read_moment(given: Any, keyword: str, zone: dt.tzinfo) -> int:
+    """The time that was given to the option `keyword`: a date or a time, or a duration before now."""
+    text = str(given).strip()
+    ago = (
+        Fraction(0)
+        if text == "now"
+        else seconds_in(given) or find_duration(text.removesuffix("ago").lstrip("-"))
+    )
+    with contextlib.suppress(ValueError, OverflowError):
+        moment = (
+            dt.datetime.fromisoformat(text)
+            if ago is None
+            else dt.datetime.now(dt.UTC) - dt.timedelta(seconds=abs(float(ago)))
+        )
+        if 1678 <= moment.year <= 2261:
+            return _nanoseconds(moment.replace(tzinfo=moment.tzinfo or zone) - _EPOCH.replace(tzinfo=dt.UTC))
+    raise InputError(
+        f"{option(keyword, given)} is neither a time nor a duration before now",
+        "write one such as 2025-03-03T14:00, 2025-03-03 or 2h",
+    )
 
 
 @functools.cache

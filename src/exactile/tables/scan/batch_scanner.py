@@ -114,7 +114,8 @@ class BatchScanner:
             )
         if selection.keys:
             keys = (self._key(batch, name) for name in selection.by)
-            scanned.codes = self.grouper.encode([*(own.values for own in moments), *keys])
+            intervals = [own.values for own in moments if selection.every]
+            scanned.codes = self.grouper.encode([*intervals, *keys])
         return scanned
 
     def _blank_failed_rows(

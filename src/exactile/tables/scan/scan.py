@@ -45,9 +45,14 @@ class Scan:
         selection: Selection,
         options: ReadingOptions,
         notify: Callable[[str], object],
+        is_live: bool = False,
     ):
-        self._sources, self._notify = expanded(sources, notify), notify
-        self.total_bytes = total_bytes(self._sources)
+        self._sources, self._notify, self._is_live = (
+            sources if is_live else expanded(sources, notify),
+            notify,
+            is_live,
+        )
+        self.total_bytes = None if is_live else total_bytes(self._sources)
         self.reading = Reading(
             options, replace(selection, routes=selection.routes or bool(options.routes)), notify
         )
@@ -63,7 +68,7 @@ class Scan:
             selection.columns, selection.not_values, self.reading.ignored, self._notify
         )
         keys = [KeyColumn(name, self.reading.options) for name in selection.by]
-        if selection.time is not None:
+        if selection.time is not None and selection.every:
             keys.insert(0, KeyColumn(selection.time, self.reading.options, every=selection.every))
         self.grouper = Grouper(keys)
 
@@ -94,6 +99,9 @@ class Scan:
     def _scanned(
         self, scanner: BatchScanner, tasks: Tasks, workers: int
     ) -> Generator[ScannedBatch, None, None]:
+        if self._is_live:  # Reading ahead would wait for lines that are not written yet.
+            yield from (scanner.scan(task()) for task in tasks)
+            return
         if not any(condition.is_search for condition in self.selection.where):
             yield from prefetching_map(lambda task: scanner.scan(task()), tasks, workers)
             return

@@ -56,7 +56,7 @@ def read(text: Text, reading: Reading) -> Tasks:
         source.row_word, batches = "record", _as_lines(text)
     else:
         batches = text.lines()
-    first = list(itertools.islice(batches, 2))
+    first = list(itertools.islice(batches, 2)) if text.is_whole or source.row_word == "record" else []
     if (
         len(first) == 1
         and not reading.selection.columns

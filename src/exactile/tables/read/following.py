@@ -1,0 +1,124 @@
+"""A log that is still being written, as blocks of whole lines, through rotation and truncation."""
+
+import codecs
+import contextlib
+import os
+import queue
+import re
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from typing import IO, Any
+
+from exactile.tables.read import streams
+from exactile.tables.request.errors import InputError
+from exactile.tables.request.limits import MAX_LINE_BYTES
+
+_BLOCK_BYTES = 1 << 20
+_POLL_SECONDS = 0.05
+_REMEMBERED_BYTES = 256
+
+
+class FollowedLog(os.PathLike[str]):
+    """A source that ends with Ctrl-C, or with its pipe. `between_blocks` is called many times a second."""
+
+    def __init__(self, path: Any):
+        self._path, self._is_stopped = os.fspath(path), False
+        self.between_blocks: Callable[[], object] = lambda: None
+
+    def __fspath__(self) -> str:
+        return streams.name_of(self._path)
+
+    def blocks(self, encoding: str | None) -> Iterator[bytes]:
+        """As UTF-8. A block is empty while nothing comes, and a half-written line waits for its end."""
+        is_file = self._path != "-" and os.path.isfile(self._path)
+        decoder = codecs.getincrementaldecoder(encoding or "latin-1")()
+        rest, header, is_new_file = b"", None, False
+        with self._stopped_by_ctrl_c():
+            for block in self._of_file() if is_file else self._of_pipe():
+                if block is None:
+                    rest, is_new_file = b"", True
+                    continue
+                data = rest + (decoder.decode(block).encode() if encoding else block)
+                end = data.rfind(b"\n") + 1 or (len(data) if len(data) > MAX_LINE_BYTES else 0)
+                lines, rest = data[:end], data[end:]
+                if lines and header is None:
+                    # A first line with no number in it names the columns, and a new file may repeat it.
+                    first = lines[: lines.find(b"\n") + 1]
+                    header = b"" if re.search(rb"\b\d", first) else first
+                if lines and is_new_file:
+                    lines, is_new_file = lines.lstrip(b"\0").removeprefix(header or b""), False
+                yield lines
+                self.between_blocks()
+                if self._is_stopped and (not block or not is_file):
+                    return
+        if not self._is_stopped:
+            yield rest
+
+    @contextlib.contextmanager
+    def _stopped_by_ctrl_c(self) -> Iterator[None]:
+        """The first Ctrl-C ends the input between two blocks, so that no batch is half counted."""
+
+        def stop(*_: object) -> None:
+            if self._is_stopped:
+                raise KeyboardInterrupt
+            self._is_stopped = True
+
+        with contextlib.ExitStack() as stack:
+            if threading.current_thread() is threading.main_thread():
+                stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, stop))
+            yield
+
+    def _of_file(self) -> Iterator[bytes | None]:
+        """None stands where the file starts anew."""
+        while True:
+            with open(self._path, "rb", buffering=0) as file:
+                last = b""
+                while _still_ends_with(file, last):
+                    is_replaced = self._is_replaced(file)  # Asked first, so that its last lines are read.
+                    block = file.read(_BLOCK_BYTES)
+                    if not block and is_replaced:
+                        break
+                    if not last and streams.COMPRESSED.match(block):
+                        raise InputError(f"{self._path} is compressed, so it cannot be followed")
+                    last = (last + block[-_REMEMBERED_BYTES:])[-_REMEMBERED_BYTES:]
+                    yield block
+                    if not block:
+                        time.sleep(_POLL_SECONDS)
+            yield None
+
+    def _is_replaced(self, file: IO[bytes]) -> bool:
+        """Whether the name is another file's now. Until that has lines, the writer may still use the old."""
+        try:
+            named = os.stat(self._path)
+        except FileNotFoundError:
+            return False
+        return named.st_size > 0 and not os.path.samestat(named, os.fstat(file.fileno()))
+
+    def _of_pipe(self) -> Iterator[bytes]:
+        """A thread waits for the pipe, since not every system can ask whether it has something."""
+        pieces: queue.Queue[bytes] = queue.Queue(64)
+        descriptor = sys.stdin.fileno() if self._path == "-" else os.open(self._path, os.O_RDONLY)
+
+        def pass_on() -> None:
+            with contextlib.suppress(OSError):
+                while piece := os.read(descriptor, 1 << 16):
+                    pieces.put(piece)
+            pieces.put(b"")
+
+        threading.Thread(target=pass_on, daemon=True).start()
+        while True:
+            if not pieces.full():
+                time.sleep(_POLL_SECONDS if pieces.empty() else _POLL_SECONDS / 10)
+            waiting = [pieces.get() for _ in range(pieces.qsize())]
+            yield b"".join(waiting)
+            if b"" in waiting:
+                return
+
+
+def _still_ends_with(file: IO[bytes], last: bytes) -> bool:
+    """Whether what was read last is still there. The size misses a file that was emptied and has regrown."""
+    file.seek(-len(last), os.SEEK_CUR)
+    return file.read(len(last)) == last
