@@ -42,7 +42,7 @@ FORK_FILTER := not test_a_forked_child
 # This test races on purpose.
 TSAN_FILTER := $(FORK_FILTER) and not test_a_racing_writer
 
-.PHONY: help install demo test test-frameworks test-versions test-newest test-oldest lock lint format \
+.PHONY: help install demo test test-frameworks test-hosts test-versions test-newest test-oldest lock lint format \
   bench fuzz asan tsan clang aarch64 windows check-install clean
 # Two pips must not write to one environment at once. The compiler and pytest still use every core.
 .NOTPARALLEL:
@@ -62,6 +62,9 @@ test: install $(DONE)/extras $(DONE)/group-test ## Run the tests, except those t
 
 test-frameworks: install $(DONE)/extras $(DONE)/group-test $(DONE)/group-frameworks ## Test with PyTorch, JAX and Keras
 	$(BIN)/python $(PYTEST) -m frameworks $(ARGS)
+
+test-hosts: install $(DONE)/extras $(DONE)/group-test ## Run pandas', xarray's, NumPy's and SciPy's own tests through exactile
+	$(BIN)/python -m tools.host_suites $(ARGS)
 
 test-versions: test-newest test-oldest ## Test with the newest releases, and the oldest that pyproject.toml allows
 

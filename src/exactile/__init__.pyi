@@ -1,5 +1,6 @@
 # The public names, and the module of each.
 from . import ndimage as ndimage
+from .acceleration.replacing import accelerate as accelerate
 from .curves import Curve as Curve
 from .curves import interp as interp
 from .percentiles.comparisons import compare as compare

@@ -16,6 +16,7 @@ from exactile.system.console import prepare_output, writing_results
 # Each is the module `exactile.cli.<name>`, whose `command` is imported only when it runs.
 SUBCOMMANDS = {
     "compare": "Say whether percentiles changed between two sets of runs.",
+    "run": "Run a Python script with exact, faster percentiles in NumPy, pandas and others.",
     "definitions": "Show what every definition of a percentile gives, side by side.",
     "explain": "Name the definitions and tools that give the numbers you got.",
     "schedule": "Print or plot a piecewise-linear schedule.",
@@ -37,7 +38,8 @@ def load_command(name: str | None) -> click.Command:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. A subcommand's name wins over a file of that name."""
-    prepare_output()
+    if (sys.argv[1:] if arguments is None else arguments)[:1] != ["run"]:
+        prepare_output()
     try:
         with as_flags():
             status = _run(sys.argv[1:], _load_quickly) if arguments is None else _run(arguments, load_command)
@@ -52,7 +54,9 @@ def main(arguments: list[str] | None = None) -> None:
         status = _refuse(str(error))
     except MemoryError:
         status = _refuse("out of memory")
-    if arguments is None:
+    if callable(status):  # The user's own program, whose errors are not ours to word.
+        status = status()
+    elif arguments is None:
         gc.freeze()  # The process is ending, and a last collection would take a tenth of a short run.
     sys.exit(status or 0)
 
@@ -79,7 +83,7 @@ def _run(arguments: list[str], load: Callable[[str | None], click.Command]) -> A
     if arguments and arguments[0] in SUBCOMMANDS:
         name, *arguments = arguments
         program = f"exactile {name}"
-    if sys.stdout is None and name != "serve":
+    if sys.stdout is None and name not in ("serve", "run"):
         raise OSError("standard output is closed; to discard the results, send them to /dev/null")
     try:
         return load(name).main(

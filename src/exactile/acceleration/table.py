@@ -1,0 +1,78 @@
+"""Which of each host's functions are replaced, and by what."""
+
+import functools
+import importlib
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+_RANKS = ("median", "quantile", "rank")
+_NUMPY = ("percentile", "quantile", "median", "nanpercentile", "nanquantile", "nanmedian")
+
+
+class DeclinedError(Exception):
+    """Says why a call is left to the host, where that is no error of the caller's."""
+
+
+class Row(NamedTuple):
+    owner: Any  # a module or a class of the host's
+    name: str
+    load: Callable[[], Callable[..., Any]]  # gives ours, which takes the same arguments
+
+
+def _numpy(numpy: Any) -> Iterator[Row]:
+    for name in _NUMPY:
+        yield Row(numpy, name, functools.partial(_function, "acceleration.arrays", name))
+
+
+def _scipy_stats(stats: Any) -> Iterator[Row]:
+    for name in ("iqr", "median_abs_deviation", "trim_mean"):
+        yield Row(stats, name, functools.partial(_function, "acceleration.arrays", name))
+
+
+def _pandas(pandas: Any) -> Iterator[Row]:
+    kinds = pandas.api.typing
+    groupings = (kinds.SeriesGroupBy, kinds.DataFrameGroupBy, kinds.Resampler)
+    yield from _methods(
+        "pandas", (pandas.Series, pandas.DataFrame, *groupings, kinds.Rolling, kinds.Expanding), _RANKS
+    )
+
+
+def _polars(polars: Any) -> Iterator[Row]:
+    yield from _methods("polars", (), ("rolling_median", "rolling_quantile"))
+
+
+def _xarray(xarray: Any) -> Iterator[Row]:
+    yield from _methods("xarray", (xarray.DataArray, xarray.Dataset), ("median", "quantile"))
+
+
+def _methods(host: str, classes: tuple[type, ...], names: tuple[str, ...]) -> Iterator[Row]:
+    for owner in classes:
+        for name in names:
+            if hasattr(owner, name):
+                yield Row(owner, name, functools.partial(_method, host, name))
+
+
+def _function(module: str, name: str) -> Callable[..., Any]:
+    function: Callable[..., Any] = getattr(importlib.import_module(f"exactile.{module}"), name)
+    return function
+
+
+def _method(host: str, name: str) -> Callable[..., Any]:
+    importlib.import_module(f"exactile.{host}")
+
+    def through_accessor(holder: Any, /, *arguments: Any, **options: Any) -> Any:
+        if type(holder).__module__.partition(".")[0] != host:
+            raise DeclinedError(f"{type(holder).__name__} is a subclass of the program's own")
+        return getattr(holder.ex, name)(*arguments, **options)
+
+    return through_accessor
+
+
+# By the module that has to be imported before its rows can be found.
+HOSTS: dict[str, Callable[[Any], Iterator[Row]]] = {
+    "numpy": _numpy,
+    "scipy.stats": _scipy_stats,
+    "pandas": _pandas,
+    "polars": _polars,
+    "xarray": _xarray,
+}

@@ -1,0 +1,164 @@
+"""`accelerate()`: our answers in the hosts' types, and the hosts' own for all else."""
+
+import pickle
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+
+import astropy.units as u
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.stats
+import xarray as xr
+from hypothesis import given
+from hypothesis import strategies as st
+
+import exactile as ex
+import reference
+import statistics_reference
+
+# The hosts give 228 for this, since 0.29 * 100 is under 29 in floats.
+SLIPS = np.arange(200, 301)
+
+
+def slip():
+    return int(np.quantile(SLIPS, 0.29, method="lower"))
+
+
+def test_each_host_gets_the_exact_answer_and_then_its_own_again():
+    def answers():
+        return [
+            slip(),
+            pd.Series(SLIPS).quantile(0.29, "lower"),
+            pd.DataFrame({"k": 0, "v": SLIPS}).groupby("k").v.agg("quantile", 0.29, "lower").item(),
+            xr.DataArray(SLIPS).quantile(0.29, method="lower").item(),
+        ]
+
+    owners = [np, scipy.stats, pd.Series, pd.DataFrame, pd.api.typing.SeriesGroupBy, xr.DataArray]
+    names = ["median", "quantile", "rank", "iqr"]
+    before, own = answers(), [vars(owner).get(name) for owner in owners for name in names]
+    with ex.accelerate():
+        assert answers() == [229] * 4
+    assert answers() == before
+    assert before[:2] == [228, 228]
+    now = [vars(owner).get(name) for owner in owners for name in names]
+    assert all(first is second for first, second in zip(own, now, strict=True))
+
+
+@given(
+    st.sampled_from(["percentile", "quantile", "nanpercentile", "nanquantile"]),
+    st.sampled_from(["f8", "f4", "f2", "i8", "u1"]),
+    st.sampled_from([0.3, 1, np.float32(0.5), [0.25, 1.0], np.array([[0.5]], "f4")]),
+    st.sampled_from(reference.METHODS[:13]),
+    st.sampled_from([None, 0, -1, (0, 2)]),
+    st.booleans(),
+)
+def test_numpy_keeps_its_types_and_shapes(name, dtype, q, method, axis, keepdims):
+    values = np.random.default_rng(1).integers(0, 100, (3, 4, 5)).astype(dtype)
+    theirs = getattr(np, name)(values, q, axis, method=method, keepdims=keepdims)
+    with ex.accelerate():
+        ours = getattr(np, name)(values, q, axis, method=method, keepdims=keepdims)
+    assert (type(ours), ours.dtype, ours.shape) == (type(theirs), theirs.dtype, theirs.shape)
+    if axis is None and np.ndim(q) == 0:
+        p = Fraction(str(q)) * (100 if name.endswith("quantile") else 1)
+        assert ours.item() == reference.rounded(
+            reference.percentile(values.ravel(), p, method), np.result_type(ours.dtype, "f2")
+        )
+
+
+def test_scipy_gets_exact_statistics_by_column():
+    table = np.random.default_rng(2).normal(size=(100, 3))
+    with ex.accelerate():
+        found = [
+            scipy.stats.iqr(table, axis=0),
+            scipy.stats.median_abs_deviation(table),
+            scipy.stats.trim_mean(table, 0.29),
+        ]
+        scaled = scipy.stats.iqr(table, scale="normal")
+    assert scaled == pytest.approx(scipy.stats.iqr(table, scale="normal"), rel=1e-14)
+    wanted = (
+        statistics_reference.iqr,
+        statistics_reference.mad,
+        lambda own: statistics_reference.trimmed_mean(own, "0.29"),
+    )
+    assert [own.tolist() for own in found] == [[float(exact(own)) for own in table.T] for exact in wanted]
+
+
+class Mine(pd.Series):
+    @property
+    def _constructor(self):
+        return Mine
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: np.median([1, 2, 4] * u.km),
+        lambda: np.median(np.ma.array([1, 2, 9], mask=[0, 0, 1])),
+        lambda: np.median(da.arange(6).reshape(2, 3), axis=0).compute().tolist(),
+        lambda: np.median([1j, 2, 3]),
+        lambda: np.median([]),
+        lambda: np.nanmedian([[np.nan, 1]], axis=0).tolist(),
+        lambda: np.percentile(pd.Series([1, np.nan, 3]), 50),
+        lambda: np.percentile([1, 2], 101),
+        lambda: np.percentile([1, 2], "50"),
+        lambda: np.percentile([1, 2], 50, method="excel"),
+        lambda: np.percentile([1, 2], 50, weights=[1, 2]),
+        lambda: np.percentile([1, 2], 50, exact=True),
+        lambda: scipy.stats.iqr([1, 2, 4, 9], rng=(10, 90)),
+        lambda: scipy.stats.median_abs_deviation([1, 2, 9], center=np.mean),
+        lambda: pd.Series(["a", "b"]).median(),
+        lambda: pd.Series([1, 2]).median(weights=[1, 9]),
+        lambda: pd.Series([1, 2]).quantile(q for q in (0.1, 0.5)),
+        lambda: type(Mine([1, 2]).quantile([0.5])),
+    ],
+)
+def test_results_errors_and_warnings_are_the_hosts_own(call):
+    def outcome():
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            try:
+                result = repr(call())
+            except Exception as error:
+                result = type(error), str(error)
+        return result, {str(warning.message) for warning in caught}
+
+    theirs = outcome()
+    with ex.accelerate():
+        assert outcome() == theirs
+
+
+def test_a_name_that_was_bound_meanwhile_is_the_hosts_afterwards():
+    with ex.accelerate():
+        quantile = np.quantile
+        assert pickle.loads(pickle.dumps(quantile)) is quantile
+    assert quantile(SLIPS, 0.29, method="lower") == 228
+    assert {np.quantile: "found"}[quantile] == "found"
+
+
+def test_it_lasts_until_the_last_context_is_left():
+    first, second = ex.accelerate(), ex.accelerate()
+    with first:
+        pass
+    with first:
+        pass
+    assert slip() == 229
+    with pytest.raises(KeyError), second:
+        raise KeyError
+    assert slip() == 228
+
+
+def test_threads_enter_and_leave_at_will():
+    before, start = np.quantile, threading.Barrier(4)
+
+    def work(_):
+        start.wait()
+        for _ in range(100):
+            with ex.accelerate():
+                assert slip() == 229
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(work, range(4)))
+    assert np.quantile is before

@@ -1,0 +1,70 @@
+"""A pytest plugin that sends a host's own tests through exactile, and records how each ends."""
+
+import importlib
+import json
+import os
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from exactile.acceleration.replacing import Acceleration
+
+MODE = os.environ["HOST_SUITES_MODE"]
+calls: Counter[str] = Counter()
+records: dict[str, dict] = {}
+
+
+class Counting(Acceleration):
+    def answer(self, replacement, arguments, options):
+        try:
+            result = replacement.ask_ours(arguments, options)
+        except Exception as error:
+            calls[f"{replacement.row.name}: {type(error).__name__}: {str(error)[:90]}"] += 1
+        else:
+            calls["ours"] += 1
+            return result
+        return replacement.host(*arguments, **options)
+
+
+class TypedIn(Acceleration):
+    """As if `.ex` stood before each method that a test calls itself. Nothing falls back on the host."""
+
+    def answer(self, replacement, arguments, options):
+        is_from_test = ".tests." in sys._getframe(2).f_globals["__name__"]
+        if not (is_from_test and isinstance(replacement.row.owner, type)):
+            return replacement.host(*arguments, **options)
+        calls["ours"] += 1
+        importlib.import_module(f"exactile.{replacement.row.owner.__module__.partition('.')[0]}")
+        return getattr(arguments[0].ex, replacement.row.name)(*arguments[1:], **options)
+
+
+if MODE != "alone":
+    {"typed": TypedIn, "accelerated": Counting}[MODE]()
+
+
+def pytest_collection_modifyitems(items):
+    if listed := os.environ.get("HOST_SUITES_ONLY"):
+        wanted = set(json.loads(Path(listed).read_text()))
+        items[:] = [item for item in items if item.nodeid in wanted]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    calls.clear()
+    try:
+        return (yield)
+    finally:
+        records[item.nodeid] = {"calls": dict(calls)}
+
+
+def pytest_runtest_logreport(report):
+    if report.when == "call":
+        crash = getattr(report.longrepr, "reprcrash", None)
+        message = (crash.message if crash else str(report.longrepr)) if report.failed else ""
+        records[report.nodeid] |= {"outcome": report.outcome, "message": " ".join(message.split())[:200]}
+
+
+def pytest_sessionfinish():
+    Path(os.environ["HOST_SUITES_RECORDS"]).write_text(json.dumps(records))
