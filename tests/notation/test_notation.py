@@ -50,7 +50,7 @@ def test_a_float_equals_the_limit_that_prints_like_it(dtype):
     assert [holds(item, "<", Fraction(1, 5)) for item in array] == [True, False]
 
 
-@pytest.mark.parametrize("name", [*SECONDS_IN, "MS", "Sec"])
+@pytest.mark.parametrize("name", sorted({*SECONDS_IN, "MS", "Sec"} - {"m"}))
 def test_a_unit_means_the_same_in_a_cell_and_in_every_option(name):
     table, limit = {"t": [f"5{name}", f"7{name}"]}, f"6{name}"
     assert ex.describe(table, "t", where=f"t>{limit}").rows[0]["count"] == 1

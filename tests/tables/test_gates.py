@@ -1,5 +1,6 @@
 """`--check` and `--fail-if` pass only on evidence."""
 
+import datetime as dt
 import json
 import math
 import random
@@ -156,6 +157,28 @@ def test_a_value_that_is_skipped_as_unreadable_is_missing_to_a_gate():
     assert "3 rows missing" in ex.describe(table, check="p95<9", **options).failures[0]
     assert not ex.describe(table, check="p95<9", where="ms>=0", **options).failures
     assert ex.compare_files({"ms": [5] * 10}, table, fail_if="worse", **options).failures
+
+
+@pytest.mark.parametrize(
+    ("period", "fails"),
+    [
+        ({"since": "2025-03-03T08:59:30", "until": "2025-03-03T09:02:30"}, False),
+        ({"since": "2025-03-03T08:59"}, True),
+        ({"until": "2025-03-03T09:03"}, True),
+        ({"until": "2025-03-03T09:03", "allow_gaps": True}, False),
+    ],
+)
+def test_an_outage_at_either_end_of_the_period_fails_a_check(period, fails):
+    table = {"t": ["2025-03-03T09:00:10Z", "2025-03-03T09:01:10Z"], "ms": [1, 2]}
+    assert bool(ex.describe(table, "ms", time="t", every="1m", check="p95<9", **period).failures) == fails
+
+
+def test_a_log_that_has_stopped_fails_a_check_of_the_last_hours():
+    now = dt.datetime.now(dt.UTC)
+    table = {"t": [(now - dt.timedelta(minutes=10 * n)).isoformat() for n in range(60)], "ms": [1] * 60}
+    options = {"column": "ms", "time": "t", "every": "1h", "since": "8h", "check": "p95<9"}
+    assert not ex.describe(table, **options).failures
+    assert ex.describe({name: cells[18:] for name, cells in table.items()}, **options).failures
 
 
 def test_a_group_that_always_times_out_is_not_too_small_to_check():

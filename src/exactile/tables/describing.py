@@ -133,7 +133,9 @@ def describe(
         )
         failures = [line for own in checks for line in checker.failures(own, kept)]
         if checks and not allow_gaps:
-            outages, remarks = on_gaps(keys)
+            # "The last hour" ends now, and not where the log stopped.
+            now = None if times.seconds_ago(since) is None else times.read_moment("now", "until", zone)
+            outages, remarks = on_gaps(keys, selection.since, selection.until or now)
             failures, notes = failures + outages, notes + remarks
         shown = [choice.shown(results, keys, notes.append) for results in kept]
         if plot is not None:

@@ -22,7 +22,7 @@ from exactile.tables.aggregate.grouped_values import Counts, GroupedValues
 from exactile.tables.aggregate.loading import Loaded
 from exactile.tables.aggregate.statistics import Statistics
 from exactile.tables.convert.column_types import ColumnType
-from exactile.tables.report.gaps import find_gaps
+from exactile.tables.report.gaps import empty_end, find_gaps
 from exactile.tables.report.results import ColumnResults
 from exactile.tables.request import times
 from exactile.tables.request.errors import InputError
@@ -128,13 +128,18 @@ def limit_of(check: Check, column: ColumnType) -> Fraction:
     return number
 
 
-def on_gaps(keys: GroupKeys) -> tuple[list[str], list[str]]:
+def on_gaps(keys: GroupKeys, since: int | None, until: int | None) -> tuple[list[str], list[str]]:
     """Failures and notes for the intervals that have no row for a check to fail on, as in an outage."""
+    remedy = f"{option('allow_gaps', True)} allows that"
+    if keys.time and (moment := empty_end(keys.time, since, until)) is not None:
+        return [
+            f"check failed: the interval at {times.iso_text(moment, keys.time.zone)} had no rows; {remedy}"
+        ], []
     if keys.time is None or (gaps := find_gaps(keys)) is None:
         return [], []
     start, empty = times.iso_text(gaps.start, keys.time.zone), f"{counted(gaps.size, 'interval')} had no rows"
     if gaps.place is None:
-        return [f"check failed: {empty} (see {start}); {option('allow_gaps', True)} allows that"], []
+        return [f"check failed: {empty} (see {start}); {remedy}"], []
     example = ", ".join([start, *_named(keys.by, gaps.place)])
     return [], [
         f"{empty} in some group (see {example}); with {option('keep_empty', True)} that fails a check"

@@ -45,6 +45,17 @@ def find_gaps(keys: GroupKeys) -> Gaps | None:
     return Gaps(size, int(time.distinct[rank]), int(examples[lacking]))
 
 
+def empty_end(time: Key, since: int | None, until: int | None) -> int | None:
+    """The start of a whole interval of that period which lies before the first row or after the last."""
+    if not len(time.distinct):
+        return None
+    before = times.interval_starts(time.distinct[:1] - 1, time.every, time.zone)
+    after = following(time, time.distinct[-1:])
+    if since is not None and since <= before[0]:
+        return int(before[0])
+    return int(after[0]) if until is not None and following(time, after)[0] <= until else None
+
+
 def with_empty_intervals(loaded: Loaded) -> Loaded:
     """Every series gets a group for every interval, from the first that has rows to the last."""
     keys = loaded.keys

@@ -38,14 +38,19 @@ def read_interval(given: Any) -> int:
     return int(size)
 
 
-def read_moment(given: Any, keyword: str, zone: dt.tzinfo) -> int:
-    """The time that was given to the option `keyword`: a date or a time, or a duration before now."""
+def seconds_ago(given: Any) -> Fraction | None:
+    """How long before now a moment is, if it was given so."""
     text = str(given).strip()
-    ago = (
+    return (
         Fraction(0)
         if text == "now"
         else seconds_in(given) or find_duration(text.removesuffix("ago").lstrip("-"))
     )
+
+
+def read_moment(given: Any, keyword: str, zone: dt.tzinfo) -> int:
+    """The time that was given to the option `keyword`: a date or a time, or a duration before now."""
+    text, ago = str(given).strip(), seconds_ago(given)
     with contextlib.suppress(ValueError, OverflowError):
         moment = (
             dt.datetime.fromisoformat(text)
