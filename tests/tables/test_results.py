@@ -156,7 +156,12 @@ def test_confidence(memory):
     for weights in (None, "w"):
         found = describe(table, "v", by="k", p=[50, 99], confidence=90, weights=weights, memory=memory)
         expected = ex.percentile_interval(
-            table["v"], [50, 99], 0.9, by=table["k"], weights=table.get(weights)
+            table["v"],
+            [50, 99],
+            0.9,
+            by=table["k"],
+            weights=table.get(weights),
+            weighting=weights and "counts",
         )
         assert found.header[-3:] == ["p99", "p99_low", "p99_high"]
         assert [row[-2:] for row in found] == list(zip(expected.low[:, 1], expected.high[:, 1], strict=True))
