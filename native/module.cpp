@@ -8,6 +8,7 @@ void bind_percentiles(nanobind::module_& module);
 void bind_statistics(nanobind::module_& module);
 void bind_rolling(nanobind::module_& module);
 void bind_filters(nanobind::module_& module);
+void bind_direct_calls(nanobind::module_& module);
 void bind_curves(nanobind::module_& module);
 void bind_tables(nanobind::module_& module);
 void bind_metrics(nanobind::module_& module);
@@ -22,6 +23,7 @@ NB_MODULE(_kernel, module) {
   exactile::bind_statistics(module);
   exactile::bind_rolling(module);
   exactile::bind_filters(module);
+  exactile::bind_direct_calls(module);
   exactile::bind_curves(module);
   exactile::bind_tables(module);
   exactile::bind_metrics(module);

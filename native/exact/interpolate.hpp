@@ -38,8 +38,15 @@ struct FloatFormat {
   }
 };
 
-inline double double_of_ordinal(int64_t ordinal) {
-  return std::bit_cast<double>(ordinal < 0 ? INT64_MIN - ordinal : ordinal);
+// The sign is used as a mask, since a branch on it can't be foreseen.
+[[gnu::always_inline]] inline double double_of_ordinal(int64_t ordinal) {
+  const uint64_t sign = uint64_t(ordinal >> 63);
+  return std::bit_cast<double>(((uint64_t(ordinal) ^ sign) - sign) ^ sign << 63);
+}
+
+[[gnu::always_inline]] inline float float_of_ordinal(int64_t ordinal) {
+  const uint32_t sign = uint32_t(ordinal >> 63);
+  return std::bit_cast<float>(((uint32_t(ordinal) ^ sign) - sign) ^ sign << 31);
 }
 
 inline int64_t ordinal_of_double(double value) {

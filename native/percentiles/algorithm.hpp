@@ -345,6 +345,38 @@ struct Algorithm {
     sort_within(ordinals, size, 3 * (64 - __builtin_clzll(size | 1)));
   }
 
+  // Batcher's odd-even merge sort of kSize vectors, which unrolls so that they stay in registers.
+  template <size_t kSize, size_t kStep = 1>
+  [[gnu::always_inline]] static void merge_halves(Vector* vectors) {
+    if constexpr (2 * kStep < kSize) {
+      merge_halves<kSize, 2 * kStep>(vectors), merge_halves<kSize, 2 * kStep>(vectors + kStep);
+#pragma GCC unroll 16
+      for (size_t at = kStep; at + kStep < kSize; at += 2 * kStep)
+        Ops::order(vectors[at], vectors[at + kStep]);
+    } else {
+      Ops::order(vectors[0], vectors[kStep]);
+    }
+  }
+
+  template <size_t kSize>
+  [[gnu::always_inline]] static void sort_vectors(Vector* vectors) {
+    if constexpr (kSize > 2) sort_vectors<kSize / 2>(vectors), sort_vectors<kSize / 2>(vectors + kSize / 2);
+    merge_halves<kSize>(vectors);
+  }
+
+  template <size_t kSize>
+  static void sort_in_registers(T* items, size_t length) {
+    Vector vectors[kSize];
+#pragma GCC unroll 16
+    for (size_t at = 0; at < kSize; ++at)
+      vectors[at] = at < length ? Ops::load(items + at * kWidth) : Ops::splat(kHighest);
+    sort_vectors<kSize>(vectors);
+#pragma GCC unroll 16
+    for (size_t at = 0; at < kSize; ++at) {
+      if (at < length) Ops::store(items + at * kWidth, vectors[at]);
+    }
+  }
+
   static void sort_lanes(T* vectors, size_t length, Encoding encoding, const Exchange* network,
                          size_t exchanges, T* lowest) {
     with_encoding(encoding, [&]<Encoding kEncoding>() {
@@ -356,6 +388,10 @@ struct Algorithm {
       }
       Ops::store(lowest, counts);
     });
+    if constexpr (sizeof(Vector) >= 32) {
+      if (length > 4 && length <= 16)
+        return (length <= 8 ? sort_in_registers<8> : sort_in_registers<16>)(vectors, length);
+    }
 #pragma GCC unroll 2
     for (size_t at = 0; at < exchanges; ++at) {
       T* const first = vectors + network[at].first * kWidth;

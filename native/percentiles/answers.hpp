@@ -91,8 +91,16 @@ class Answers {
     unsettled.push_back({row, column, lower, upper});
   }
 
+  // For a row of one result that was worked out elsewhere, or is undefined.
+  [[gnu::always_inline]] void put_result(size_t row, std::optional<int64_t> ordinal) {
+    if (!ordinal && undefined_rows) undefined_rows[row] = true;
+    ordinal ? write_item(results_.type, *ordinal, results_.at(row, 0))
+            : put(row, 0, 0, 0, {Step::undefined, {}, {}});
+  }
+
   std::atomic<bool> any_nans = false, any_empty = false, any_undefined = false, any_left = false;
   std::vector<Unsettled> unsettled;
+  bool* undefined_rows = nullptr;  // if given, `put_result` marks them
 
  private:
   // Reading first keeps the flag's cache line shared among the threads.

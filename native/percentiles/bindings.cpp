@@ -7,9 +7,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "percentiles/bracketing.hpp"
-#include "percentiles/direct_bindings.hpp"
 #include "percentiles/group_sieve.hpp"
 #include "percentiles/grouping.hpp"
+#include "percentiles/lanes.hpp"
 #include "percentiles/real_weights.hpp"
 #include "percentiles/solve.hpp"
 #include "percentiles/tuning.hpp"
@@ -231,7 +231,6 @@ void bind_percentiles(nb::module_& module) {
   module.def("round_neighbours", round_found);
   module.def("weight_exponent", Weights::exponent_for);
   module.def("possible_ranks", list_possible_ranks);
-  bind_direct_calls(module);
 
   module.def(
       "sort_ordinals",

@@ -27,6 +27,8 @@ struct RankRule {
     if (ties == Ties::strict || ties == Ties::min) return 0;
     return ties == Ties::mean || ties == Ties::average ? 1 : 2;
   }
+  // The same, where a descending rank is found as twice the count less an ascending one.
+  unsigned rising_tie_halves() const { return descending ? 2 - tie_halves() : tie_halves(); }
   unsigned added_halves() const { return ties == Ties::average ? 1 : ties == Ties::min ? 2 : 0; }
 
   // For a count under 2^45 both sides are exact as floats, so the division rounds once.

@@ -38,9 +38,6 @@ class Interpolator {
       };
       return within(lower) & within(upper);
     };
-    const auto widened = [](int64_t end) {
-      return double(std::bit_cast<float>(int32_t(end < 0 ? INT32_MIN - end : end)));
-    };
     switch (quick_) {
       case Quick::float64:
         return both_within(std::bit_cast<int64_t>(0x1p-500), std::bit_cast<int64_t>(0x1p500)) &&
@@ -48,7 +45,8 @@ class Interpolator {
                                 ordinal);
       case Quick::float32:
         return both_within(std::bit_cast<int32_t>(0x1p-126f), std::bit_cast<int32_t>(0x1p127f)) &&
-               round_to_float32(bounded_between(widened(lower), widened(upper), way), ordinal);
+               round_to_float32(bounded_between(float_of_ordinal(lower), float_of_ordinal(upper), way),
+                                ordinal);
       case Quick::integer:
         return both_within(0, int64_t(1) << 53) &&
                round_to_float64(bounded_between(double(lower), double(upper), way), ordinal);

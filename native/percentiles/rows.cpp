@@ -11,8 +11,9 @@ namespace {
 // Reads `count` rows that lie `step` bytes apart into the first lanes of `first.size` vectors.
 template <class T>
 void read_run_into_lanes(const Values& first, ptrdiff_t step, size_t count, size_t lanes, T* vectors) {
-  // The next rows but two are fetched meanwhile: they may be too scattered for the processor to foresee.
-  const ptrdiff_t ahead = 3 * ptrdiff_t(lanes) * step, stride = first.stride;
+  // Later rows are fetched meanwhile: they may be too scattered for the processor to foresee.
+  const ptrdiff_t ahead = (step == ptrdiff_t(first.type.size) ? 8 : 3) * ptrdiff_t(lanes) * step,
+                  stride = first.stride;
   with_loader<T>(first.type, [&](auto loader, auto item) {
     const auto copy = [=](const char* at, size_t length, auto rows, auto gap) {
       for (size_t column = 0; column < length; ++column, at += stride) {

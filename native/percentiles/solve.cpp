@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "percentiles/bracketing.hpp"
+#include "percentiles/lanes.hpp"
 #include "percentiles/real_weights.hpp"
 #include "percentiles/tuning.hpp"
 #include "runtime/threads.hpp"
@@ -55,25 +56,11 @@ class Solver {
 
   // For short rows without gaps or weights.
   void solve_in_lanes(const Rows& rows, std::span<const Exchange> network, size_t begin, size_t end) {
-    const Loops<T>& loops = active_loops<T>();
-    const size_t lanes = loops.lanes, length = rows.length();
-    T* vectors = ordinals_.room((length + 1) * lanes);
-    vectors += -uintptr_t(vectors) / sizeof(T) % lanes;  // aligned
-    for (size_t used; begin < end; begin += used) {
-      used = std::min(lanes, end - begin);
-      if (used < lanes) std::fill_n(vectors, length * lanes, 0);
-      read_into_lanes(rows, begin, used, lanes, vectors);
-      T lowest[kSlack];
-      loops.sort_lanes(vectors, length, rows.type().encoding(), network.data(), network.size(), lowest);
-      for (size_t lane = 0; lane < used; ++lane) {
-        const size_t nans = rows.type().can_be_missing() ? size_t(lowest[lane]) : 0;
-        const Plan* const plan = open(begin + lane, {length - nans, nans}, length - nans);
-        if (!plan) continue;
-        const size_t* const ranks = plan->ranks().data();
-        answers_.put_all(begin + lane, *plan,
-                         [&](size_t at) { return vectors[(nans + ranks[at]) * lanes + lane]; });
-      }
-    }
+    sort_in_lanes<T>(rows, network, begin, end, [&](size_t row, Census census, auto at_rank) {
+      if (const Plan* const plan = open(row, census, census.count))
+        answers_.put_all(row, *plan,
+                         [=, ranks = plan->ranks().data()](size_t at) { return at_rank(ranks[at]); });
+    });
   }
 
  private:
@@ -194,8 +181,7 @@ void solve_all(const Slices& slices, const Wanted& wanted, Answers& answers, boo
 
   const Rows* const rows = slices.weighted() ? nullptr : slices.rows();
   const size_t length = rows ? rows->length() : 0;
-  const bool in_lanes =
-      length && length <= longest_short_row() && count >= tuning.short_rows_from && !slices.has_gaps();
+  const bool in_lanes = suits_lanes(slices);
   const bool in_tiles = length && length <= kTileItems / 4 && rows->interleaved();
   const std::vector<Exchange> network = sorting_network(in_lanes ? length : 0);
 
@@ -235,10 +221,9 @@ void solve(const Slices& slices, const Wanted& wanted, Answers& answers, bool co
   });
 }
 
-void solve(const Slice& slice, const Wanted& wanted, Answers& answers) {
-  with_ordinal_type(slice.values.type, [&]<class T>(T) {
-    Solver<T>(wanted, answers, 1, thread_limit(), false).solve(0, slice);
-  });
+void solve(const Slice& slice, const Wanted& wanted, Answers& answers, size_t most_threads) {
+  with_ordinal_type(slice.values.type,
+                    [&]<class T>(T) { Solver<T>(wanted, answers, 1, most_threads, false).solve(0, slice); });
 }
 
 void round_neighbours(const Wanted& wanted, std::span<const int64_t> counts, const int64_t* lower,
@@ -260,7 +245,5 @@ void round_neighbours(const Wanted& wanted, std::span<const int64_t> counts, con
     }
   });
 }
-
-size_t longest_short_row() { return std::min<size_t>(active_loops<int64_t>().lanes * 96, 640); }
 
 }  // namespace exactile

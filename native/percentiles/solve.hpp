@@ -2,6 +2,7 @@
 #pragma once
 
 #include "percentiles/answers.hpp"
+#include "runtime/threads.hpp"
 
 namespace exactile {
 
@@ -10,14 +11,11 @@ namespace exactile {
 void solve(const Slices& slices, const Wanted& wanted, Answers& answers, bool counts_rows = false);
 
 // The same for one slice, as row 0.
-void solve(const Slice& slice, const Wanted& wanted, Answers& answers);
+void solve(const Slice& slice, const Wanted& wanted, Answers& answers, size_t most_threads = thread_limit());
 
 // Answers from neighbours that were found elsewhere, a row of each for each of `counts`. They are
 // `halfway` apart, as real weights leave them, or else where the definition places them.
 void round_neighbours(const Wanted& wanted, std::span<const int64_t> counts, const int64_t* lower,
                       const int64_t* upper, bool halfway, Answers& answers);
-
-// Rows up to this long are quicker to sort side by side, one in each lane of a vector, than one by one.
-size_t longest_short_row();
 
 }  // namespace exactile

@@ -187,7 +187,6 @@ void Answers<Key>::put_ranks(const Block& block, const uint32_t* rising_halves) 
     return (rule.descending ? 2 * int64_t(block.counts[row]) - from_least : from_least) + rule.added_halves();
   };
   if (job_.results) {
-    require(job_.result_type == ItemType('f', 8), "ranks are float64");
     double* const results = reinterpret_cast<double*>(job_.results) + block.index;
     for (size_t row = 0; row < block.size; ++row) results[row] = rule.result(halves(row), block.counts[row]);
   }

@@ -52,6 +52,7 @@ inline Job job_of(const Array& values, const Array& absent, size_t least, const 
           "each window needs a result");
   job.results = results ? results.writable_bytes() : nullptr;
   if (results) job.result_type = native_type(results);
+  require(job.question != Question::rank || job.result_type == ItemType('f', 8), "ranks are float64");
   job.filler = filler;
   job.nan = nan;
   job.states = states ? states.items<uint8_t>().data() : nullptr;

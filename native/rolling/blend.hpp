@@ -45,6 +45,25 @@ struct Blend {
     return fill(keys, size, [=](auto load) { return load(items) + 0.0; });
   }
 
+  static void rank_by_comparing(const double* keys, size_t width, size_t own, const RankTerms& given,
+                                size_t size, double* ranks) {
+    const RankTerms terms = given;
+    const auto load = [](const double* items) __attribute__((always_inline)) {
+      V vector;
+      return std::memcpy(&vector, items, sizeof vector), vector;
+    };
+    fill(ranks, size, [&](auto) __attribute__((always_inline)) {
+      const V ranked = load(keys + own);
+      Mask less{}, at_most{};
+      for (size_t at = 0; terms.per_less != 0 && at < width; ++at) less -= load(keys + at) < ranked;
+      for (size_t at = 0; terms.per_at_most != 0 && at < width; ++at) at_most -= load(keys + at) <= ranked;
+      keys += kLanes;
+      return (terms.base + terms.per_less * __builtin_convertvector(less, V) +
+              terms.per_at_most * __builtin_convertvector(at_most, V)) /
+             terms.divisor;
+    });
+  }
+
   static V unless(Mask proved, V value) { return V(Mask(value) | ~proved); }  // all ones is a NaN
 
   // As `round_to_float64`, but it settles ties too. The exact value and any midpoint between two floats are

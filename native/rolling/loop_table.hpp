@@ -64,7 +64,7 @@ constexpr Loops kLoopsOf = {
     .walk_counted = walk_counted,
     .count_under = count_under,
     .walk_distances = walk_distances,
-    .compare_in_windows = Marking<Ops>::compare_in_windows,
+    .rank_by_comparing = Blend<Ops>::rank_by_comparing,
     .blend_doubles = Blend<Ops>::blend_doubles,
     .blend_floats = Blend<Ops>::blend_floats,
 };

@@ -68,6 +68,11 @@ struct Stretch {
   const double* ranks = nullptr;
 };
 
+// A rank is (base + per_less * the keys under its own + per_at_most * those at or under it) / divisor.
+struct RankTerms {
+  double base, per_less, per_at_most, divisor;
+};
+
 struct Loops {
   size_t lanes;
 
@@ -103,10 +108,10 @@ struct Loops {
   // It uses the cursor's tree, if that has one.
   void (*walk_distances)(const Walk& walk, Cursor& cursor, const Distances& distances);
 
-  // Compares each row's `own` one of the float64 `keys` with those of its window. `halves` gets 2 for each
-  // that is less, and `tie_halves` for each that is equal. It may read a vector past the keys.
-  void (*compare_in_windows)(const Walk& walk, const void* keys, const uint32_t* own, unsigned tie_halves,
-                             uint32_t* halves);
+  // For each of `size` windows, where window i is `width` keys from i on and ranks the one `own` from there.
+  // It may read a vector past the last.
+  void (*rank_by_comparing)(const double* keys, size_t width, size_t own, const RankTerms& terms, size_t size,
+                            double* ranks);
 
   // Writes the points tops[i] / bottom of the way from lower[i] to upper[i], each rounded once, or NaN
   // where that can't be proved. Returns whether it wrote a NaN. `bottom` is below kShortDenominator,

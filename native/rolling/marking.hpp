@@ -42,29 +42,6 @@ struct Marking {
       below[word] = under, above[word] = over;
     }
   }
-
-  static void compare_in_windows(const Walk& walk, const void* items, const uint32_t* own,
-                                 unsigned tie_halves, uint32_t* halves) {
-    using V = typename Ops::Vector;
-    const double* const keys = static_cast<const double*>(items);
-    for (size_t row = 0; row < walk.size; ++row) {
-      const V limit = V{} + keys[own[row]];
-      uint32_t less = 0, at_most = 0;
-      for (size_t first = walk.first[row], last = walk.last[row]; first < last; first += 64) {
-        const size_t size = last - first < 64 ? last - first : 64;
-        uint64_t under = 0, through = 0;
-        for (size_t at = 0; at < size; at += Ops::kLanes) {
-          V vector;
-          std::memcpy(&vector, keys + first + at, sizeof vector);
-          if (tie_halves < 2) under |= Ops::bits_of(vector < limit) << at;
-          if (tie_halves > 0) through |= Ops::bits_of(vector <= limit) << at;
-        }
-        less += uint32_t(__builtin_popcountll(under << (64 - size)));
-        at_most += uint32_t(__builtin_popcountll(through << (64 - size)));
-      }
-      halves[row] = (2 - tie_halves) * less + tie_halves * at_most;
-    }
-  }
 };
 
 inline void count_marks(const Marks* marks, const uint32_t* rows, size_t size, bool steady,

@@ -53,9 +53,8 @@ class Ranking {
   void sieve(const Series& series, const Tile& tile, Band<Key> band);
   void sort();
 
-  const Key* arrived() { return arrived_.room(kept.total() + 16); }  // until the sort; with a vector to spare
-  const Key* sorted() const { return sorting_.sorted(); }            // with one to spare
-  const uint32_t* places() const { return places_.data(); }          // in order of arrival; likewise
+  const Key* sorted() const { return sorting_.sorted(); }    // with one to spare
+  const uint32_t* places() const { return places_.data(); }  // in order of arrival; likewise
 
   MarkedRows left_out, spoilers, below, kept;
   bool keeps_every_value, keeps_every_row;

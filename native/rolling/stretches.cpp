@@ -9,6 +9,8 @@ namespace {
 constexpr size_t kWidest = (1 << 13) - 1;
 constexpr size_t kWidestSortedPerLane = 48;  // likewise for keeping each window sorted
 
+constexpr size_t kWidestComparedPerLane = 32;  // likewise, for ranks by comparing
+
 // Each lane first sorts a tile that has no windows, so it should have several that do.
 constexpr size_t kFewestTiles = 6, kFewestRows = 2048;
 
@@ -22,6 +24,9 @@ Stretches::Stretches(const Job& job, Answers<double>& answers, std::span<Placing
       width_(size_t(job.window.before + job.window.after + 1)) {}
 
 bool Stretches::suits(Rows rows) const {
+  if (job_.question == Question::rank)
+    return job_.results && job_.window.after >= 0 && width_ >= job_.least &&
+           width_ <= kWidestComparedPerLane * loops_.lanes;
   // An end segment that is extended can move the rank by 2, which no stand-in for a gap makes up for.
   if (job_.definition.past_ends == PastEnds::extend && job_.least < width_) return false;
   if (job_.question == Question::distance) {
@@ -41,7 +46,28 @@ Rows Stretches::answer_some(const Series& series, Rows& rows) {
                wanted = round * (std::max(kFewestTiles, kFewestRows / round) | 1);
   const Rows stretch = {rows.begin, rows.size() > wanted + wanted / 2 ? rows.begin + wanted : rows.end};
   rows.begin = stretch.end;
-  return answer_stretch(series, stretch) ? Rows{stretch.end, stretch.end} : stretch;
+  const bool answered =
+      job_.question == Question::rank ? answer_ranks(series, stretch) : answer_stretch(series, stretch);
+  return answered ? Rows{stretch.end, stretch.end} : stretch;
+}
+
+// Short windows without gaps need no order: each key is compared with the window's own.
+bool Stretches::answer_ranks(const Series& series, Rows rows) {
+  const size_t read = rows.size() + width_ - 1, before = size_t(job_.window.before);
+  double* const keys = keys_.room(read + 128);
+  if (series.read(rows.begin - before, read, keys,
+                  {left_out_bits_.room(words_for(read)), spoiler_bits_.room(words_for(read))}))
+    return false;
+  // These are whole numbers, so only the division rounds.
+  const RankRule& rule = job_.rank_rule;
+  const double scale = std::max(rule.scale, 1), half = rule.descending ? -scale : scale,
+               halves = 2 * double(width_);
+  const RankTerms terms = {scale * (rule.added_halves() + (rule.descending ? halves : 0)),
+                           half * (2 - rule.rising_tie_halves()), half * rule.rising_tie_halves(),
+                           rule.scale ? halves : 2};
+  loops_.rank_by_comparing(keys, width_, before, terms, rows.size(),
+                           reinterpret_cast<double*>(job_.results) + (series.origin() + rows.begin));
+  return true;
 }
 
 // Fills `entries_` for one more than all the `windows`, and `counts_` for the `rows` that are wanted.

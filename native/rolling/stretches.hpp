@@ -17,6 +17,7 @@ class Stretches {
   Rows answer_some(const Series& series, Rows& rows);
 
  private:
+  bool answer_ranks(const Series& series, Rows rows);
   bool answer_stretch(const Series& series, Rows rows);
   bool find_distances(const Stretch& stretch, size_t rows, bool has_gaps, double* distances);
   void count_windows(size_t rows, size_t windows);

@@ -11,8 +11,7 @@ constexpr size_t kFewestRows = 128, kWindowsInTile = 3, kMostRows = size_t(1) <<
 constexpr size_t kBracketFrom = 1000, kMostBrackets = 4;  // rows in a window; quantiles
 constexpr double kDeviations[] = {3, 30};                 // for a first guess of the bands, and a second
 constexpr int64_t kStepsPerRow = 16;                      // past this, the counted walk is the faster
-constexpr size_t kCountedFrom = 1 << 15;     // rows of a tile from which distances take the counted walk
-constexpr size_t kMostComparedVectors = 24;  // in a window, up to which a rank is quicker without a sort
+constexpr size_t kCountedFrom = 1 << 15;  // rows of a tile from which distances take the counted walk
 
 }  // namespace
 
@@ -188,17 +187,10 @@ void Tiles<Key>::find_own_values(const Tile& tile, Rows rows, uint32_t* arrivals
 
 template <class Key>
 size_t Tiles<Key>::answer_ranks(const Series& series, const Bounds& bounds, const Tile& tile) {
-  Ranking<Key>& ranking = rankings_[0];
-  const size_t widest = std::max(tile.ends.begin - tile.begins.begin, tile.ends.end - tile.begins.end);
-  const size_t most_compared = std::is_integral_v<Key> ? 0 : kMostComparedVectors * active_loops().lanes;
-  // Unless rows are counted, a window inside the tile may be wider than those at its ends.
-  const bool compares = widest < most_compared && tile.span().size() < 8 * most_compared;
-  compares ? ranking.sieve(series, tile, {}) : rank_whole(series, tile, true);
-  const uint32_t* const firsts = compares ? nullptr : find_ties();
-
-  // Descending ranks are counted from the other end.
-  const RankRule& rule = job_.rank_rule;
-  const unsigned tie_halves = rule.descending ? 2 - rule.tie_halves() : rule.tie_halves();
+  rank_whole(series, tile, true);
+  const Ranking<Key>& ranking = rankings_[0];
+  const uint32_t *const firsts = find_ties(), *const ends = firsts + ranking.kept.total() + 1;
+  const unsigned tie_halves = job_.rank_rule.rising_tie_halves();
   for (size_t begin = tile.rows.begin; begin < tile.rows.end; begin += kBlock) {
     const Rows rows = {begin, std::min(begin + kBlock, tile.rows.end)};
     const Block block = count_windows(series, bounds, tile, rows);
@@ -207,19 +199,14 @@ size_t Tiles<Key>::answer_ranks(const Series& series, const Bounds& bounds, cons
     Counted kept;
     count(ranking.kept, block.size, kept);
     const Walk walk = {block.size, kept.first, kept.last, ranking.places()};
-    if (compares) {
-      active_loops().compare_in_windows(walk, ranking.arrived(), arrivals, tie_halves, halves);
-    } else {
-      const uint32_t* const ends = firsts + ranking.kept.total() + 1;
-      uint32_t limits[kBlock][2];
-      for (size_t row = 0; row < block.size; ++row) {
-        const uint32_t place = ranking.places()[arrivals[row]];
-        limits[row][0] = (tie_halves < 2 ? firsts : ends)[place];
-        limits[row][1] = (tie_halves < 1 ? firsts : ends)[place];
-      }
-      active_loops().count_under(walk, followers_[0].cursor, limits);
-      for (size_t row = 0; row < block.size; ++row) halves[row] = limits[row][0] + limits[row][1];
+    uint32_t limits[kBlock][2];
+    for (size_t row = 0; row < block.size; ++row) {
+      const uint32_t place = ranking.places()[arrivals[row]];
+      limits[row][0] = (tie_halves < 2 ? firsts : ends)[place];
+      limits[row][1] = (tie_halves < 1 ? firsts : ends)[place];
     }
+    active_loops().count_under(walk, followers_[0].cursor, limits);
+    for (size_t row = 0; row < block.size; ++row) halves[row] = limits[row][0] + limits[row][1];
     answers_.put_ranks(block, halves);
   }
   return tile.rows.end;

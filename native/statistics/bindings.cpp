@@ -19,10 +19,24 @@ RowGroups row_groups(const Array& codes, int64_t first, size_t count) {
   return {codes ? std::optional(Values(codes)) : std::nullopt, first, count};
 }
 
-template <void (*kStatistic)(const Slices&, statistics::Table, Results)>
-void over_slices(const Array& values, const Array& absent, const Array& weights, const Array& offsets,
-                 const Array& rows, const Array& results) {
-  kStatistic(Slices(values, absent, weights, std::nullopt, offsets), table(rows), results.items<int64_t>());
+// Returns whether any slice was left, as its quantiles are too long to place.
+template <Reduction* kReduction>
+bool reduce_slices(const Array& values, const Array& absent, const Array& weights, const Array& offsets,
+                   const Definition& definition, const Array& ratios, bool omit_nan, const Array& results,
+                   const Array& counts, const Array& nans, const Array& undefined) {
+  const Slices slices(values, absent, weights, std::nullopt, offsets);
+  const ItemType type = slices.type().of_means();
+  const std::vector<Quantile> quantiles = quantiles_in(ratios);
+  require(results.item_size() == type.size && results.size() == slices.count() &&
+              counts.size() == slices.count() && nans.size() == slices.count() &&
+              undefined.size() == slices.count() && !quantiles.empty(),
+          "each slice needs a result");
+  Answers answers(Wanted(definition, {quantiles.data(), 1}), omit_nan, type, false,
+                  {type, results.writable_bytes(), ptrdiff_t(type.size), 0});
+  answers.count_into(counts.items<int64_t>().data(), nans.items<int64_t>().data());
+  answers.undefined_rows = undefined.items<bool>().data();
+  kReduction(slices, Wanted(definition, quantiles), answers);
+  return answers.any_left;
 }
 
 }  // namespace
@@ -32,8 +46,10 @@ void bind_statistics(nb::module_& module) {
     module.def(name, function, "values"_a, "absent"_a.none(), "weights"_a.none(), "offsets"_a.none(), more...,
                kUnlocked);
   };
-  define_over_slices("trimmed_means", over_slices<trimmed_means>, "trims"_a, "results"_a);
-  define_over_slices("median_distances", over_slices<median_distances>, "middles"_a, "results"_a);
+  for (const auto& [name, function] : {std::pair("trimmed_means", &reduce_slices<trimmed_means>),
+                                       {"median_distances", &reduce_slices<median_distances>}})
+    define_over_slices(name, function, "definition"_a, "ratios"_a, "omit_nan"_a, "results"_a, "counts"_a,
+                       "nans"_a, "undefined"_a);
   define_over_slices(
       "ranks_in_slices",
       [](const Array& values, const Array& absent, const Array& weights, const Array& offsets, unsigned ties,

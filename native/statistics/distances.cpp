@@ -3,75 +3,91 @@
 #include <array>
 #include <cmath>
 
-#include "percentiles/sieve.hpp"
-#include "percentiles/total.hpp"
-#include "statistics/ordered.hpp"
-#include "statistics/statistics.hpp"
+#include "statistics/reduce.hpp"
 
 namespace exactile::statistics {
 namespace {
 
 // From this size, sorting only the values near the stretch's two ends beats sorting them all.
 constexpr size_t kBandsFrom = 4096;
+// Up to this many are quicker to try all at once than one after another.
+constexpr int64_t kFewStarts = 12;
 
 struct Median {
   const ItemType& type;
   int64_t lower, upper;
 
-  bool right_is_as_far(int64_t left, int64_t right) const {
+  bool is_finite() const {
+    const int64_t infinity = FloatFormat::of_size(type.size).infinity;
+    return type.kind != 'f' || (lower > -infinity && upper < infinity);
+  }
+
+  [[gnu::always_inline]] bool right_is_as_far(int64_t left, int64_t right) const {
+    if (type.kind != 'f') return i128(left) + right >= i128(lower) + upper;
+    if (type.size >= 4) {
+      // The margin covers any rounding mode, and subnormals that count as zero.
+      const double ends = value(left) + value(right), middles = value(lower) + value(upper);
+      if (std::abs(ends - middles) > (std::abs(ends) + std::abs(middles)) * 0x1p-50 + 0x1p-120)
+        return ends > middles;
+    }
     return !Total(type).add(left).add(right).add(lower, -1).add(upper, -1).negative();
   }
 
-  // Adds twice the distance.
-  void add_distance(int64_t value, Total& total) const {
-    const int64_t side = value >= upper ? 1 : -1;
-    total.add(value, 2 * side).add(lower, -side).add(upper, -side);
+  [[gnu::always_inline]] double value(int64_t ordinal) const {
+    return type.wide() ? double_of_ordinal(ordinal) : float_of_ordinal(ordinal);
+  }
+
+  [[gnu::always_inline]] int64_t mean_distance(int64_t first, int64_t second) const {
+    const int64_t first_side = 2 * (first >= upper) - 1, second_side = 2 * (second >= upper) - 1;
+    Total total(type);
+    if (first == second && lower == upper)
+      return fitting(total.add(first, first_side).add(lower, -first_side).over(1, type.of_means()));
+    total.add(first, 2 * first_side).add(second, 2 * second_side);
+    total.add(lower, -first_side - second_side).add(upper, -first_side - second_side);
+    return fitting(total.over(4, type.of_means()));
   }
 };
 
 // The first start in [begin, end) from which a stretch reaches as far to the right as to the left.
 template <class At>
-int64_t balanced_start(const Median& median, At at, int64_t rank, int64_t begin, int64_t end) {
-  while (begin < end) {
-    const int64_t start = begin + (end - begin) / 2;
-    median.right_is_as_far(at(start), at(start + rank)) ? end = start : begin = start + 1;
+[[gnu::always_inline]] inline int64_t balanced_start(const Median& median, At at, int64_t rank, int64_t begin,
+                                                     int64_t end) {
+  if (end - begin <= kFewStarts) {
+    int64_t leaning_left = 0;
+    for (int64_t start = begin; start < end; ++start)
+      leaning_left += !median.right_is_as_far(at(start), at(start + rank));
+    return begin + leaning_left;
+  }
+  // The steps don't depend on the comparisons, which can't be foreseen.
+  for (int64_t size = end - begin; size > 0; size /= 2) {
+    const int64_t start = begin + (size - 1) / 2;
+    begin += (size + 1) / 2 & -int64_t(!median.right_is_as_far(at(start), at(start + rank)));
   }
   return begin;
 }
 
 // The value whose distance has this rank. Nothing if that needs a stretch that starts outside [begin, end).
 template <class At>
-std::optional<int64_t> at_distance(const Median& median, At at, int64_t count, int64_t rank, int64_t begin,
-                                   int64_t end) {
+[[gnu::always_inline]] inline std::optional<int64_t> at_distance(const Median& median, At at, int64_t count,
+                                                                 int64_t rank, int64_t begin, int64_t end) {
   if (begin >= end) return std::nullopt;
   const int64_t start = balanced_start(median, at, rank, begin, end);
   if ((start == begin && begin > 0) || (start == end && end < count - rank)) return std::nullopt;
   if (start == 0) return at(rank);
   if (start == count - rank) return at(start - 1);
-  return median.right_is_as_far(at(start - 1), at(start + rank)) ? at(start - 1) : at(start + rank);
+  return at(start + rank - ((rank + 1) & -int64_t(median.right_is_as_far(at(start - 1), at(start + rank)))));
 }
 
 using Ranks = std::array<int64_t, 2>;
 using Pair = std::optional<std::array<int64_t, 2>>;
 
-template <class T>
-Pair by_sorting(const Median& median, const Slice& slice, Ranks ranks, size_t threads, Ordered<T>& ordered) {
-  ordered.read(slice, threads);
-  const auto count = int64_t(ordered.count());
-  const auto find = [&](int64_t rank) {
-    return at_distance(median, [&](int64_t at) { return ordered.at(at); }, count, rank, 0, count - rank);
-  };
-  const auto first = find(ranks[0]), second = ranks[1] == ranks[0] ? first : find(ranks[1]);
-  return first && second ? Pair({*first, *second}) : std::nullopt;
-}
-
 // A sample says where the stretch's ends lie, and one pass keeps the values in a band round each.
 template <class T>
 Pair by_bands(const Median& median, const Slice& slice, Ranks ranks, int64_t count, size_t threads,
               Ordered<T>& sample) {
-  sample.read(Sample(slice, size_t(std::pow(double(slice.values.size), 2.0 / 3)), slice.values.size).slice(),
-              1);
-  const auto size = int64_t(sample.count()), half = size / 2, margin = int64_t(2 * std::sqrt(double(size)));
+  const Census drawn = sample.read(
+      Sample(slice, size_t(std::pow(double(slice.values.size), 2.0 / 3)), slice.values.size).slice(), 1);
+  const auto size = int64_t(drawn.count), half = size / 2, margin = int64_t(2 * std::sqrt(double(size)));
   if (half <= 2 * margin) return std::nullopt;
   const int64_t start =
       balanced_start(median, [&](int64_t at) { return sample.at(at); }, half, 0, size - half);
@@ -109,32 +125,40 @@ Pair by_bands(const Median& median, const Slice& slice, Ranks ranks, int64_t cou
   return first && second ? Pair({*first, *second}) : std::nullopt;
 }
 
+// Every definition puts the median on a value or halfway between two.
+struct MedianDistance {
+  const ItemType type;
+
+  static bool copies(const Slice& slice) { return slice.weights || slice.values.size < kBandsFrom; }
+
+  template <class At>
+  [[gnu::always_inline]] int64_t of_sorted(const Places& places, At at) const {
+    const int64_t count = int64_t(places.count), rank = int64_t(places.first.rank);
+    const bool is_halfway = places.first.numerator != 0;
+    const Median median{type, at(rank), at(rank + is_halfway)};
+    if (!median.is_finite()) return type.lowest();
+    const int64_t first = *at_distance(median, at, count, rank, 0, count - rank);
+    return median.mean_distance(
+        first, is_halfway ? *at_distance(median, at, count, rank + 1, 0, count - rank - 1) : first);
+  }
+
+  template <class T>
+  int64_t of_unsorted(const Places& places, const Slice& slice, const Found& found, size_t threads,
+                      Ordered<T>& ordered) const {
+    const Median median{type, found.lower[0], found.upper[0]};
+    if (!median.is_finite()) return type.lowest();
+    const Ranks ranks = {int64_t(places.first.rank), int64_t(places.first.upper_rank())};
+    if (const Pair far = by_bands(median, slice, ranks, found.count, threads, ordered))
+      return median.mean_distance((*far)[0], (*far)[1]);
+    require(ordered.read(slice, threads).count == places.count, "the values changed during the call");
+    return of_sorted(places, [&](size_t rank) { return ordered.at(rank); });
+  }
+};
+
 }  // namespace
 
-void median_distances(const Slices& slices, Table middles, Results results) {
-  require(middles.size() == 5 * slices.count() && results.size() == slices.count(), "each slice needs a row");
-  const ItemType& type = slices.type();
-  with_ordinal_type(type, [&]<class T>(T) {
-    for_slices<Ordered<T>>(slices, [&](Ordered<T>& ordered, size_t index, size_t threads) {
-      const int64_t* const row = &middles[5 * index];
-      const Median median{type, row[0], row[1]};
-      const Ranks ranks = {row[2], row[3]};
-      const int64_t count = row[4], infinity = FloatFormat::of_size(type.size).infinity;
-      results[index] = 0;
-      if (count == 0) return;
-      if (type.kind == 'f' && (median.lower <= -infinity || median.upper >= infinity))
-        return void(results[index] = type.lowest());
-      const Slice slice = slices[index];
-      Pair found;
-      if (!slice.weights && slice.values.size >= kBandsFrom)
-        found = by_bands(median, slice, ranks, count, threads, ordered);
-      if (!found) found = by_sorting(median, slice, ranks, threads, ordered);
-      require(found.has_value(), "the values changed during the call");
-      Total total(type);
-      for (const int64_t value : *found) median.add_distance(value, total);
-      results[index] = mean_of(total, 4, type);
-    });
-  });
+void median_distances(Data data, const Wanted& wanted, Answers& answers) {
+  reduce<MedianDistance>(data, wanted, answers);
 }
 
 }  // namespace exactile::statistics

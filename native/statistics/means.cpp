@@ -1,11 +1,12 @@
-#include <vector>
-
-#include "percentiles/total.hpp"
-#include "statistics/statistics.hpp"
-#include "statistics/walk.hpp"
+// Sums of values at ranks: the interquartile range and the trimmed mean.
+#include "statistics/reduce.hpp"
 
 namespace exactile::statistics {
 namespace {
+
+// Up to this many values are quicker to sort than to select among.
+constexpr size_t kFewValues = 64;
+constexpr size_t kBinsFrom = 256;  // values, from which they are summed in bins
 
 // A block's floats add up within 64 bits, in a bin for each sign and exponent.
 template <class T>
@@ -32,7 +33,7 @@ template <class T>
 Total held_sum(const Slice& slice, T low, T high, size_t threads) {
   const ItemType& type = slice.values.type;
   Total total(type);
-  if (slice.weights || slice.values.size < kBlock) {
+  if (slice.weights || slice.values.size < kBinsFrom) {
     for_values(slice, [&](size_t, int64_t ordinal, uint64_t count) {
       total.add(std::clamp<int64_t>(ordinal, low, high), int64_t(count));
     });
@@ -56,6 +57,58 @@ Total held_sum(const Slice& slice, T low, T high, size_t threads) {
   return total;
 }
 
+struct InterquartileRange {
+  const ItemType type;
+
+  static bool copies(const Slice& slice) { return !slice.weights && slice.values.size <= kFewValues; }
+
+  template <class At>
+  int64_t of_sorted(const Places& places, At at) const {
+    const auto& [count, first, last] = places;
+    return of_ends(places, {at(first.rank), at(first.upper_rank()), at(last.rank), at(last.upper_rank())});
+  }
+
+  int64_t of_unsorted(const Places& places, const Slice&, const Found& found, size_t, auto&) const {
+    return of_ends(places, {found.lower[0], found.upper[0], found.lower[1], found.upper[1]});
+  }
+
+  int64_t of_ends(const Places& places, const std::array<int64_t, 4>& ends) const {
+    return fitting(range_between(type, ends, places.first.way(), places.last.way(), type.of_means()));
+  }
+};
+
+struct TrimmedMean {
+  const ItemType type;
+
+  static bool copies(const Slice& slice) { return InterquartileRange::copies(slice); }
+
+  template <class At>
+  [[gnu::always_inline]] std::optional<int64_t> of_sorted(const Places& places, At at) const {
+    const uint64_t first = places.first.upper_rank(), last = places.last.rank;
+    if (first > last) return std::nullopt;
+    Total total(type);
+    for (uint64_t rank = first; rank <= last; ++rank) total.add(at(rank));
+    return fitting(total.over(last + 1 - first, type.of_means()));
+  }
+
+  // Holding every value between the ends turns each one that is cut into a copy of an end, so ties with
+  // an end need no counting. A NaN, as the lowest ordinal, turns into one more copy of the low end.
+  template <class T>
+  std::optional<int64_t> of_unsorted(const Places& places, const Slice& slice, const Found& found,
+                                     size_t threads, Ordered<T>&) const {
+    const int64_t first = int64_t(places.first.upper_rank()), last = int64_t(places.last.rank);
+    if (first > last) return std::nullopt;
+    const int64_t low = found.upper[0], high = std::max(low, found.lower[1]);
+    const int64_t infinity = FloatFormat::of_size(type.size).infinity;
+    if (type.kind == 'f' && (low <= -infinity || high >= infinity))
+      return Total(type).add(low).add(high).over(2, type);
+    const bool holds_nans = !slice.weights && slice.values.size >= kBinsFrom;
+    Total total = held_sum(slice, T(low), T(high), threads);
+    total.add(low, -first - (holds_nans ? found.nans : 0)).add(high, last + 1 - found.count);
+    return fitting(total.over(uint64_t(last + 1 - first), type.of_means()));
+  }
+};
+
 }  // namespace
 
 void combine(const ItemType& type, Table ordinals, Table coefficients, uint64_t divisor, Results results) {
@@ -68,30 +121,17 @@ void combine(const ItemType& type, Table ordinals, Table coefficients, uint64_t 
                  Total total(type);
                  for (size_t at = row * width; at < (row + 1) * width; ++at)
                    total.add(ordinals[at], coefficients[at]);
-                 results[row] = mean_of(total, divisor, type);
+                 results[row] = fitting(total.over(divisor, type.of_means()));
                }
              });
 }
 
-// Holding every value between the ends turns each one that is cut into a copy of an end, so ties with
-// an end need no counting. A NaN, as the lowest ordinal, turns into one more copy of the low end.
-void trimmed_means(const Slices& slices, Table trims, Results results) {
-  require(trims.size() == 6 * slices.count() && results.size() == slices.count(), "each slice needs a row");
-  const ItemType& type = slices.type();
-  for_slices<int>(slices, [&](int, size_t index, size_t threads) {
-    const int64_t* const row = &trims[6 * index];
-    const int64_t low = row[0], high = std::max(row[0], row[1]), kept = row[4], nans = row[5];
-    const int64_t infinity = FloatFormat::of_size(type.size).infinity;
-    if (kept <= 0) return void(results[index] = 0);
-    if (type.kind == 'f' && (low <= -infinity || high >= infinity))
-      return void(results[index] = mean_of(Total(type).add(low).add(high), 2, type));
-    const Slice slice = slices[index];
-    const bool holds_nans = !slice.weights && slice.values.size >= kBlock;
-    Total total =
-        with_ordinal_type(type, [&]<class T>(T) { return held_sum(slice, T(low), T(high), threads); });
-    results[index] =
-        mean_of(total.add(low, -row[2] - holds_nans * nans).add(high, -row[3]), uint64_t(kept), type);
-  });
+void interquartile_ranges(Data data, const Wanted& wanted, Answers& answers) {
+  reduce<InterquartileRange>(data, wanted, answers);
+}
+
+void trimmed_means(Data data, const Wanted& wanted, Answers& answers) {
+  reduce<TrimmedMean>(data, wanted, answers);
 }
 
 }  // namespace exactile::statistics

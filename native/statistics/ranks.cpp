@@ -14,10 +14,10 @@ constexpr size_t kAhead = 32;             // how many rows ahead a scattered wri
 class Ranker {
  public:
   // `results` holds each row's ordinal until the bits of its rank replace that.
-  void rank(const Slice& slice, RankRule rule, size_t threads, int64_t* results) {
+  size_t rank(const Slice& slice, RankRule rule, size_t threads, int64_t* results) {
     results_ = results;
     const size_t size = read(slice, rule.descending);
-    if (size == 0) return;
+    if (size == 0) return 0;
     int64_t* const rows = rows_.data();
     const bool is_rough = sort_roughly(rows, size, threads);
 
@@ -35,6 +35,7 @@ class Ranker {
     for (size_t part = 0; part < workers; ++part)
       parts_[part + 1].distinct_before += parts_[part].distinct_before;
     for_parts([&](size_t part) { write_ranks(part, rule, slice.weights ? counts_.data() : nullptr); });
+    return size;
   }
 
  private:
@@ -124,12 +125,18 @@ class Ranker {
 
 }  // namespace
 
+size_t rank_slice(const Slice& slice, RankRule rule, Results ranks) {
+  return Ranker().rank(slice, rule, threads_for(slice.values.size, kItemsPerThread), ranks.data());
+}
+
 void ranks_in_slices(const Slices& slices, RankRule rule, Results ranks) {
   require(ranks.size() == slices.total_size(), "each value needs a result");
   require(!slices.weighted() || rule.ties < Ties::first, "this rank takes no weights");
-  for_slices<Ranker>(slices, [&](Ranker& ranker, size_t index, size_t threads) {
-    ranker.rank(slices[index], rule, threads, ranks.data() + slices.size_before(index));
-  });
+  for_slices(
+      slices, [] { return Ranker(); },
+      [&](Ranker& ranker, size_t index, size_t threads) {
+        ranker.rank(slices[index], rule, threads, ranks.data() + slices.size_before(index));
+      });
 }
 
 }  // namespace exactile::statistics

@@ -1,36 +1,50 @@
-// Statistics that start from values at ranks. Tables have a row for each slice, and hold ordinals. Results
-// are ordinals of `ItemType::of_means`. Weights are counts, which add up to less than 2^60 in each slice.
+// Statistics that start from values at ranks. Tables have a row for each slice, and hold ordinals.
+// Weights are counts, which add up to less than 2^60 in each slice.
 #pragma once
 
+#include "percentiles/answers.hpp"
 #include "percentiles/rank_rule.hpp"
-#include "percentiles/slices.hpp"
-#include "percentiles/total.hpp"
 
 namespace exactile::statistics {
 
 using Table = std::span<const int64_t>;
 using Results = std::span<int64_t>;
 
-[[gnu::always_inline]] inline int64_t mean_of(const Total& total, uint64_t divisor, const ItemType& type) {
-  if (const auto ordinal = total.over(divisor, type.of_means())) return *ordinal;
+// The ordinal of a mean or a difference, if its type can hold it.
+[[gnu::always_inline]] inline int64_t fitting(std::optional<int64_t> ordinal) {
+  if (ordinal) return *ordinal;
   throw std::overflow_error(
       "the result is too large for the type of the values; use a wider type or a coarser unit");
 }
 
-// Result i is the sum of row i of `ordinals`, each times its coefficient, over `divisor`.
+// Result i, of the type `ItemType::of_means`, is the sum of row i of `ordinals`, each times its coefficient,
+// over `divisor`.
 void combine(const ItemType& type, Table ordinals, Table coefficients, uint64_t divisor, Results results);
 
-// A slice's row is its least and its greatest kept value, how many values are cut below and
-// above, how many are kept, and how many are NaN.
-void trimmed_means(const Slices& slices, Table trims, Results results);
+// Several slices, or one.
+struct Data {
+  Data(const Slices& slices) : slices(&slices) {}
+  Data(const Slice& slice) : slice(&slice) {}
 
-// A slice's row is the two values that its median lies halfway between, their two ranks, and how many
-// values it has.
-void median_distances(const Slices& slices, Table middles, Results results);
+  const Slices* slices = nullptr;
+  const Slice* slice = nullptr;
+};
+
+// Each of these gives a slice one answer, of the type `ItemType::of_means`.
+using Reduction = void(Data data, const Wanted& wanted, Answers& answers);
+
+Reduction interquartile_ranges;  // of the two quartiles
+Reduction median_distances;      // from the median, the one quantile
+// Of the values between two quantiles by `averaged_inverted_cdf`: from the upper neighbour of the first to
+// the lower neighbour of the second.
+Reduction trimmed_means;
 
 // Each value's rank in its slice, slice after slice, as the bits of a float64. Gaps get NaN. A slice's counts
 // add up to less than 2^45.
 void ranks_in_slices(const Slices& slices, RankRule rule, Results ranks);
+
+// The same for one slice. Returns how many values it has.
+size_t rank_slice(const Slice& slice, RankRule rule, Results ranks);
 
 // The group of each row: its code less `first`, or 0 where there are no codes.
 struct RowGroups {

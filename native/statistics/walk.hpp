@@ -8,17 +8,17 @@ namespace exactile::statistics {
 
 constexpr size_t kItemsPerChunk = 32 * kBlock;
 
-// Calls body(scratch, index, threads) for each slice, with a Scratch for each worker. A slice that is much of
-// the whole has all the threads to itself. Each other has one.
-template <class Scratch, class Body>
-void for_slices(const Slices& slices, Body&& body) {
+// Calls body(scratch, index, threads) for each slice, with a scratch from make() for each worker. A slice
+// that is much of the whole has all the threads to itself. Each other has one.
+template <class Make, class Body>
+void for_slices(const Slices& slices, Make make, Body&& body) {
   const size_t workers = threads_for(slices.total_size(), kItemsPerThread / 8);
   const size_t giant =
       workers == 1 ? SIZE_MAX : std::max(slices.total_size() / (4 * workers), 2 * kItemsPerThread);
   Chunks chunks(slices.count(), std::min(slices.count() / (16 * workers), kBlock));
   std::atomic<bool> any_giants = false;
   run_workers(std::min(workers, slices.count()), [&](size_t) {
-    Scratch scratch;
+    auto scratch = make();
     for (size_t begin, end; chunks.take(begin, end);) {
       for (size_t index = begin; index < end; ++index) {
         Watch::spend(slices.size(index));
@@ -26,7 +26,7 @@ void for_slices(const Slices& slices, Body&& body) {
       }
     }
   });
-  Scratch scratch;
+  auto scratch = make();
   for (size_t index = 0; any_giants && index < slices.count(); ++index) {
     if (slices.size(index) >= giant) body(scratch, index, threads_for(slices.size(index), kItemsPerThread));
   }

@@ -17,7 +17,7 @@ from exactile.columns.values import read_values
 from exactile.columns.weights import read_weights
 from exactile.exact.numbers import share
 from exactile.percentiles.methods import DEFINITIONS
-from exactile.percentiles.options import Options
+from exactile.percentiles.options import NO_DEFAULT, Options
 from exactile.percentiles.partition import Partition
 from exactile.percentiles.quantiles import Quantiles
 from exactile.percentiles.sources.memory import Memory
@@ -138,9 +138,9 @@ def test_quantiles_of_seventeen_digits(method):
 def test_every_definition_has_a_row_in_the_kernel():
     values = np.arange(7.0)
     for name in DEFINITIONS:
-        assert _kernel.answer_directly(values, 40, 100, None, name, None, None, False) == expected(
-            values, [40], name
-        )
+        assert _kernel.answer_directly(
+            "percentile", values, 40, None, False, name, None, None, False, NO_DEFAULT
+        ) == expected(values, [40], name)
 
 
 @pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "u8", "i4", "u2", "i1"])
@@ -156,7 +156,10 @@ def test_arrow_columns_are_read_where_they_lie(driver, dtype):
             answer = expected(present, PS, method)
             for column in whole:
                 assert_identical(
-                    _kernel.answer_directly(column, PS, 100, None, method, None, None, False), answer
+                    _kernel.answer_directly(
+                        "percentile", column, PS, None, False, method, None, None, False, NO_DEFAULT
+                    ),
+                    answer,
                 )
             assert_identical(ex.percentile(split, PS, method=method), answer)
             assert_identical(ex.percentile(pl.Series(split), 50, method=method), answer[2])

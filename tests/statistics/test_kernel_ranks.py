@@ -9,6 +9,14 @@ import pytest
 
 import exactile as ex
 from exactile import _kernel
+from exactile.columns.column import Column
+from exactile.percentiles.options import read_options
+from exactile.percentiles.pipeline import transform
+from exactile.percentiles.rolling.in_memory import GivenWindows, MovingWindows
+from exactile.percentiles.rolling.windows import read_window
+from exactile.percentiles.statistics import bins
+from exactile.percentiles.statistics.iqr import Iqr
+from exactile.percentiles.statistics.rank import OwnRanks
 
 TIES = ["strict", "mean", "max", "average", "min", "first", "dense"]
 LINEAR = _kernel.Definition((0, 1, -1, 0, 1), (0, 1, -1, 0, 1), 0, False)
@@ -127,3 +135,47 @@ def test_bounds_outside_the_rows_are_refused(start, end, row):
             ends=np.array([end]),
             ranked=np.array([row]),
         )
+
+
+@pytest.mark.parametrize("method", ["average", "first", "dense"])
+def test_ranks_by_method_along_an_axis_and_by_group(method):
+    rng = np.random.default_rng(4)
+    table, keys = (
+        np.where(rng.random((40, 3)) < 0.1, np.nan, rng.integers(0, 9, (40, 3))),
+        rng.integers(0, 4, 40),
+    )
+    ranks, options = OwnRanks.by_method(method, descending=True), read_options(nan_policy="omit")
+    expected = pd.DataFrame(table).rank(method=method, ascending=False)
+    np.testing.assert_array_equal(transform(ranks, options, table, 0, None, None).values, expected)
+    expected = pd.Series(table[:, 0]).groupby(keys).rank(method=method, ascending=False)
+    for column in (table[:, 0], np.ma.masked_invalid(table[:, 0])):
+        np.testing.assert_array_equal(transform(ranks, options, column, None, keys, None).values, expected)
+
+
+@pytest.mark.parametrize(
+    ("method", "descending", "scale"), [("average", True, 1), ("min", True, 0), ("max", False, 0)]
+)
+def test_rolling_ranks_by_method(method, descending, scale, isa):
+    table = np.random.default_rng(5).integers(0, 9, (100, 2)) * 1.0
+    ranks, ends = OwnRanks.by_method(method, descending, scale), np.arange(1, 101, 3)
+    expected = pd.DataFrame(table).rolling(7, min_periods=2).rank(method, not descending, bool(scale))
+    moving = MovingWindows(Column(table), 0, read_window(7, None, False, None, 2))
+    np.testing.assert_array_equal(moving.answer(ranks, read_options()), expected)
+    given = GivenWindows(Column(table), np.maximum(ends - 7, 0), ends, 2)
+    np.testing.assert_array_equal(given.answer(ranks, read_options()), expected[::3])
+    ranges = ex.rolling(table, 7, min_periods=2).iqr(exact=True)[::3]
+    assert given.answer(Iqr(), read_options(exact=True))[1:].tolist() == ranges[1:].tolist()
+
+
+def test_bins_of_many_slices_are_found_in_batches(monkeypatch):
+    rng = np.random.default_rng(6)
+    values, keys = np.ma.masked_less(rng.integers(0, 20, 240), 2), rng.integers(0, 50, 240)
+    calls = [
+        lambda: ex.qcut(values, 4, by=keys),
+        lambda: ex.qcut(values.data, [0.1, 0.5, 0.9], by=keys, weights=keys % 3 + values.data % 2),
+        lambda: ex.qcut(values.reshape(4, 6, 10), 4, axis=1),
+    ]
+    at_once = [call() for call in calls]
+    monkeypatch.setattr(bins, "_EDGES_AT_ONCE", 35)
+    for call, expected in zip(calls, at_once, strict=True):
+        np.testing.assert_array_equal(call(), expected)

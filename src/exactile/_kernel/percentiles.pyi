@@ -48,16 +48,32 @@ def weight_exponent(largest: float, /) -> int: ...
 def possible_ranks(
     epsilon: float, tiniest: float, exponent: int, rows: int, total: int, share: float, /
 ) -> tuple[int, int]: ...
-def set_definitions(definitions: dict[str | int, Definition], /) -> None: ...
-def answer_directly(
+def set_definitions(
+    definitions: dict[str | int, Definition], no_default: object, no_axis: object, /
+) -> None: ...
+def plain_windows(
     values: object,
-    q: object,
-    scale: int,
+    count: object,
+    center: object,
+    min_periods: object,
     axis: object,
+    cval: object,
+    origin: object,
+    /,
+) -> object | None: ...
+def answer_directly(
+    statistic: str,
+    values: object,
+    argument: object,
+    axis: object,
+    keepdims: object,
     method: object,
     weights: object,
     nan_policy: object,
-    has_default: bool,
+    exact: object,
+    default: object,
+    /,
+    *other_options: object,
 ) -> Any: ...
 def read_ratios(q: object, scale: int, ratios: _Array, /) -> bool: ...
 def ordinal_range(array: _Array, /) -> tuple[int, int]: ...

@@ -2,6 +2,8 @@ from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
 
+from .percentiles import Definition
+
 _Array: TypeAlias = NDArray[Any]
 _Maybe: TypeAlias = _Array | None
 
@@ -9,11 +11,21 @@ def combine(
     like: _Array, ordinals: _Array, coefficients: _Array, divisor: int, results: _Array, /
 ) -> None: ...
 def trimmed_means(
-    values: _Array, absent: _Maybe, weights: _Maybe, offsets: _Maybe, trims: _Array, results: _Array
-) -> None: ...
-def median_distances(
-    values: _Array, absent: _Maybe, weights: _Maybe, offsets: _Maybe, middles: _Array, results: _Array
-) -> None: ...
+    values: _Array,
+    absent: _Maybe,
+    weights: _Maybe,
+    offsets: _Maybe,
+    definition: Definition,
+    ratios: _Array,
+    omit_nan: bool,
+    results: _Array,
+    counts: _Array,
+    nans: _Array,
+    undefined: _Array,
+) -> bool: ...
+
+median_distances = trimmed_means  # which has the same arguments
+
 def ranks_in_slices(
     values: _Array,
     absent: _Maybe,

@@ -60,7 +60,7 @@ def percentile(
         default: Stands in for a result that has no value: there is no data, or `q` is out of range.
     """
     return _percentiles(
-        a, q, 100, axis, out, method, keepdims, by, weights, weighting, nan_policy, exact, default
+        "percentile", a, q, axis, out, method, keepdims, by, weights, weighting, nan_policy, exact, default
     )
 
 
@@ -86,7 +86,7 @@ def quantile(
     229
     """
     return _percentiles(
-        a, q, 1, axis, out, method, keepdims, by, weights, weighting, nan_policy, exact, default
+        "quantile", a, q, axis, out, method, keepdims, by, weights, weighting, nan_policy, exact, default
     )
 
 
@@ -111,7 +111,7 @@ def median(
     0.0
     """
     return _percentiles(
-        a, 50, 100, axis, out, method, keepdims, by, weights, weighting, nan_policy, exact, default
+        "percentile", a, 50, axis, out, method, keepdims, by, weights, weighting, nan_policy, exact, default
     )
 
 
@@ -133,7 +133,19 @@ def nanpercentile(
 ) -> Any:
     """As `percentile`, omitting NaN and NaT."""
     return _percentiles(
-        a, q, 100, axis, out, method, keepdims, by, weights, weighting, nan_policy or "omit", exact, default
+        "percentile",
+        a,
+        q,
+        axis,
+        out,
+        method,
+        keepdims,
+        by,
+        weights,
+        weighting,
+        nan_policy or "omit",
+        exact,
+        default,
     )
 
 
@@ -155,7 +167,19 @@ def nanquantile(
 ) -> Any:
     """As `quantile`, omitting NaN and NaT."""
     return _percentiles(
-        a, q, 1, axis, out, method, keepdims, by, weights, weighting, nan_policy or "omit", exact, default
+        "quantile",
+        a,
+        q,
+        axis,
+        out,
+        method,
+        keepdims,
+        by,
+        weights,
+        weighting,
+        nan_policy or "omit",
+        exact,
+        default,
     )
 
 
@@ -176,7 +200,19 @@ def nanmedian(
 ) -> Any:
     """As `median`, omitting NaN and NaT."""
     return _percentiles(
-        a, 50, 100, axis, out, method, keepdims, by, weights, weighting, nan_policy or "omit", exact, default
+        "percentile",
+        a,
+        50,
+        axis,
+        out,
+        method,
+        keepdims,
+        by,
+        weights,
+        weighting,
+        nan_policy or "omit",
+        exact,
+        default,
     )
 
 
@@ -204,22 +240,33 @@ def percentile_by(
     if keys is None:
         raise TypeError("keys=None is not a column; pass the column itself, as in frame['name']")
     groups: Groups = _percentiles(
-        values, p, 100, None, None, method, False, keys, weights, weighting, nan_policy, exact, default
+        "percentile",
+        values,
+        p,
+        None,
+        None,
+        method,
+        False,
+        keys,
+        weights,
+        weighting,
+        nan_policy,
+        exact,
+        default,
     )
     return groups
 
 
 def _percentiles(
-    a: Any, q: Any, scale: int, axis: Axis, out: Array | None, method: Method, keepdims: bool, by: Any,
+    name: str, a: Any, q: Any, axis: Axis, out: Array | None, method: Method, keepdims: bool, by: Any,
     weights: Any, weighting: Weighting | None, nan_policy: NanPolicy | None, exact: bool, default: Any,
 ) -> Any:  # fmt: skip
-    has_default = default is not NO_DEFAULT
-    if out is None and by is None and weighting is None and not (keepdims or exact):
-        # The kernel reads everyday containers itself. It declines all else, and whatever ends in an error.
-        result = answer_directly(a, q, scale, axis, method, weights, nan_policy, has_default)
-        if result is not None:
-            return result
-    options = read_options(method, nan_policy, exact, default, weighting)
-    return reduce(
-        Percentiles(Quantiles.read(q, scale, has_default)), options, a, axis, by, weights, keepdims, out
+    # The kernel reads everyday containers itself. It declines all else, and whatever ends in an error.
+    result = answer_directly(
+        name, a, q, axis, keepdims, method, weights, nan_policy, exact, default, by, weighting, out
     )
+    if result is not None:
+        return result
+    quantiles = Quantiles.read(q, 1 if name == "quantile" else 100, default is not NO_DEFAULT)
+    options = read_options(method, nan_policy, exact, default, weighting)
+    return reduce(Percentiles(quantiles), options, a, axis, by, weights, keepdims, out)

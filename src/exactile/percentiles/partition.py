@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -54,6 +54,16 @@ class Slices:
         offsets = None if self.offsets is None else np.require(self.offsets, np.int64, ["C", "A"])
         return self.column.values, self.column.absent, self.weights.array if self.weights else None, offsets
 
+    def batches(self, count: int) -> Iterator["Partition"]:
+        """The slices as segments, `count` of them at a time."""
+        column, offsets = self.column.map(np.ravel), np.append(0, self.sizes().cumsum())
+        weights = self.weights and self.weights.like(self.weights.array.ravel())
+        for first in range(0, len(self), count):
+            own = offsets[first : first + count + 1]
+            rows = slice(own[0], own[-1])
+            part = column.map(operator.itemgetter(rows))
+            yield Partition(part, weights and weights.like(weights.array[rows]), offsets=own - own[0])
+
     def counts_under(self, most: int) -> bool:
         """Whether the weights, if any, are counts that add up to less than `most`."""
         if not self.weights:
@@ -80,7 +90,7 @@ class Partition:
     def slices(self) -> Slices:
         if self.offsets is not None:
             return Slices(self.column, self.weights, self.offsets)
-        return self._along_axes() if self.codes is None else self._grouped(self.codes)
+        return self._along_axes() if self.codes is None else self._grouped()
 
     def row_codes(self) -> Array | None:
         """Each row's code, in one dimension; or None where there is one slice."""
@@ -101,24 +111,33 @@ class Partition:
             codes = to_ordinals(codes).astype(np.int64, copy=False) - self.first
         return codes.reshape(self.column.values.shape)
 
-    def in_rows(self, in_slices: Array) -> Array:
-        """A result for each value of each slice in turn, put back where that value came from."""
-        shape = self.column.values.shape
-        if self.codes is None and len(shape) == 1:
-            return in_slices
-        positions = Column(np.arange(self.column.values.size).reshape(shape), self.column.absent)
-        sources = replace(self, column=positions, weights=None).slices.column.values.reshape(-1)
-        results = np.full(self.column.values.size, np.nan, in_slices.dtype)
-        results[sources[: len(in_slices)]] = in_slices
-        return results.reshape(shape)
+    def in_rows(self, in_slices: Array, filler: Any) -> Array:
+        """A result for each value of each slice in turn, put back where that value came from.
+
+        Rows that are in no slice get `filler`.
+        """
+        if self.codes is not None:
+            return self._grouping.put_back(in_slices, filler)
+        outer, inner = self._outer_and_inner()
+        shape = [self.column.values.shape[axis] for axis in outer + inner]
+        return np.asarray(in_slices.reshape(shape).transpose(np.argsort(outer + inner)), order="C")
+
+    @cached_property
+    def _grouping(self) -> "Grouping":
+        assert self.codes is not None
+        return Grouping(self.codes, self.first, self.span, self.column.absent, self.occurs)
+
+    def _outer_and_inner(self) -> tuple[list[int], list[int]]:
+        """Within a slice, the order of the values' memory is the least likely to need a copy."""
+        values = self.column.values
+        outer = [axis for axis in range(values.ndim) if axis not in self.axes]
+        return outer, sorted(self.axes, key=lambda axis: -abs(values.strides[axis]))
 
     def _along_axes(self) -> Slices:
         column, weights, shape = self.column, self.weights, self.column.values.shape
         if self.axes == (len(shape) - 1,):
             return Slices(column, weights)
-        outer = [axis for axis in range(len(shape)) if axis not in self.axes]
-        # Any order within a slice will do, and that of the values' memory is the least likely to need a copy.
-        inner = sorted(self.axes, key=lambda axis: -abs(column.values.strides[axis]))
+        outer, inner = self._outer_and_inner()
         sliced = (*(shape[axis] for axis in outer), math.prod(shape[axis] for axis in inner))
 
         def arranged(array: Array) -> Array:
@@ -126,9 +145,9 @@ class Partition:
 
         return Slices(column.map(arranged), weights and weights.like(arranged(weights.array)))
 
-    def _grouped(self, codes: Array) -> Slices:
+    def _grouped(self) -> Slices:
         """One copy, in which each group's rows lie together in their order. Absent rows are left out."""
-        grouping = Grouping(codes, self.first, self.span, self.column.absent, self.occurs)
+        grouping = self._grouping
         column = replace(self.column, values=grouping.gather(self.column.values), absent=None)
         weights = self.weights and self.weights.like(grouping.gather(self.weights.array))
         offsets = grouping.offsets
@@ -158,6 +177,14 @@ class Grouping:
         for series in np.ndindex(items.shape[:-1]):
             self._native.gather(items[series], grouped[series])
         return grouped.view(items.dtype)[..., : self.offsets[-1]]
+
+    def put_back(self, grouped: Array, filler: Any) -> Array:
+        """One series back in its rows, with `filler` in those that are in no group."""
+        if len(grouped) == self._size:
+            return self.scatter(grouped)
+        items = np.full(self._size, filler, grouped.dtype)
+        items[self.rows()] = grouped
+        return items
 
     def scatter(self, grouped: Array, spare: Array | None = None) -> Array:
         """Every row back in its place. To save memory, `grouped` and `spare` may be overwritten."""

@@ -14,6 +14,7 @@ from exactile.columns.ordinals import Array
 from exactile.exact.numbers import Exact, brief, share
 from exactile.notation.percentiles import find_percentile
 from exactile.percentiles.methods import DEFINITIONS, Definition, Placement, Position
+from exactile.percentiles.options import NO_AXIS, NO_DEFAULT
 
 # In the order of the kernel's enumerations.
 _RULES = ("between", "down", "up", "half_to_even", "halfway", "up_or_averaged")
@@ -194,5 +195,7 @@ _kernel.set_definitions(
         name: kernel_definition(definition)
         for definition in DEFINITIONS.values()
         for name in (definition.name, *definition.tools, definition.number or definition.name)
-    }
+    },
+    NO_DEFAULT,
+    NO_AXIS,
 )

@@ -1,13 +1,17 @@
 """What the pipeline needs of a statistic. Each file in `statistics` has one."""
 
 import abc
+from collections.abc import Callable
 from typing import Self
 
-from exactile.columns.column import Box, Column
+import numpy as np
+
+from exactile.columns.column import Box, Column, ResultType
 from exactile.percentiles.options import Options
 from exactile.percentiles.partition import Partition, Shape
-from exactile.percentiles.results import Results
-from exactile.percentiles.sources.source import Source
+from exactile.percentiles.quantiles import Quantiles, kernel_definition
+from exactile.percentiles.results import Results, finished
+from exactile.percentiles.sources.source import Census, Source
 
 
 class Statistic:
@@ -43,3 +47,20 @@ class Transform(Statistic, abc.ABC):
 
     @abc.abstractmethod
     def solve(self, options: Options, partition: Partition) -> Results: ...
+
+
+def reduce_in_kernel(
+    reduction: Callable[..., bool], options: Options, source: Source, kind: ResultType, quantiles: Quantiles
+) -> Results | None:
+    """A result for each slice from one of the kernel's statistics. None where it can't take the values."""
+    slices = source.slices
+    if slices is None or not slices.counts_under(2**60) or options.exact or source.column.ladder:
+        return None
+    counts, nans = np.zeros((2, len(slices)), np.int64)
+    table, undefined = np.empty((len(slices), 1), kind.dtype), np.zeros((len(slices), 1), bool)
+    wanted = kernel_definition(options.definition), quantiles.ratios, options.omit_nan
+    if reduction(*slices.for_kernel(), *wanted, table, counts, nans, undefined):
+        return None
+    return finished(
+        options, Census(source.column, counts, nans), kind, table, undefined if undefined.any() else None
+    )

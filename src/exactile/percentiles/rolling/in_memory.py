@@ -77,6 +77,48 @@ class MovingWindows:
         )
 
 
+class GivenWindows:
+    """Any windows along one axis: result i is of the rows from `starts[i]` up to `ends[i]`.
+
+    A rank is that of row `ranked[i]`, which by default is the window's last, as in pandas.
+    """
+
+    def __init__(
+        self,
+        column: Column,
+        starts: Array,
+        ends: Array,
+        least: int = 1,
+        ranked: Array | None = None,
+        axis: int = 0,
+    ) -> None:
+        self._column, self._axis = column, axis
+        self._window = Window((0, True), (0, True), least)
+        bounds = {
+            "starts": starts,
+            "ends": ends,
+            "ranked": np.subtract(ends, 1) if ranked is None else ranked,
+        }
+        self._bounds: dict[str, Any] = {
+            name: np.require(rows, np.int64, ("C", "A")) for name, rows in bounds.items()
+        }
+
+    def answer(self, statistic: Windowed, options: Options) -> Array:
+        return self.solve(statistic, options).array(options.default)
+
+    def solve(self, statistic: Windowed, options: Options) -> Results:
+        """In the shape of the statistic, followed by that of the values with a row for each window."""
+        options, column = solving.prepare(statistic, options, self._column)
+        column = column.map(lambda array: array.swapaxes(self._axis, -1))
+        *outer, rows = column.values.shape
+        series = column.values, column.absent, np.array([0, rows], np.int64), None
+        roll = partial(_kernel.roll, *series, self._window.for_kernel(rows), **self._bounds)
+        shape = (*outer, len(self._bounds["starts"]))
+        results = solving.solve(statistic, options, column, roll, rows, shape)
+        axis = self._axis % len(shape) - len(shape)
+        return results.map(lambda planes: planes.reshape(statistic.shape + shape).swapaxes(axis, -1))
+
+
 class MovingFootprints:
     """Windows that move along several axes at once, or that go on past the ends."""
 

@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from exactile import _kernel
 from exactile.columns.column import Column
 from exactile.columns.frames import is_dask, library_of
 from exactile.columns.keys import code_keys
 from exactile.columns.labels import paired_with
+from exactile.columns.ordinals import Array
 from exactile.columns.values import read_values
 from exactile.exact.numbers import brief
 from exactile.percentiles.methods import Method
 from exactile.percentiles.options import NO_AXIS, NO_DEFAULT, Axis, NanPolicy, Options, read_options
 from exactile.percentiles.partition import Axes, Grouping
-from exactile.percentiles.quantiles import MEDIAN, Quantiles
+from exactile.percentiles.quantiles import Quantiles
 from exactile.percentiles.rolling.footprints import Mode, fewest_values, is_footprint, read_footprint
 from exactile.percentiles.rolling.in_memory import MovingFootprints, MovingWindows
 from exactile.percentiles.rolling.solving import Windowed
@@ -36,9 +38,12 @@ class Rolling:
     `exact` are as for `percentile`.
     """
 
-    def __init__(self, answer: Answer, window: Any, nan_policy: NanPolicy | None) -> None:
-        self._answer, self._window = answer, window
-        self._nan_policy = read_options(nan_policy=nan_policy).nan_policy
+    def __init__(
+        self, answer: Answer, window: Any, nan_policy: NanPolicy | None, plain: object = None
+    ) -> None:
+        """`plain` is the same windows as the kernel reads them by itself, if it can."""
+        self._answer, self._window, self._plain = answer, window, plain
+        self._nan_policy = None if nan_policy is None else read_options(nan_policy=nan_policy).nan_policy
 
     def __repr__(self) -> str:
         return f"<Rolling with window={self._window!r}: call percentile, quantile, median, iqr, mad or rank>"
@@ -47,27 +52,25 @@ class Rolling:
         self, p: Any, *, method: Method = "linear", exact: bool = False, default: Any = NO_DEFAULT
     ) -> Any:
         """The `p`-th percentile of each window. Several take one pass, and their axes come first."""
-        return self._ask(
-            Percentiles(Quantiles.read(p, 100, default is not NO_DEFAULT)), method, exact, default
-        )
+        return self._ask("percentile", p, method, exact, default)
 
     def quantile(
         self, q: Any, *, method: Method = "linear", exact: bool = False, default: Any = NO_DEFAULT
     ) -> Any:
         """As `percentile`, with `q` from 0 to 1."""
-        return self._ask(Percentiles(Quantiles.read(q, 1, default is not NO_DEFAULT)), method, exact, default)
+        return self._ask("quantile", q, method, exact, default)
 
     def median(self, *, method: Method = "linear", exact: bool = False, default: Any = NO_DEFAULT) -> Any:
         """The 50th `percentile`."""
-        return self._ask(Percentiles(MEDIAN), method, exact, default)
+        return self._ask("percentile", 50, method, exact, default)
 
     def iqr(self, *, method: Method = "linear", exact: bool = False, default: Any = NO_DEFAULT) -> Any:
         """The 75th percentile less the 25th. Neither is rounded on the way."""
-        return self._ask(Iqr(), method, exact, default)
+        return self._ask("iqr", None, method, exact, default)
 
     def mad(self, *, method: Method = "linear", exact: bool = False, default: Any = NO_DEFAULT) -> Any:
         """The median distance from the window's median, unscaled. `method` defines both medians."""
-        return self._ask(Mad(), method, exact, default)
+        return self._ask("mad", None, method, exact, default)
 
     def rank(self, kind: RankKind = "weak", *, exact: bool = False, default: Any = NO_DEFAULT) -> Any:
         """The percentage of each window's values that lie at or under its row's own.
@@ -75,9 +78,24 @@ class Rolling:
         `kind="strict"` counts only those under it, and `"mean"` counts ties as half. A row that has no
         value of its own has no rank.
         """
-        return self._ask(OwnRanks(kind), "linear", exact, default)
+        return self._ask("rank", None, kind, exact, default)
 
-    def _ask(self, statistic: Windowed, method: Method, exact: bool, default: Any) -> Any:
+    def _ask(self, name: str, p: Any, method: Any, exact: bool, default: Any) -> Any:
+        """For a rank, `method` is its kind."""
+        result = _kernel.answer_directly(
+            name, self._plain, p, None, False, method, None, self._nan_policy, exact, default
+        )
+        if result is not None:
+            return result
+        statistic: Windowed
+        if name == "rank":
+            statistic, method = OwnRanks(method), "linear"
+        elif name in ("iqr", "mad"):
+            statistic = Iqr() if name == "iqr" else Mad()
+        else:
+            statistic = Percentiles(
+                Quantiles.read(p, 1 if name == "quantile" else 100, default is not NO_DEFAULT)
+            )
         return self._answer(statistic, read_options(method, self._nan_policy, exact, default))
 
 
@@ -125,6 +143,12 @@ def rolling(
         cval: That constant.
         origin: With `center`, how far each window is moved towards lower indices, for each axis or for all.
     """
+    if times is by is mode is None and closed == "right":
+        plain = _kernel.plain_windows(values, window, center, min_periods, axis, cval, origin)
+        if plain is not None:
+            return Rolling(
+                partial(_over_rows, values, window, center, min_periods), window, nan_policy, plain
+            )
     if mode not in ("constant", "grid-constant") and not (isinstance(cval, int | float) and cval == 0):
         raise ValueError(f"cval={brief(cval)} would go unused; pass mode='constant' with it")
     if is_footprint(window) or is_footprint(axis) or mode is not None or is_footprint(origin) or origin != 0:
@@ -181,6 +205,12 @@ def over_segments(
     windows = read_window(window, clock, center, closed, min_periods)
     offsets = np.require(offsets, np.int64, ("C", "A"))
     return Rolling(MovingWindows(column, 0, windows, clock, offsets=offsets).answer, window, nan_policy)
+
+
+def _over_rows(values: Array, count: int, center: bool, min_periods: int | None, *question: Any) -> Any:
+    return MovingWindows(Column(values), 0, read_window(count, None, center, None, min_periods)).answer(
+        *question
+    )
 
 
 def _over_footprints(

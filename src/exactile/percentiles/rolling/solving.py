@@ -76,14 +76,24 @@ def _evenly_spaced(column: Column) -> Column:
 
 def kernel_question(statistic: Windowed, options: Options, most_values: int) -> KernelQuestion:
     ratios = [_with_same_ranks(q, most_values).as_integer_ratio() for q in statistic.quantiles.in_range]
-    ties = statistic.tie_halves if isinstance(statistic, OwnRanks) else 0
+    ties = statistic.ties if isinstance(statistic, OwnRanks) else 0
     return _KERNEL_STATISTICS.index(type(statistic)), kernel_definition(options.definition), ratios, ties
 
 
-def solve(statistic: Windowed, options: Options, column: Column, roll: Roll, most_values: int) -> Results:
-    """A plane for each of a window's results, in the values' shape. No window has over `most_values`."""
+def solve(
+    statistic: Windowed,
+    options: Options,
+    column: Column,
+    roll: Roll,
+    most_values: int,
+    shape: tuple[int, ...] | None = None,
+) -> Results:
+    """A plane for each of a window's results, in `shape` or that of the values.
+
+    No window has over `most_values`.
+    """
     kind, default, quantiles = _result_type(statistic, options, column), options.default, statistic.quantiles
-    table = np.empty((math.prod(statistic.shape), *column.values.shape), kind.dtype)
+    table = np.empty((math.prod(statistic.shape), *(shape or column.values.shape)), kind.dtype)
     # The kernel writes a default that the type holds. Any other is put in later, where results are missing.
     holds_default = options.has_default and default is not np.ma.masked and holds(kind.dtype, default)
     marks_missing = options.has_default and not holds_default
@@ -101,6 +111,7 @@ def solve(statistic: Windowed, options: Options, column: Column, roll: Roll, mos
         states,
         not options.omit_nan,
         not options.has_default,
+        **(statistic.direction_and_scale if isinstance(statistic, OwnRanks) else {}),
     )
     records = np.frombuffer(deferred, np.int64).reshape(-1, _DEFERRED_FIELDS)
     if any_undefined:
@@ -196,6 +207,6 @@ def _settle(
         batch = records[start : start + _BATCH]
         neighbours = batch[:, 2 : 6 if isinstance(statistic, Iqr | Mad) else 4]
         neighbours = neighbours if isinstance(statistic, OwnRanks) else neighbours.view(neighbour_type)
-        planes, counts = batch[:, 0] // column.values.size, batch[:, 1]
+        planes, counts = batch[:, 0] // table[0].size, batch[:, 1]
         found = map(result, planes.tolist(), counts.tolist(), *neighbours.T.tolist())
         results[batch[:, 0]] = np.fromiter(found, table.dtype, len(batch))

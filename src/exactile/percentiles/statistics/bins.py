@@ -23,6 +23,7 @@ from exactile.percentiles.sources.source import Census
 from exactile.percentiles.statistic import Transform
 
 MOST_BINS = 1_000_000
+_EDGES_AT_ONCE = 1 << 18  # which bounds the memory that many small slices take
 _LEAST, _GREATEST = -(2**63), 2**63 - 1
 
 
@@ -66,6 +67,16 @@ class Bins(Transform):
         return PLAIN
 
     def solve(self, options: Options, partition: Partition) -> Results:
+        count = len(partition.slices) if partition.codes is None else partition.span
+        at_once = max(_EDGES_AT_ONCE // len(self._is_bounded), 1)
+        if count <= at_once or not len(partition.slices):
+            bins = self._bins(options, partition)
+        else:
+            batches = [self._bins(options, batch) for batch in partition.slices.batches(at_once)]
+            bins = partition.in_rows(np.concatenate(batches), -1)
+        return Results(bins, bins < 0 if bins.min(initial=0) < 0 else None, has_nan=False)
+
+    def _bins(self, options: Options, partition: Partition) -> Array:
         column, source, weights = partition.column, Memory(partition), partition.weights
         # A value of no weight is no neighbour, and so may lie between two, on either side of their edge.
         if source.has_neighbours(options.definition) and (not weights or weights.array.all()):
@@ -89,7 +100,7 @@ class Bins(Transform):
         )
         if column.absent is not None:
             bins[column.absent] = -1
-        return Results(bins, bins < 0 if bins.min(initial=0) < 0 else None, has_nan=False)
+        return bins
 
     def _between_neighbours(self, options: Options, source: Memory) -> tuple[Census, Array, Array]:
         """For each edge, an ordinal that parts the values up to it from the rest; and if it is the edge."""

@@ -39,6 +39,11 @@ def iqr(
     >>> iqr([1, 2, 4, 8, 16, 32])
     11.5
     """
+    result = _kernel.answer_directly(
+        "iqr", a, None, axis, keepdims, method, weights, nan_policy, exact, default, by, weighting
+    )
+    if result is not None:
+        return result
     options = read_options(method, nan_policy, exact, default, weighting)
     return reduce(Iqr(), options, a, axis, by, weights, keepdims)
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from exactile import _kernel
 from exactile.columns.column import Box, Column, ResultType
-from exactile.columns.ordinals import from_ordinals
 from exactile.columns.weights import Weighting
 from exactile.exact.interpolation import difference, interpolate
 from exactile.exact.numbers import Exact
@@ -16,11 +15,11 @@ from exactile.percentiles.methods import Definition, Method
 from exactile.percentiles.options import NO_AXIS, NO_DEFAULT, Axis, NanPolicy, Options, read_options
 from exactile.percentiles.pipeline import reduce
 from exactile.percentiles.quantiles import MEDIAN
-from exactile.percentiles.results import Results, difference_type, finished, rounded, usable_slices
+from exactile.percentiles.results import Results, difference_type, rounded, usable_slices
 from exactile.percentiles.sources.ordered import Ordered
 from exactile.percentiles.sources.sorted_slice import SortedSlice
 from exactile.percentiles.sources.source import Census, Source
-from exactile.percentiles.statistic import Reduction
+from exactile.percentiles.statistic import Reduction, reduce_in_kernel
 
 _HALF = Fraction(1, 2)
 
@@ -45,6 +44,11 @@ def mad(
     >>> mad([1, 2, 4, 8, 16, 32])
     4.5
     """
+    result = _kernel.answer_directly(
+        "mad", a, None, axis, keepdims, method, weights, nan_policy, exact, default, by, weighting
+    )
+    if result is not None:
+        return result
     options = read_options(method, nan_policy, exact, default, weighting)
     return reduce(Mad(), options, a, axis, by, weights, keepdims)
 
@@ -70,15 +74,8 @@ class Mad(Reduction):
     def solve(self, options: Options, source: Source) -> list[Results]:
         kind, definition, slices = difference_type(options, source.column), options.definition, source.slices
         source.has_neighbours(definition)  # which raises for weights that the definition can't take
-        if slices is not None and slices.counts_under(2**60) and not (options.exact or source.column.ladder):
-            found = source.neighbours(options, MEDIAN)
-            census = found.census
-            ranks = MEDIAN.neighbour_ranks(definition, np.maximum(census.counts, 1))
-            counts = np.where(usable_slices(options, census), census.counts, 0)
-            middles = np.column_stack([found.lower, found.upper, ranks, counts]).astype(np.int64, "C")
-            ordinals = np.empty(len(slices), np.int64)
-            _kernel.median_distances(*slices.for_kernel(), middles, ordinals)
-            return [finished(options, census, kind, from_ordinals(ordinals, kind.dtype).reshape(-1, 1))]
+        if results := reduce_in_kernel(_kernel.median_distances, options, source, kind, MEDIAN):
+            return [results]
 
         if not source.has_shares:
             each = list(source.each_slice())

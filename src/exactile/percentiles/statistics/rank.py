@@ -27,6 +27,7 @@ RankKind: TypeAlias = Literal["weak", "strict", "mean"]
 
 # A rank is the mean of one or two counts: without the values that tie with x, and with them.
 _COUNTS_TIES = {"strict": (False,), "mean": (False, True), "weak": (True,)}
+_METHODS = {"max": 2, "average": 3, "min": 4, "first": 5, "ordinal": 5, "dense": 6}  # the kernel's `Ties`
 
 
 def percentile_rank(
@@ -50,6 +51,11 @@ def percentile_rank(
     >>> percentile_rank([10, 20, 30, 40], 30), percentile_rank([10, 20, 30, 40], 30, kind="strict")
     (75.0, 50.0)
     """
+    result = _kernel.answer_directly(
+        "rank", values, x, axis, False, kind, weights, nan_policy, exact, default, by, weighting
+    )
+    if result is not None:
+        return result
     options = read_options("linear", nan_policy, exact, default, weighting)
     return reduce(RankOf(read_argument(x, "x"), read_kind(kind)), options, values, axis, by, weights)
 
@@ -100,7 +106,21 @@ class OwnRanks(Transform):
 
     def __init__(self, kind: RankKind) -> None:
         self._kind = read_kind(kind)
-        self.tie_halves = list(_COUNTS_TIES).index(kind)  # a value that ties counts as this many halves
+        self.ties = list(_COUNTS_TIES).index(kind)  # in the kernel's enumeration
+        self.direction_and_scale: dict[str, Any] = {}  # where they are not rising and a percentage
+
+    @classmethod
+    def by_method(cls, method: str, descending: bool = False, scale: int = 0) -> Self:
+        """Ranks from 1, as pandas and Polars name them; or, given a `scale`, that times their share.
+
+        They take neither weights nor `exact`.
+        """
+        if not isinstance(method, str) or method not in _METHODS:
+            raise ValueError(f"method={method!r} is not one of {', '.join(map(repr, _METHODS))}")
+        ranks = cls("weak")
+        ranks.ties = _METHODS[method]
+        ranks.direction_and_scale = {"descending": bool(descending), "scale": scale}
+        return ranks
 
     def box(self, values: Column) -> Box:
         return PLAIN
@@ -110,15 +130,17 @@ class OwnRanks(Transform):
 
     def solve(self, options: Options, partition: Partition) -> Results:
         column = partition.column
-        if column.values.ndim > 1:  # so that the values within a slice come in the order of their indexes
+        if len(partition.axes) > 1:  # so that the values within a slice come in the order of their indexes
             partition = replace(partition, column=replace(column, values=np.ascontiguousarray(column.values)))
         slices = partition.slices
+        if self.direction_and_scale and (options.exact or partition.weights):
+            raise TypeError("a rank by method= takes neither weights= nor exact=; percentile_rank does")
         if options.exact or not slices.counts_under(2**45):
             in_slices = self._exactly(options, slices)
         else:
             in_slices = np.empty(slices.column.values.size)
-            _kernel.ranks_in_slices(*slices.for_kernel(), self.tie_halves, in_slices)
-        ranks = partition.in_rows(in_slices)
+            _kernel.ranks_in_slices(*slices.for_kernel(), self.ties, in_slices, **self.direction_and_scale)
+        ranks = partition.in_rows(in_slices, math.nan)
         if not options.omit_nan and (column.values != column.values).any():
             census = Memory(replace(partition, weights=None)).cumulative(np.empty(0, np.int64))[0]
             ranks[~usable_slices(options, census)[partition.row_slices()]] = math.nan

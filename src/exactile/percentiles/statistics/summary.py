@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from exactile import _kernel
 from exactile.columns.weights import Weighting
 from exactile.notation.percentiles import SUMMARY_QUANTILES
 from exactile.percentiles import pipeline
@@ -19,6 +20,7 @@ from exactile.percentiles.statistics.percentiles import Percentiles
 
 _ENDS = Percentiles(Quantiles([Fraction(0), Fraction(1)]))
 _MIDDLE = Percentiles(Quantiles(SUMMARY_QUANTILES.values()))
+_PERCENTILES = [float(100 * q) for q in SUMMARY_QUANTILES.values()]
 
 
 def summary(
@@ -41,6 +43,22 @@ def summary(
     >>> summary(range(10, 101, 10))
     {'count': 10, 'min': 10, 'max': 100, 'p50': 55.0, 'p95': 95.5, 'p99': 99.1, 'p999': 99.91}
     """
+    figures = _kernel.answer_directly(
+        "summary",
+        values,
+        _PERCENTILES,
+        axis,
+        False,
+        method,
+        weights,
+        nan_policy,
+        exact,
+        default,
+        by,
+        weighting,
+    )
+    if figures is not None:
+        return dict(zip(("count", *Summary.names), figures, strict=True))
     statistic, options = Summary(), read_options(method, nan_policy, exact, default, weighting)
     solved = pipeline.solve(statistic, options, values, axis, by, weights, may_be_empty=True)
     counts = np.asarray(solved.tables[0].counts)

@@ -8,16 +8,19 @@ import numpy as np
 
 from exactile import _kernel
 from exactile.columns.nested import flatten
-from exactile.columns.ordinals import Array, from_ordinals
 from exactile.columns.weights import Weighting
 from exactile.exact.numbers import Exact, brief
+from exactile.percentiles.methods import DEFINITIONS
 from exactile.percentiles.options import NO_AXIS, NO_DEFAULT, Axis, NanPolicy, Options, read_options
 from exactile.percentiles.pipeline import reduce
-from exactile.percentiles.quantiles import read_quantile
-from exactile.percentiles.results import Results, finished, result_type, rounded, usable_slices
+from exactile.percentiles.quantiles import Quantiles, read_quantile
+from exactile.percentiles.results import Results, result_type, rounded, usable_slices
 from exactile.percentiles.sources.ordered import Ordered
 from exactile.percentiles.sources.source import Census, Source
-from exactile.percentiles.statistic import Reduction
+from exactile.percentiles.statistic import Reduction, reduce_in_kernel
+
+# By this definition, the neighbours of a share are the last value that it cuts and the first that it keeps.
+_KEPT = DEFINITIONS["averaged_inverted_cdf"]
 
 
 def trimmed_mean(
@@ -41,6 +44,22 @@ def trimmed_mean(
     >>> trimmed_mean([k * k for k in range(1, 101)], 0.29, exact=True), trimmed_mean(range(1, 101), (0, 0.95))
     (Fraction(16183, 6), 3.0)
     """
+    result = _kernel.answer_directly(
+        "trimmed_mean",
+        a,
+        share,
+        axis,
+        keepdims,
+        _KEPT.name,
+        weights,
+        nan_policy,
+        exact,
+        default,
+        by,
+        weighting,
+    )
+    if result is not None:
+        return result
     options = read_options("linear", nan_policy, exact, default, weighting)
     return reduce(TrimmedMean(share), options, a, axis, by, weights, keepdims)
 
@@ -66,22 +85,17 @@ class TrimmedMean(Reduction):
         self._shares = (low, high)
 
     def solve(self, options: Options, source: Source) -> list[Results]:
-        kind, slices, facts = result_type(options, source.column), source.slices, source.facts
+        kind, facts = result_type(options, source.column), source.facts
         if facts and facts.are_shares and not facts.sampling:
             raise ValueError(
                 f"the weight {facts.fractional} is not a whole number, and trimmed_mean counts the values "
                 "that it cuts; give weights as repeat counts, or pass weighting='sampling'"
             )
-        if slices is not None and slices.counts_under(2**60) and not (options.exact or source.column.ladder):
-            census, ends = source.ranked(self._kept_ranks)
-            first, last = self._kept_ranks(census.counts).T
-            kept = last + 1 - first
-            trims = np.column_stack([ends, first, census.counts - 1 - last, kept, census.nans])
-            ordinals = np.empty(len(slices), np.int64)
-            _kernel.trimmed_means(*slices.for_kernel(), trims.astype(np.int64, "C"), ordinals)
-            table = from_ordinals(ordinals, kind.dtype).reshape(-1, 1)
-            none_left = usable_slices(options, census) & (kept == 0)
-            return [finished(options, census, kind, table, none_left[:, np.newaxis])]
+        kept = Quantiles([self._shares[0], 1 - self._shares[1]])
+        if results := reduce_in_kernel(
+            _kernel.trimmed_means, options._replace(definition=_KEPT), source, kind, kept
+        ):
+            return [results]
 
         each = list(source.each_slice())
         census = Census.of(source.column, each)
@@ -91,13 +105,6 @@ class TrimmedMean(Reduction):
         return [
             rounded(options, census, kind, np.array(means, object).reshape(-1, 1), none_left[:, np.newaxis])
         ]
-
-    def _kept_ranks(self, counts: Array) -> Array:
-        """For each count, the first and the last rank that is kept."""
-        fits = int(counts.max(initial=1)) * max(share.denominator for share in self._shares) < 2**63
-        sizes = counts if fits else counts.astype(object)
-        low, high = (sizes * share.numerator // share.denominator for share in self._shares)
-        return np.column_stack([low, counts - 1 - high]).astype(counts.dtype)
 
     def _exact_mean(self, values: Ordered) -> Exact | None:
         low, high = (math.floor(values.size * share) / Fraction(values.size) for share in self._shares)

@@ -13,7 +13,7 @@ from exactile.columns.ordinals import Array
 from exactile.columns.weights import Weighting
 from exactile.exact.numbers import brief
 from exactile.percentiles.methods import Method
-from exactile.percentiles.options import Axis, NanPolicy, Options, read_options
+from exactile.percentiles.options import NO_DEFAULT, Axis, NanPolicy, Options, read_options
 from exactile.percentiles.partition import Partition
 from exactile.percentiles.pipeline import transform
 from exactile.percentiles.quantiles import Quantiles
@@ -44,6 +44,22 @@ def winsorize(
     >>> winsorize([0, 10, 20, None, 30, 1000], 25, 75)
     array([10., 10., 20., nan, 30., 30.])
     """
+    result = _kernel.answer_directly(
+        "winsorize",
+        a,
+        (low, high),
+        axis,
+        False,
+        method,
+        weights,
+        nan_policy,
+        exact,
+        NO_DEFAULT,
+        by,
+        weighting,
+    )
+    if result is not None:
+        return result
     options = read_options(method, nan_policy, exact, weighting=weighting)
     held = transform(Winsorize(low, high), options, a, axis, by, weights)
     values, missing = held.values, held.missing
