@@ -155,7 +155,7 @@ def _same_rates(first: Curve, second: Curve) -> bool:
     # Between the steps around the corners, both run straight unless they are on an arc.
     corners = {math.floor(step) for curve in (first, second) for step, _ in curve.corners}
     around = [max(corner + offset, 0) for corner in corners for offset in (-1, 0, 1)]
-    stretches = [[0, *around], *(arc.whole_steps for arc in arcs)]
+    stretches = [[0, *around], [step for arc in arcs for step in arc.whole_steps]]
     return all(np.array_equal(first(steps), second(steps)) for steps in stretches)
 
 

@@ -15,7 +15,8 @@ _FARTHEST, _FARTHEST_WITH_A_LOOP = 10**8, 10**4
 _LONG_RUN = 70_000
 _ROUNDS, _SPLITS_A_ROUND, _PHASES_SHOWN = 40, 40, 6
 # A warm-up misses its peak if the rate then falls, or leaps, by more than so many times in one step.
-_MOST_FALL, _MOST_LEAP = 2, 10
+# After it has been held for a time, a planned drop may be larger.
+_MOST_FALL, _MOST_LEAP, _MOST_DROP = 2, 10, 101
 
 
 class ScheduleExamination:
@@ -122,10 +123,11 @@ class ScheduleExamination:
             if rate < before:
                 return
             # A steep decay goes on falling, and a cycle comes back.
-            falls = 0 < _MOST_FALL * after < rate and after <= _MOST_FALL * later
-            falls = falls and all(_MOST_FALL * own < rate for _, own in rates[at + 1 :])
-            leaps = after > _MOST_LEAP * rate and rate <= 2 * before
-            if earlier < rate and next_step == step + 1 and (falls or leaps):
+            most = _MOST_FALL if earlier < rate else _MOST_DROP
+            falls = 0 < most * after < rate and after <= 2 * later
+            falls = falls and all(most * own < rate for _, own in rates[at + 1 :])
+            leaps = after > _MOST_LEAP * rate and earlier < rate <= 2 * before
+            if rates[0][1] < rate and next_step == step + 1 and (falls or leaps):
                 words = f"The warm-up ends at {rate:.4g}, but the next step's rate is {after:.4g}."
                 repair = "Multiply both phases by the peak, and divide the step by the warm-up's length."
                 self.faults.append(
