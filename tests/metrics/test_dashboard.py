@@ -240,6 +240,7 @@ def test_alerts_come_worst_first_and_open_what_they_saw(clocked, visit):
     server.feed(
         "q:1|ms|#route:/59\nt:150|ms|#route:/\u202ea\nt:900|ms|#route:/c\nt:1:1:1:1|ms|#route:/c,host:h"
     )
+    server.wait(0)
     page = visit(server, viewport={"width": 360, "height": 740})
     expect(page.locator("#firing b")).to_have_text(["route=/c"])
     expect(page.locator("#more-firing")).to_have_text("1 more firing")

@@ -166,6 +166,18 @@ def test_at_the_series_limit_only_those_idle_for_a_day_make_way(statsd_into, clo
     ]
 
 
+def test_gauges_and_sets_past_the_series_limit_merge_as_if_there_were_room(fed, clock):
+    lines = [f"g:{value}|g|#h:{host}" for host in "abc" for value in ("5", "1", "+2")]
+    lines += [f"u:{member}|s|#h:{host}" for host in "abc" for member in "xyx"]
+    found = []
+    for room in (1, 100):
+        fed(metrics := Aggregator(clock, max_series=room), "\n".join(lines).encode())
+        gauge, members = metrics.summary(by=())
+        found.append([gauge, members["value"]])
+    assert found[0] == found[1]
+    assert (found[0][0]["value"], found[0][1]) == (9, 6)
+
+
 def test_mangled_datagrams_never_stop_the_good_lines(statsd_into, clock):
     chance, metrics = random.Random(0), Aggregator(clock, max_series=300)
     reader, rounds = statsd_into(metrics), 10_000

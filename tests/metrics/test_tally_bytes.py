@@ -67,7 +67,7 @@ def test_damage_behind_a_good_checksum_is_refused_or_harmless():
                 refused += 1
                 continue
             assert found.to_bytes() == resealed(body)
-            figures = (found + tally).summary(), found.summary()
+            figures = (found + tally).summary(default=0), found.summary(default=0)
             for one in figures:
                 assert one["min"] <= one["p50"] <= one["p999"] <= one["max"]
                 assert one["min"] <= one["mean"] <= one["max"]

@@ -194,6 +194,26 @@ def test_values_past_the_series_limit_still_count_and_everyone_is_told(clocked, 
     assert firing["commonLabels"]["overflow"] == "true"
 
 
+def test_a_wrong_clock_and_a_mistyped_rule_are_told_once_and_shown(clocked):
+    server = clocked(rules=["t by (rout) p99 > 300"])
+    server.wait(1, QUICK)
+    server.wait(-86_400)
+    server.wait(1)
+    clock, rule = server.json("/api/status")["warnings"]
+    assert ("1 day, 0:00:00 behind" in clock, "did you mean 'route'" in rule) == (True, True)
+    assert (server.lines.count(clock), server.lines.count(rule)) == (1, 1)
+    server.wait(86_400)
+    assert server.json("/api/status")["warnings"] == [rule]
+
+
+def test_a_jump_of_the_clock_is_no_silence(clocked, clock, monkeypatch):
+    monkeypatch.setattr("exactile.metrics.server.watch._AFTER_A_JUMP", 600)
+    server = clocked(rules=["t p99 > 300"])
+    server.wait(1, QUICK)
+    clock.now += 40 * 86_400
+    assert alert(server)["state"] == "ok"
+
+
 def test_https_and_chat_text(clocked, receiver, eventually, monkeypatch, tmp_path):
     issuer, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     issuer.issue_cert("127.0.0.1").configure_cert(context)

@@ -228,6 +228,7 @@ class Service:
         with self._tidying:
             self._noting("tidy", lambda: self.archive.tidy(self._stopping.is_set))
             self._warn("clock", self._clock_warning())
+            self._warn("rules", self._watch.warning())
             is_over = self.archive.disk.used > self.archive.disk.limit
             self._warn(
                 "disk", "this many series need more than --disk, even with no history" if is_over else None

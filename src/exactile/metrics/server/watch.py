@@ -14,6 +14,7 @@ from exactile.metrics.alerts.rules import Rule
 from exactile.metrics.alerts.states import OVERFLOW_RULE, Alert, OverflowAlert, Status
 from exactile.metrics.alerts.webhooks import Webhook, message
 from exactile.metrics.storage.archive import Archive
+from exactile.metrics.storage.reading import check_by
 from exactile.notation.numbers import float_text
 from exactile.notation.percentiles import percentile_label
 from exactile.notation.text import printable
@@ -24,6 +25,8 @@ _REST = 4
 _QUICK_SECONDS = 0.02
 # Rules over longer windows may be slow, so they have a thread of their own.
 _SHORT_WINDOW = 900
+# A jump of the clock empties every window, which is no silence. Values get this many seconds to arrive.
+_AFTER_A_JUMP = 5
 
 
 @dataclass
@@ -56,7 +59,8 @@ class Watch:
             own = [
                 s
                 for s in statuses
-                if s.rule == rule.text and (s.state != "pending" or archive.downtime < rule.hold)
+                if s.rule == rule.text
+                and (s.state != "pending" or s.is_unresolved or archive.downtime < rule.hold)
             ]
             self._watched.append(_Watched(Alert(rule, archive, own), own))
         own = [status for status in statuses if status.rule == OVERFLOW_RULE.text]
@@ -74,17 +78,26 @@ class Watch:
     def evaluate(self, *, long: bool, rested: bool = True) -> None:
         """Evaluate the rules over long windows, or over short ones; if `rested`, only those that are."""
         for watched in self._watched:
-            is_due = not rested or time.monotonic() >= watched.rests_until
+            is_due = not rested or (time.monotonic() >= watched.rests_until and self._is_clock_settled())
             if is_due and (watched.alert.rule.window > _SHORT_WINDOW) == long:
                 self._evaluate(watched)
 
     def evaluate_quick(self) -> None:
         for watched in self._watched:
-            if watched.took <= _QUICK_SECONDS:
+            if watched.took <= _QUICK_SECONDS and self._is_clock_settled():
                 self._evaluate(watched)
 
     def statuses(self) -> list[Status]:
         return [status for watched in self._watched for status in watched.alert.statuses]
+
+    def warning(self) -> str | None:
+        """What is wrong with a rule, now that its series have come."""
+        for rule in (watched.alert.rule for watched in self._watched if watched.alert.rule.by):
+            try:
+                check_by(rule.by, self._archive.find(rule.name))
+            except ValueError as error:
+                return printable(f"the rule {rule.text!r} merges series that it should keep apart; {error}")
+        return None
 
     def described(self, states: Collection[str], limit: int | None) -> tuple[list[dict[str, Any]], int]:
         """The statuses in these states as JSON has them, and their number. With a `limit`, the most urgent.
@@ -116,6 +129,10 @@ class Watch:
                 alerts={"statuses": [status._asdict() for own in told for status in own], "waiting": waiting}
             )
             self._saved_mark = mark
+
+    def _is_clock_settled(self) -> bool:
+        self._archive.clock()  # A jump is noticed when the clock is read.
+        return time.monotonic() > self._archive.steady.jumped_at + _AFTER_A_JUMP
 
     def _label_names(self, name: str) -> set[str]:
         return {key for series in self._archive.find(name) for key in series.labels}

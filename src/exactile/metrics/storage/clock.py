@@ -5,7 +5,9 @@ is doubted for a while: it expires nothing, and can be undone. It never follows 
 history. It goes on from where it was, with a `lead`, until the system's clock is right again.
 """
 
+import math
 import threading
+import time
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -34,6 +36,7 @@ class SteadyClock:
     def __init__(self, source: Callable[[], float]) -> None:
         self.lead = 0.0
         self.doubted: list[Jump] = []
+        self.jumped_at = -math.inf  # by `time.monotonic`
         self._source = source
         self._latest = self._leading_since = source()
         self._lock = threading.Lock()
@@ -81,6 +84,7 @@ class SteadyClock:
             now, self.lead = now - self.lead, 0.0
         if now > self._latest + _LONGEST_STEP:
             self._doubt(Jump(self._latest, now))
+            self.jumped_at = time.monotonic()
         elif now < self._latest - _LONGEST_STEP:
             self.lead, self._leading_since = self.lead + self._latest - now, self._latest
         return max(now, self._latest)

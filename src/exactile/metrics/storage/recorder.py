@@ -97,14 +97,14 @@ class Recorder:
             self.open.merge(counts)
             self._grew()
 
-    def set(self, value: float, *, relative: bool = False) -> None:
-        """Set a gauge to `value`, or move it by that much."""
+    def set(self, value: float, *, relative: bool = False, level: float | None = None) -> None:
+        """Set a gauge to `value`, or move it by that much. One that sums others is left at their `level`."""
         with self._lock:
             value += self.value if relative and self.value else 0.0
             self._ensure_open()
             grew = self.open.add(value, 1)
             # Growing may seal the open bucket, which must by then know the new value.
-            self.value = value
+            self.value = value if level is None else level
             if grew:
                 self._grew()
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias
 
 from exactile._kernel import KnownLines
 from exactile.metrics.server.ingest.intake import SEARCH_INTERVAL, Intake, NotFiniteError, Rejections
+from exactile.metrics.server.ingest.levels import Levels
 from exactile.metrics.server.ingest.sets import Sets
 from exactile.metrics.server.ingest.statsd_format import (
     ANOTHER_TYPED_VALUE,
@@ -40,7 +41,7 @@ class StatsD:
         self._negative_gauges = negative_gauges
         self._targets: dict[tuple[bytes, bytes], _Target] = {}
         self._known = KnownLines()
-        self.sets = Sets()
+        self.sets, self._levels = Sets(), Levels()
         self._datagrams = self._values = self._ignored = 0
         self._rejections = Rejections(self._clock)
         self._overflowed_at: float | None = None
@@ -125,24 +126,34 @@ class StatsD:
     def _record(self, target: _Target, text: bytes, ends_line: bool) -> None:
         heading = target.heading
         if heading.type == "s":
-            self.sets.add(target.series or self._attach(target), text)
+            gauge = target.series or self._attach(target)
+            # Merged sets add up their sizes, so in an overflow series each keeps its own members.
+            self.sets.add(gauge, heading.series_key + text if gauge.is_overflow else text)
             return
         value = read_number(text, "value")
         if not math.isfinite(value):
             raise NotFiniteError("the value is not finite")
         series = target.series or self._attach(target)
         if heading.type == "g":
-            if self._is_delta(text.lstrip(), heading.dogstatsd or ends_line):
-                value += series.value or 0.0
-                if math.isinf(value):
-                    raise NotFiniteError("the gauge would overflow")
-            series.set(value)
+            self._set_gauge(
+                series, heading, value, self._is_delta(text.lstrip(), heading.dogstatsd or ends_line)
+            )
         elif heading.rate is None:
             series.record(value)
         elif heading.type == "c":
             series.record(float(Fraction(value) / heading.rate))
         else:
             series.record_sample(value, heading.weight)
+
+    def _set_gauge(self, series: Recorder, heading: Heading, value: float, is_delta: bool) -> None:
+        if is_delta:
+            value += (self._levels.get(heading.series_key) if series.is_overflow else series.value) or 0.0
+            if math.isinf(value):
+                raise NotFiniteError("the gauge would overflow")
+        if series.is_overflow:
+            self._levels.set(heading.series_key, value, series)
+        else:
+            series.set(value)
 
     def _is_delta(self, text: bytes, dogstatsd: bool) -> bool:
         if not text.startswith(b"-"):
@@ -152,8 +163,10 @@ class StatsD:
     def _attach(self, target: _Target) -> Recorder:
         heading = target.heading
         target.series = series = self._intake.series(heading.kind, heading.name, heading.labels)
-        if series.is_overflow and self._overflowed_at is None:
-            self._overflowed_at = self._clock()
+        if series.is_overflow:
+            self._overflowed_at = self._overflowed_at or self._clock()
+        elif heading.type == "g":
+            self._levels.drop(heading.series_key)
         if heading.rate is not None:
             series.sampled = True
         elif heading.kind != "gauge" and target.text:

@@ -37,6 +37,10 @@ class Heading(NamedTuple):
     weight: float
     dogstatsd: bool
 
+    @property
+    def series_key(self) -> bytes:
+        return repr((self.name, sorted(self.labels.items()))).encode()
+
 
 def split_name(head: bytes) -> tuple[bytes, bytes]:
     """The name and the values in what precedes a line's first bar. A tag in the name may hold colons.

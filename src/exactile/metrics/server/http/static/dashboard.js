@@ -64,7 +64,7 @@ function chooseMetric() {
   if (first) history.replaceState(null, "", linkTo({ name: first.name, kind: first.kind }));
 }
 
-async function showView(signal) {
+async function showView(signal, mayRetry = true) {
   if (currentView().name === null) chooseMetric();
   const view = currentView();
   if (view.name === null) return;
@@ -84,6 +84,8 @@ async function showView(signal) {
     askHistory(asked, whole, status, signal),
   ]);
   signal.throwIfAborted();
+  // A window may have slid on between the two questions.
+  if (mayRetry && charted.rows[0]?.start > whole.start) return showView(signal, false);
   byId("metric").hidden = false;
   [shown, shownLink] = [whole, linkTo({})];
   showTable(view, asked, breakdown, columns, rows, status.time);
