@@ -42,7 +42,7 @@ def test_a_plain_run_loads_only_what_it_needs():
 
 
 def test_public_names_are_there_before_their_first_use():
-    code = "import exactile as ex; assert {*ex.__all__} < {*dir(ex)}; ex.curves.Curve; from exactile import *"
+    code = "import exactile as ex; assert {*ex.__all__} <= {*dir(ex)}; ex.Curve; from exactile import *"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

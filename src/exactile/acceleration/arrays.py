@@ -10,9 +10,11 @@ import numpy as np
 import exactile as ex
 from exactile.acceleration.table import DeclinedError
 from exactile.columns.ordinals import Array, DType
+from exactile.percentiles.methods import find_definition
 
 # The upper quartile of the standard normal distribution.
 _NORMAL_QUARTILE = 0.6744897501960817
+_MOST_WARNINGS = 100  # in one call. Python shows only the first by default
 
 
 def _quantiles(
@@ -27,18 +29,22 @@ def _quantiles(
     *,
     weights: Any = None,
 ) -> Any:
-    values = _plain(a, out, keepdims)
+    values = _plain(a, "fiumM")
     if type(q) not in (float, int):
-        q = _plain(q, least_dimensions=0)
-    if weights is not None and (values.ndim > 1 or np.isnan(values).any()):
-        raise DeclinedError("weights along an axis, or beside NaN")
+        q = _plain(q, "fiu", least_dimensions=0)
     q_kind: Any = type(q) if type(q) in (float, int) else (q.dtype, q.ndim)
     dtype = _host_type(name, values.dtype, q_kind, method, axis is None, weights is None)
     if values.dtype.kind == "f" and dtype != values.dtype:
         values = values.astype(dtype)  # it is wider, and the result must be rounded only to that
-    weights = None if weights is None else _plain(weights)
-    result = getattr(ex, name)(values, q, axis, None, False, method, keepdims, weights=weights)
-    if result.dtype != dtype:
+    elif dtype.kind in "iu" and not find_definition(method).picks:
+        method = "lower"  # NumPy keeps integers where q is the integer 0 or 1
+    if weights is not None:
+        weights = _plain(weights, "fiu")
+        # NumPy refuses a slice that has no weight, and lets a NaN of no weight spoil its slice.
+        if not weights.all() and (values.ndim > 1 or np.isnan(values).any()):
+            raise DeclinedError("weights of zero along an axis, or beside NaN")
+    result = getattr(ex, name)(values, q, axis, _output(out), False, method, _flag(keepdims), weights=weights)
+    if out is None and result.dtype != dtype:
         raise DeclinedError(f"NumPy gives {dtype} here")
     return _warning_of_empty_slices(name, values, axis, result)
 
@@ -51,10 +57,9 @@ def _median(
     overwrite_input: bool = False,
     keepdims: bool = False,
 ) -> Any:
-    values = _plain(a, out, keepdims)
-    return _warning_of_empty_slices(
-        name, values, axis, getattr(ex, name)(values, axis, None, False, keepdims)
-    )
+    values = _plain(a, "bfium")
+    result = getattr(ex, name)(values, axis, _output(out), False, _flag(keepdims))
+    return _warning_of_empty_slices(name, values, axis, result)
 
 
 percentile, quantile, nanpercentile, nanquantile = (
@@ -97,22 +102,36 @@ def trim_mean(
 ) -> Any:
     if not isinstance(proportiontocut, int | float):
         raise DeclinedError("a share that is no plain number")
-    return _scipy(functools.partial(ex.trimmed_mean, share=proportiontocut), a, axis, nan_policy, keepdims)
+    mean = _scipy(functools.partial(ex.trimmed_mean, share=proportiontocut), a, axis, nan_policy, keepdims)
+    if np.isnan(mean).any():
+        raise DeclinedError("a result is NaN, where SciPy's releases differ")
+    return mean
 
 
-def _plain(given: Any, out: Any = None, keepdims: Any = False, least_dimensions: int = 1) -> Array:
-    """The array that NumPy would make of it, if that is one of real numbers with no behaviour of its own."""
+def _plain(given: Any, kinds: str, least_dimensions: int = 1) -> Array:
+    """The array that NumPy would make of it, if that is of these kinds and has no behaviour of its own."""
     if type(given) is not np.ndarray:
         if hasattr(type(given), "__array_function__"):
             raise DeclinedError(f"a {type(given).__name__} has its own way")
         given = np.asanyarray(given)
-    if type(given) is not np.ndarray or given.dtype.kind not in "fiu" or given.itemsize > 8:
+    if type(given) is not np.ndarray or given.dtype.kind not in kinds or given.itemsize > 8:
         raise DeclinedError(f"values of type {given.dtype}")
     if not given.size or given.ndim < least_dimensions:
         raise DeclinedError("no values, or one with no axis")
-    if out is not None or type(keepdims) is not bool:
-        raise DeclinedError("out=, or a keepdims that is no bool")
     return given
+
+
+def _output(out: Any) -> Array | None:
+    if out is not None and (type(out) is not np.ndarray or out.dtype.kind != "f"):
+        raise DeclinedError("an out= that is no plain array of floats")
+    return out
+
+
+def _flag(keepdims: Any) -> bool:
+    """NumPy has a default of its own for it, which is true."""
+    if not isinstance(keepdims, int | np.bool_):
+        raise DeclinedError("a keepdims that is no bool")
+    return bool(keepdims)
 
 
 @functools.lru_cache(maxsize=256)
@@ -132,18 +151,19 @@ def _host_type(
 
 def _warning_of_empty_slices(name: str, values: Array, axis: Any, result: Any) -> Any:
     """As NumPy does, where NaN is left out."""
-    if name.startswith("nan") and np.isnan(result).any() and np.isnan(values).all(axis).any():
-        warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=6)
+    if name.startswith("nan") and np.isnan(result).any():
+        for _ in range(min(np.count_nonzero(np.isnan(values).all(axis)), _MOST_WARNINGS)):
+            warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=6)
     return result
 
 
 def _scipy(statistic: Callable[..., Any], given: Any, axis: Any, nan_policy: Any, keepdims: bool) -> Any:
-    values = _plain(given, None, keepdims)
+    values = _plain(given, "fiu")
     if nan_policy is None or values.dtype == np.float16:
         raise DeclinedError("nan_policy=None, or float16")
-    result = statistic(values, axis=axis, nan_policy=nan_policy, keepdims=keepdims)
-    if np.isnan(result).any():
-        raise DeclinedError("a result is NaN, of which SciPy may warn")
+    result = statistic(values, axis=axis, nan_policy=nan_policy, keepdims=_flag(keepdims))
+    if nan_policy == "omit" and np.isnan(result).any():
+        raise DeclinedError("a slice is all NaN, of which SciPy warns")
     return result
 
 

@@ -21,7 +21,7 @@ class _Line:
     left_to_host: Counter[str] = field(default_factory=Counter)  # by reason
     changed: int = 0
     example: str = ""
-    lazy: int = 0
+    not_compared: int = 0
 
 
 class Reporting(Acceleration):
@@ -60,8 +60,8 @@ class Reporting(Acceleration):
             remarks += [f"{place} went to the host: {reason}" for reason in line.left_to_host]
             if line.changed:
                 remarks.append(f"{place} changed by more than rounding: {line.example}")
-            if line.lazy:
-                remarks.append(f"{place} is lazy, so its answers and its time were not compared")
+            if line.not_compared:
+                remarks.append(f"{place} is lazy or fills an output, so it was not compared with the host")
         titles = ("line", "function", "calls", "to host", "changed", "saved")
         fields = [
             Field(title, cells, left=index < 2, names_rows=index == 0)
@@ -83,8 +83,9 @@ class Reporting(Acceleration):
     ) -> None:
         from exactile.acceleration.differences import first_difference, is_lazy
 
-        if is_lazy(ours):
-            line.lazy += 1
+        # The host would write over an output that we have filled.
+        if is_lazy(ours) or any(ours is given for given in (*arguments, *options.values())):
+            line.not_compared += 1
             return
         start = time.perf_counter()
         try:

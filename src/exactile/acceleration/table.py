@@ -29,6 +29,11 @@ def _scipy_stats(stats: Any) -> Iterator[Row]:
         yield Row(stats, name, functools.partial(_function, "acceleration.arrays", name))
 
 
+def _scipy_ndimage(ndimage: Any) -> Iterator[Row]:
+    for name in ("median_filter", "percentile_filter", "rank_filter"):
+        yield Row(ndimage, name, functools.partial(_function, "ndimage", name))
+
+
 def _pandas(pandas: Any) -> Iterator[Row]:
     kinds = pandas.api.typing
     groupings = (kinds.SeriesGroupBy, kinds.DataFrameGroupBy, kinds.Resampler)
@@ -72,6 +77,7 @@ def _method(host: str, name: str) -> Callable[..., Any]:
 HOSTS: dict[str, Callable[[Any], Iterator[Row]]] = {
     "numpy": _numpy,
     "scipy.stats": _scipy_stats,
+    "scipy.ndimage": _scipy_ndimage,
     "pandas": _pandas,
     "polars": _polars,
     "xarray": _xarray,

@@ -18,7 +18,7 @@ from exactile.percentiles.quantiles import Quantiles
 from exactile.percentiles.sources.memory import Memory
 from exactile.percentiles.sources.pieces.source import Pieces
 from exactile.percentiles.sources.source import Source
-from exactile.percentiles.statistics.interval import Intervals
+from exactile.percentiles.statistic import Reduction
 from exactile.percentiles.statistics.percentiles import Percentiles
 from exactile.tables.aggregate.grouped_values import Counts, GroupedValues, Piece, joined
 from exactile.tables.convert.column_types import ColumnType
@@ -51,8 +51,13 @@ class Selector:
         default = None if exact else math.nan
         weighting: Weighting | None = "counts" if confidence else None
         self._options = Options(definition, "propagate", exact, default, weighting, column.typed)
-        asked = Quantiles(quantiles)
-        self._statistic = Intervals(asked, confidence) if confidence else Percentiles(asked)
+        self._statistic: Reduction = Percentiles(Quantiles(quantiles))
+        if confidence:
+            from exactile.percentiles.statistics.interval import (
+                Intervals,
+            )  # It loads every reader of containers.
+
+            self._statistic = Intervals(Quantiles(quantiles), confidence)
         self._store = store
         self._most_kept = max(budget // 4, 1 << 18) // _BYTES_A_KEPT_VALUE
         self.most_rows = min(max(budget // _WORKING_BYTES_A_ROW, 1 << 12), _MOST_ROWS_AT_ONCE)
