@@ -152,7 +152,7 @@ def _host_type(
 def _warning_of_empty_slices(name: str, values: Array, axis: Any, result: Any) -> Any:
     """As NumPy does, where NaN is left out."""
     if name.startswith("nan") and np.isnan(result).any():
-        for _ in range(min(np.count_nonzero(np.isnan(values).all(axis)), _MOST_WARNINGS)):
+        for _ in range(min(int(np.isnan(values).all(axis).sum()), _MOST_WARNINGS)):
             warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=6)
     return result
 
