@@ -164,9 +164,8 @@ def test_a_killed_server_does_not_send_again(clocked, receiver, eventually, tmp_
     server.feed(SLOW)
     server.json("/api/alerts")
     database = server.service.archive.database
-    eventually(
-        lambda: [*database.state("alerts", {"waiting": {}})["waiting"].values()] == [[]] and receiver.messages
-    )
+    eventually(lambda: receiver.messages)
+    eventually(lambda: not any(database.state("alerts", {})["waiting"].values()))
     # What a kill would leave.
     server = clocked(db=shutil.copy(tmp_path / "first.db", tmp_path / "second.db"), **settings)
     server.wait(1)

@@ -118,17 +118,13 @@ class Watch:
         """Call `save`, with the alerts' state as a keyword if that has changed."""
         with self._posting:
             mark = (self._changes, [webhook.delivered + webhook.dropped for webhook in self._webhooks])
-            told, waiting = (
-                [own.told for own in self._watched],
-                {own.key: own.waiting for own in self._webhooks},
-            )
+            told = [watched.told for watched in self._watched]
+            waiting = {webhook.key: webhook.waiting for webhook in self._webhooks}
         if mark == self._saved_mark:
             save()
-        else:
-            save(
-                alerts={"statuses": [status._asdict() for own in told for status in own], "waiting": waiting}
-            )
-            self._saved_mark = mark
+            return
+        save(alerts={"statuses": [status._asdict() for own in told for status in own], "waiting": waiting})
+        self._saved_mark = mark
 
     def _is_clock_settled(self) -> bool:
         self._archive.clock()  # A jump is noticed when the clock is read.
@@ -177,9 +173,8 @@ def _is_news(rule: Rule, before: Status | None, status: Status) -> bool:
     """Whether a change goes to the webhooks. Firing after a whole window of no data is a new incident."""
     if not (before and before.is_unresolved):
         return status.is_unresolved
-    return not status.is_unresolved or (
-        status.state == "firing" and status.since - before.since >= rule.window
-    )
+    is_back = status.state == "firing" and status.since - before.since >= rule.window
+    return is_back or not status.is_unresolved
 
 
 def _urgency(rule: Rule, status: Status) -> tuple[int, float]:
