@@ -27,7 +27,7 @@ class Ordered {
   }
 
  private:
-  static constexpr size_t kMostSettled = 256, kWorthSelecting = 64;
+  static constexpr size_t kMostSettled = 256, kWorthSelecting = 48;
 
   // Selects among the items between the nearest two settled stretches. A search so takes linear time in all.
   void settle(size_t place) {

@@ -32,6 +32,14 @@ class Reducer {
     if (open(row, census)) answers_.put_result(row, statistic_.of_sorted(places_, at));
   }
 
+  // For short slices, where it pays to have all of it inline, and the commonest types as constants.
+  template <class At>
+  [[gnu::flatten]] void of_lane(size_t row, Census census, At at) {
+    if (statistic_.type != ItemType('f', sizeof(T))) return of_sorted(row, census, at);
+    if (open(row, census))
+      answers_.put_result(row, Statistic{ItemType('f', sizeof(T))}.of_sorted(places_, at));
+  }
+
   void of_slice(size_t row, const Slice& slice, size_t threads) {
     if (statistic_.copies(slice)) {
       const Census census = ordered_.read(slice, threads);
@@ -87,7 +95,7 @@ void reduce(Data data, const Wanted& wanted, Answers& answers) {
                  auto reducer = make();
                  sort_in_lanes<T>(
                      *slices.rows(), network, begin, end,
-                     [&](size_t row, Census census, auto at) { reducer.of_sorted(row, census, at); });
+                     [&](size_t row, Census census, auto at) { reducer.of_lane(row, census, at); });
                });
   });
 }
