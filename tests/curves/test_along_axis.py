@@ -7,7 +7,9 @@ from math import inf, nan
 
 import astropy.units as u
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 
 from curve_reference import bits, interp_at
 from exactile import interp
@@ -118,6 +120,17 @@ def test_other_arguments_keep_their_meaning():
         [3, nan]
     )
     assert interp(1, [0, 1, 4], [0, nan, 8], nan_policy="omit") == 2
+
+
+def test_labelled_knots_are_paired_by_label():
+    cube = xr.DataArray([[0.0, 1, 2], [3, 4, 5]], {"z": [1, 2, 4]}, ["x", "z"])
+    assert interp([3], cube.z[::-1], cube, axis=1).tolist() == [[1.5], [4.5]]
+    assert interp([3], cube, 2 * cube.T, axis=1).tolist() == [[4], [6]]
+    depths = pd.Series({"c": 4, "a": 1, "b": 2})
+    assert interp([3], depths, pd.DataFrame(cube.values, columns=[*"abc"]), axis=-1).tolist() == [
+        [1.5],
+        [4.5],
+    ]
 
 
 @pytest.mark.parametrize(

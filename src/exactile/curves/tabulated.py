@@ -97,8 +97,13 @@ def interp(
 
 
 def _interp_real(x: Any, xp: Any, fp: Any, options: _Options) -> tuple[Any, Box]:
-    knots = read_argument(xp, "xp")
-    heights = read_argument(paired_with(knots.labels, fp, "fp", "xp"), "fp")
+    knots, heights, axes = read_argument(xp, "xp"), read_argument(fp, "fp"), (options.axis or 0,)
+    # Labelled arrays are paired by label, in the layout of the one that has more dimensions.
+    if knots.labels is not None and heights.labels is not None:
+        if heights.values.ndim > knots.values.ndim:
+            knots = read_argument(paired_with(heights.labels, xp, "xp", "fp", axes), "xp")
+        else:
+            heights = read_argument(paired_with(knots.labels, fp, "fp", "xp", axes), "fp")
     points, positions, period = _read_positions(read_argument(x, "x"), knots, options.period)
     values = _numbers(heights, "fp")
     if options.nan_policy == "raise" and (values != values).any():
