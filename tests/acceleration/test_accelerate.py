@@ -11,6 +11,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.ndimage
 import scipy.stats
 import xarray as xr
 from hypothesis import given
@@ -110,6 +111,8 @@ class Mine(pd.Series):
         lambda: np.percentile([1, 2], 50, exact=True),
         lambda: scipy.stats.iqr([1, 2, 4, 9], rng=(10, 90)),
         lambda: scipy.stats.median_abs_deviation([1, 2, 9], center=np.mean),
+        lambda: scipy.ndimage.median_filter([1, np.nan, 3, 4, 5], 3),
+        lambda: scipy.ndimage.rank_filter([[1, 7], [3, 4]], 2, 2),
         lambda: pd.Series(["a", "b"]).median(),
         lambda: pd.Series([1, 2]).median(weights=[1, 9]),
         lambda: pd.Series([1, 2]).quantile(q for q in (0.1, 0.5)),
@@ -162,3 +165,11 @@ def test_threads_enter_and_leave_at_will():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
     assert np.quantile is before
+
+
+def test_the_manuals_rows_for_scipy_are_true_equivalents():
+    table = np.random.default_rng(3).integers(0, 99, (20, 3)).astype(float)
+    table[4, 1] = np.nan
+    np.testing.assert_array_equal(ex.iqr(table), scipy.stats.iqr(table))
+    np.testing.assert_array_equal(ex.mad(table, axis=0), scipy.stats.median_abs_deviation(table))
+    np.testing.assert_array_equal(ex.trimmed_mean(table, 0.1, axis=0), scipy.stats.trim_mean(table, 0.1))

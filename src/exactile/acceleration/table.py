@@ -31,7 +31,7 @@ def _scipy_stats(stats: Any) -> Iterator[Row]:
 
 def _scipy_ndimage(ndimage: Any) -> Iterator[Row]:
     for name in ("median_filter", "percentile_filter", "rank_filter"):
-        yield Row(ndimage, name, functools.partial(_function, "ndimage", name))
+        yield Row(ndimage, name, functools.partial(_filter, name))
 
 
 def _pandas(pandas: Any) -> Iterator[Row]:
@@ -60,6 +60,11 @@ def _methods(host: str, classes: tuple[type, ...], names: tuple[str, ...]) -> It
 def _function(module: str, name: str) -> Callable[..., Any]:
     function: Callable[..., Any] = getattr(importlib.import_module(f"exactile.{module}"), name)
     return function
+
+
+def _filter(name: str) -> Callable[..., Any]:
+    """SciPy's answers for NaN follow no rule, so only SciPy can give them."""
+    return functools.partial(_function("ndimage", name), nan_policy="raise")
 
 
 def _method(host: str, name: str) -> Callable[..., Any]:
