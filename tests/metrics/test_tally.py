@@ -268,5 +268,5 @@ def test_no_answer():
         with pytest.raises(ValueError, match=words):
             tally.percentile(p, method)
         assert tally.percentile(p, method, default=None) is None
-    assert set(Tally().summary().values()) == {0}
+    assert set(Tally().summary().values()) == {0, None}
     assert (Tally().min, Tally().mean, Tally().percentile_rank(1, default=None)) == (None, None, None)
