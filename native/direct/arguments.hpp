@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <numeric>
 
 #include "columns/arrow.hpp"
 #include "exact/wide.hpp"
@@ -17,7 +18,7 @@ namespace nb = nanobind;
 inline struct Handles {
   nb::handle ndarray, empty, contiguous, float64, one_float, definitions, no_default, no_axis;
   nb::handle numpy, dtype, pandas, values, polars, series, pyarrow, array, chunked_array, export_array,
-      export_stream;  // names
+      export_stream, masked, masked_array;  // names
   double* the_float;
 } python;
 
@@ -83,7 +84,10 @@ class Input {
     if (is_sequence)
       return PyList_CheckExact(source_.ptr()) ? read_items(nb::borrow<nb::list>(source_))
                                               : read_items(nb::borrow<nb::tuple>(source_));
-    if (!array || !holds_numbers(array) || array.dimensions() == 0) return std::nullopt;
+    const bool is_plain =
+        array && (holds_numbers(array) ||
+                  (takes_times && (array.kind() == 'm' || array.kind() == 'M') && !array.swapped()));
+    if (!is_plain || array.dimensions() == 0) return std::nullopt;
     if (array.dimensions() == 1) return Values(array);
     if (!array.contiguous()) return std::nullopt;
     return Values(ItemType(array), array.bytes(), ptrdiff_t(array.item_size()), array.size());
@@ -109,6 +113,7 @@ class Input {
   }
 
   const bool is_sequence;
+  bool takes_times = false;
   Array array;
 
  private:
@@ -219,46 +224,53 @@ class AxesLast {
   static constexpr int kMostDimensions = 8;
 
   // `axis` is None, an int or a tuple of them, and the array has up to kMostDimensions.
-  bool read(const View& array, nb::handle axis) {
+  bool read(nb::handle source, const View& array, nb::handle axis) {
     const int dimensions = array.dimensions();
     const auto add = [&](nb::handle item) {
       const auto index = int_within(item, -dimensions, dimensions - 1);
       return index && !std::exchange(is_reduced[(*index + dimensions) % dimensions], true);
     };
-    if (axis.is_none()) return std::fill_n(is_reduced, dimensions, true), arrange(array);
-    if (!PyTuple_CheckExact(axis.ptr())) return add(axis) && arrange(array);
-    for (const nb::handle item : nb::borrow<nb::tuple>(axis)) {
-      if (!add(item)) return false;
+    if (axis.is_none()) {
+      std::fill_n(is_reduced, dimensions, true);
+    } else if (PyTuple_CheckExact(axis.ptr())) {
+      for (const nb::handle item : nb::borrow<nb::tuple>(axis)) {
+        if (!add(item)) return false;
+      }
+    } else if (!add(axis)) {
+      return false;
     }
-    return arrange(array);
+    arrange(source, array);
+    return true;
   }
 
-  View view() const { return View(&layout_); }
+  View view() const { return merged_ ? View(merged_) : View(&layout_); }
   bool is_reduced[kMostDimensions] = {};
 
  private:
-  // False unless the reduced axes run on from one another, each of them a step as long as all the shorter.
-  bool arrange(const View& array) {
-    int outer = 0, count = 0;
-    std::pair<ptrdiff_t, intptr_t> inner[kMostDimensions];
-    for (int axis = 0; axis < array.dimensions(); ++axis) {
-      if (!is_reduced[axis])
-        shape_[outer] = intptr_t(array.extent(axis)), strides_[outer++] = array.stride(axis);
-      if (is_reduced[axis]) inner[count++] = {array.stride(axis), array.extent(axis)};
-    }
-    if (count == 0) return false;
-    if (count > 1) std::ranges::partial_sort(inner, inner + count, inner + count);
-    std::tie(strides_[outer], shape_[outer]) = inner[0];
-    for (int at = 1; at < count; shape_[outer] *= inner[at++].second) {
-      if (inner[at].first != strides_[outer] * shape_[outer]) return false;
-    }
+  void arrange(nb::handle source, const View& array) {
+    const int dimensions = array.dimensions(),
+              outer = int(std::count(is_reduced, is_reduced + dimensions, false));
+    // Within a slice, the order of the values' memory is the least likely to need a copy.
+    int order[kMostDimensions];
+    std::iota(order, order + dimensions, 0);
+    const auto key = [&](int axis) {
+      return std::pair(is_reduced[axis], is_reduced[axis] ? -std::abs(array.stride(axis)) : axis);
+    };
+    std::ranges::partial_sort(order, order + dimensions, order + dimensions, {}, key);
     layout_ = array.layout();
-    layout_.dimensions = outer + 1, layout_.shape = shape_, layout_.strides = strides_;
-    return true;
+    layout_.shape = shape_, layout_.strides = strides_;
+    for (int at = 0; at < dimensions; ++at)
+      shape_[at] = intptr_t(array.extent(order[at])), strides_[at] = array.stride(order[at]);
+    if (outer + 1 == dimensions) return;
+    nb::list axes, shape;
+    for (int at = 0; at < dimensions; ++at) axes.append(order[at]);
+    for (int at = 0; at <= outer; ++at) shape.append(at < outer ? shape_[at] : -1);
+    merged_ = Array(source.attr("transpose")(axes).attr("reshape")(shape));
   }
 
   View::Layout layout_;
   intptr_t shape_[kMostDimensions], strides_[kMostDimensions];
+  Array merged_;  // where there is not just one axis to reduce
 };
 
 }  // namespace exactile::direct

@@ -38,6 +38,8 @@ void set_definitions(nb::dict definitions, nb::object no_default, nb::object no_
             name("ChunkedArray"),
             name("__arrow_c_array__"),
             name("__arrow_c_stream__"),
+            name("numpy.ma"),
+            name("MaskedArray"),
             Array(one_float).items<double>().data()};
 }
 
@@ -68,8 +70,8 @@ struct Windows {
   size_t least;
 };
 
-nb::object plain_windows(nb::handle values, nb::handle count, nb::handle center, nb::handle min_periods,
-                         nb::handle axis, nb::handle cval, nb::handle origin) {
+nb::object plain_windows(nb::handle values, nb::handle count, nb::handle center, nb::handle closed,
+                         nb::handle min_periods, nb::handle axis, nb::handle cval, nb::handle origin) {
   if (!(axis.is(python.no_axis) || int_within(axis, 0, 0)) || !int_within(cval, 0, 0) ||
       !int_within(origin, 0, 0))
     return nb::none();
@@ -83,7 +85,9 @@ nb::object plain_windows(nb::handle values, nb::handle count, nb::handle center,
   Windows windows{nb::borrow(values), {}, size_t(*least)};
   windows.window.after = center.is(Py_True) ? (*width - 1) / 2 : 0;
   windows.window.before = *width - 1 - windows.window.after;
-  return nb::cast(std::move(windows));
+  const std::string_view ends = text_of(closed);
+  if (ends == "left") ++windows.window.before, --windows.window.after;
+  return ends == "left" || ends == "right" ? nb::cast(std::move(windows)) : nb::none();
 }
 
 enum class Statistic { percentiles, iqr, mad, trimmed_mean, winsorize, rank, summary };
@@ -107,6 +111,8 @@ class Call {
         source = source.attr(python.values);
         if (!source.type().is(python.ndarray)) return nb::none();
         omit_nan_ |= given_.nan_policy.is_none();
+      } else if (statistic_ == Statistic::percentiles && is_few_masked(source)) {
+        source = source.attr("compressed")();
       }
     }
     Input input(source);
@@ -114,8 +120,10 @@ class Call {
     const nb::handle axis = given_.axis;
     const bool is_whole =
         axis.is_none() || (dimensions == 1 && (axis.is(python.no_axis) || int_within(axis, -1, 0)));
-    if (!is_whole || given_.keepdims.is(Py_True)) return input.array ? along_axes(input.array) : nb::none();
+    if (!is_whole || given_.keepdims.is(Py_True))
+      return input.array ? along_axes(source, input.array) : nb::none();
 
+    input.takes_times = statistic_ == Statistic::percentiles && source.is(given_.values);
     std::optional<Slice> slice = input.read();
     Input weights(given_.weights);
     if (!slice || slice->values.size == 0 ||
@@ -129,6 +137,13 @@ class Call {
   }
 
  private:
+  // Whether these are masked values that are pooled, and so few that a copy of the rest is the quickest way.
+  bool is_few_masked(nb::handle source) const {
+    const bool is_pooled = given_.axis.is_none() && given_.weights.is_none() && given_.keepdims.is(Py_False);
+    return is_pooled && is_instance(source, python.masked, python.masked_array) &&
+           Array(source).size() < kWorthReleasingLock;
+  }
+
   bool read_options() {
     const std::string_view policy = text_of(given_.nan_policy);
     omit_nan_ = policy == "omit", refuse_nan_ = policy == "raise";
@@ -216,7 +231,9 @@ class Call {
         return nb::none();
       return type.kind == 'i' ? nb::int_(bits) : float_result(std::bit_cast<double>(bits));
     }
-    const nb::object results = empty(nb::int_(quantiles_.all().size()), type);
+    const nb::int_ count(quantiles_.all().size());
+    const nb::object results =
+        type.is_time() ? python.empty(count, given_.values.attr(python.dtype)) : empty(count, type);
     if (!fill(slice, source, slice.values.size,
               {type, Array(results).writable_bytes(), 0, ptrdiff_t(type.size)}))
       return nb::none();
@@ -224,12 +241,12 @@ class Call {
   }
 
   // The results have the axis of the quantiles, if any, and then those of `array` that remain.
-  nb::object along_axes(const View& array) {
+  nb::object along_axes(nb::handle source, const View& array) {
     const bool reduces = statistic_ == Statistic::percentiles || reduction();
     const bool is_plain =
         given_.weights.is_none() && array.dimensions() <= AxesLast::kMostDimensions && holds_numbers(array);
     AxesLast axes;
-    if (!reduces || !is_plain || !array.size() || !axes.read(array, given_.axis)) return nb::none();
+    if (!reduces || !is_plain || !array.size() || !axes.read(source, array, given_.axis)) return nb::none();
     const Slices slices(axes.view(), {}, {}, std::nullopt, {});
     const ItemType type = result_type(slices.type());
     nb::list shape;
@@ -300,7 +317,7 @@ class Call {
     const Array values(windows.values);
     const bool is_rank = statistic_ == Statistic::rank;
     if (refuse_nan_ || !given_.default_value.is(python.no_default) || values.dimensions() != 1 ||
-        !holds_numbers(values) || int64_t(values.size()) < windows.window.before + windows.window.after)
+        !holds_numbers(values) || int64_t(values.size()) < windows.window.before)
       return nb::none();
     const int64_t offsets[] = {0, int64_t(values.size())};
     rolling::Job job;
@@ -382,7 +399,7 @@ void bind_direct_calls(nanobind::module_& module) {
     return nb::make_tuple(nb::none().type(), nb::tuple());
   });
   const auto any = nb::arg().none();
-  module.def("plain_windows", plain_windows, any, any, any, any, any, any, any);
+  module.def("plain_windows", plain_windows, any, any, any, any, any, any, any, any);
   module.def("set_definitions", set_definitions);
   module.def("read_ratios", read_ratios);
 }

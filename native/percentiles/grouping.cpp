@@ -7,6 +7,8 @@ namespace exactile {
 
 // How many rows ahead a scattered access is announced to the cache.
 constexpr size_t kAhead = 24;
+// Up to this many groups keep their current lines in the cache, so it is enough to announce the next.
+constexpr size_t kFewGroups = 2048;
 
 // Calls body(begin, size, block) for a worker's rows. `block` has room for their groups, and kAhead more.
 template <class Body>
@@ -53,6 +55,14 @@ void Grouping::for_places(const Item* grouped, Move move) const {
     std::vector<Cursor> cursors(starts_[worker].begin(), starts_[worker].end());
     for_blocks(worker, [=, this, next = cursors.data()](size_t begin, size_t size, uint64_t* block) {
       reader_.read(begin, size, block);
+      if (groups <= kFewGroups) {
+        for (size_t at = 0; at < size; ++at) {
+          const size_t place = block[at] < groups ? next[block[at]]++ : rows;
+          __builtin_prefetch(reinterpret_cast<void*>(uintptr_t(grouped) + place * sizeof(Item) + 64), 1);
+          if (place < rows) move(begin + at, place);
+        }
+        return;
+      }
       for (size_t at = 0; at < size; ++at) {
         __builtin_prefetch(next + block[at + kAhead], 1);
         block[at] = block[at] < groups ? next[block[at]]++ : rows;

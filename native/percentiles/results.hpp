@@ -72,6 +72,9 @@ class Interpolator {
 
   [[gnu::always_inline]] std::optional<int64_t> exactly(int64_t lower, int64_t upper, Way way) const {
     if (keeps_type_ && (way.numerator == 0 || lower == upper)) return lower;
+    if (source_.is_time())
+      return round_to_ticks(i128(lower) * (way.denominator - way.numerator) + i128(upper) * way.numerator,
+                            uint64_t(way.denominator));
     const auto is_finite = [&](int64_t end) { return magnitude(end) < u128(source_format_.infinity); };
     if (source_.kind != 'f' || !is_finite(lower) || !is_finite(upper))
       return Total(source_).add_between(lower, upper, way).over(uint64_t(way.denominator), result_);

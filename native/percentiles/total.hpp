@@ -30,6 +30,7 @@ class Total {
   // Adds the point between two values, `times` its denominator over. Equal values count as one, so that
   // extending an infinity doesn't subtract it from itself.
   [[gnu::always_inline]] Total& add_between(int64_t lower, int64_t upper, Way way, int64_t times = 1) {
+    if (way.numerator == 0) return add(lower, way.denominator * times);
     const int64_t rise = lower == upper ? 0 : way.numerator;
     return add(lower, (way.denominator - rise) * times).add(upper, rise * times);
   }

@@ -136,10 +136,15 @@ void Answers<Key>::put_spread(const Block& block, const Found<Key>& first, const
     if (put_unanswered(block.index + row, block.counts[row], low == low && high == high)) continue;
     const int64_t ends[] = {ordinal(first.lower[row]), ordinal((low ? first.upper : first.lower)[row]),
                             ordinal(second.lower[row]), ordinal((high ? second.upper : second.lower)[row])};
-    const auto range = job_.results ? range_between(key_type_, ends, {int64_t(low), bottom},
-                                                    {int64_t(high), bottom}, job_.result_type)
-                                    : std::nullopt;
-    put_or_defer(block.index + row, block.counts[row], range, ends);
+    // A constant type makes the sum of floats quicker.
+    const auto range = [&](const ItemType& type) __attribute__((always_inline)) {
+      put_or_defer(block.index + row, block.counts[row],
+                   job_.results ? range_between(type, ends, {int64_t(low), bottom}, {int64_t(high), bottom},
+                                                job_.result_type)
+                                : std::nullopt,
+                   ends);
+    };
+    key_type_.kind == 'f' ? range(ItemType('f', 8)) : range(key_type_);
   }
 }
 

@@ -103,13 +103,28 @@ def test_axes(name, monkeypatch):
     assert answered_directly(monkeypatch, calls) > len(calls) / 3
 
 
+def test_times_and_masked_values(monkeypatch):
+    ticks = np.random.default_rng(3).integers(-50, 50, 12)
+    arrays = [ticks.astype(dtype) for dtype in ("m8[ns]", "M8[D]", "M8[M]", "m8[5s]", ">m8[s]")]
+    arrays += [np.append(arrays[1], np.datetime64("NaT")), np.ma.masked_less(arrays[0], arrays[0][3])]
+    arrays += [np.ma.masked_less(ticks.reshape(3, 4), limit) for limit in (-99, 0, 99)]
+    calls = [
+        partial(ex.percentile, array, p, **options)
+        for array, p in itertools.product(arrays, [35, [0, 35]])
+        for options in ({}, {"method": "lower"}, {"nan_policy": "omit"})
+    ]
+    assert answered_directly(monkeypatch, calls) > len(calls) / 2
+
+
 def test_a_table_needs_an_axis():
     for call in (ex.mad, CALLS["trimmed_mean"]):
         with pytest.raises(ValueError, match="axis=0"):
             call(np.ones((3, 3)))
 
 
-@pytest.mark.parametrize("options", [{}, {"center": True, "min_periods": 2, "nan_policy": "omit"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"center": True, "min_periods": 2, "nan_policy": "omit"}, {"closed": "left"}]
+)
 def test_windows(options, monkeypatch):
     questions = [
         lambda windows: windows.percentile([10, 50]),

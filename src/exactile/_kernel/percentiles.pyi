@@ -55,6 +55,7 @@ def plain_windows(
     values: object,
     count: object,
     center: object,
+    closed: object,
     min_periods: object,
     axis: object,
     cval: object,

@@ -1,5 +1,6 @@
 """Which values belong together, and the way back from those slices to rows."""
 
+import itertools
 import math
 import operator
 from collections.abc import Iterable, Iterator
@@ -174,7 +175,7 @@ class Grouping:
         if items.dtype == object:  # objects can't pass through the kernel, but row numbers can
             return items[..., self.rows()]
         grouped = np.empty(items.shape, items.dtype.newbyteorder("="))
-        for series in np.ndindex(items.shape[:-1]):
+        for series in itertools.product(*map(range, items.shape[:-1])):
             self._native.gather(items[series], grouped[series])
         return grouped.view(items.dtype)[..., : self.offsets[-1]]
 

@@ -117,7 +117,7 @@ class _ReadByKernel(Quantiles):
 
     @property
     def ratios(self) -> Array:
-        return np.require(self._words, requirements="A")  # they may have come from another process
+        return self._words if self._words.flags.aligned else self._words.copy()  # as from another process
 
 
 MEDIAN = Quantiles([Fraction(1, 2)], ())

@@ -154,9 +154,10 @@ def finished(
     """`table` has a row for each slice. What it holds where there is no answer is overwritten."""
     has_nan = kind.nan is not None
     counts = census.counts if options.omit_nan else census.counts + census.nans
-    blank = ~usable_slices(options, census, has_nan)[:, np.newaxis]
     missing = None
-    if blank.any() or undefined is not None:
+    is_spoiled = not options.omit_nan and np.count_nonzero(census.nans)
+    if is_spoiled or undefined is not None or np.count_nonzero(counts) < len(counts):
+        blank = ~usable_slices(options, census, has_nan)[:, np.newaxis]
         missing = np.broadcast_to((counts == 0)[:, np.newaxis], table.shape)
         if undefined is not None:
             blank, missing = blank | undefined, missing | undefined

@@ -143,11 +143,11 @@ def rolling(
         cval: That constant.
         origin: With `center`, how far each window is moved towards lower indices, for each axis or for all.
     """
-    if times is by is mode is None and closed == "right":
-        plain = _kernel.plain_windows(values, window, center, min_periods, axis, cval, origin)
+    if times is by is mode is None:
+        plain = _kernel.plain_windows(values, window, center, closed, min_periods, axis, cval, origin)
         if plain is not None:
             return Rolling(
-                partial(_over_rows, values, window, center, min_periods), window, nan_policy, plain
+                partial(_over_rows, values, window, center, closed, min_periods), window, nan_policy, plain
             )
     if mode not in ("constant", "grid-constant") and not (isinstance(cval, int | float) and cval == 0):
         raise ValueError(f"cval={brief(cval)} would go unused; pass mode='constant' with it")
@@ -207,8 +207,10 @@ def over_segments(
     return Rolling(MovingWindows(column, 0, windows, clock, offsets=offsets).answer, window, nan_policy)
 
 
-def _over_rows(values: Array, count: int, center: bool, min_periods: int | None, *question: Any) -> Any:
-    return MovingWindows(Column(values), 0, read_window(count, None, center, None, min_periods)).answer(
+def _over_rows(
+    values: Array, count: int, center: bool, closed: Closed | None, min_periods: int | None, *question: Any
+) -> Any:
+    return MovingWindows(Column(values), 0, read_window(count, None, center, closed, min_periods)).answer(
         *question
     )
 
