@@ -19,7 +19,8 @@ struct Block {
   // Where the next block's points begin, and where its values will go, so that they can be fetched early.
   const void *next_points, *next_values;
   size_t size;
-  bool wide;  // Whether a point or a knot may have a low part. If not, `lo` is not read.
+  double least;  // Of `hi`, unless the points are consecutive.
+  bool wide;     // Whether a point or a knot may have a low part. If not, `lo` is not read.
   bool one_segment;
   bool consecutive;  // Whether each point lies in the piece after that of the one before, between two knots.
 };

@@ -81,7 +81,7 @@ void Polyline::locate(Block& block, size_t expected, const BlockLoops& loops) co
     return;
   }
 
-  double least, greatest;
+  double &least = block.least, greatest;
   loops.span(block, least, greatest);
   const auto likely = knots_around({knots, xs_.size()}, expected, least, greatest);
   const double* const end = likely.data() + likely.size();
@@ -159,6 +159,7 @@ std::vector<size_t> Polyline::evaluate(std::span<const Point> points, double* va
   std::vector<std::vector<size_t>> undecided(workers);
   for_chunks(points.size(), chunk, workers, [&](size_t worker, size_t begin, size_t end) {
     Block block;
+    block.least = 0;
     Segment scratch[Block::kSize];
     size_t expected = 0;
     for (; begin < end; begin += Block::kSize) {
@@ -170,6 +171,10 @@ std::vector<size_t> Polyline::evaluate(std::span<const Point> points, double* va
       const bool has_segments = !direct || !table.empty() || block.one_segment;
       if (has_segments) attach_segments(block, table, scratch);
       const bool closed = has_segments ? loops.bracket(block) : loops.bracket_from_knots(block, knots);
+      // The least int64 may stand for NaT, which only the caller knows.
+      for (size_t i = 0; std::is_integral_v<Point> && block.least == -0x1p63 && i < count; ++i) {
+        if (points[begin + i] == INT64_MIN) undecided[worker].push_back(begin + i);
+      }
       if (!closed) settle_block(block, begin, count, has_segments, undecided[worker]);
       for (size_t i = 0; (left_ || right_) && i < count; ++i) {
         block.low[i] = outside(point_at(block, i)).value_or(block.low[i]);

@@ -178,6 +178,14 @@ def test_times_of_mixed_units_and_zones():
     assert interp(x[0] + np.timedelta64(48, "h"), days, [0, 24], period=dt.timedelta(days=2)) == 6
 
 
+def test_nat_among_many_times_is_nan_and_the_least_integer_is_a_number(isa, threads):
+    ticks = np.arange(200_000)
+    ticks[[0, 777, -1]] = -(2**63)
+    found = interp(ticks.view("M8[s]"), np.array([0, 2**20], "M8[s]"), [0, 2**20], left=5)
+    assert bits(found) == bits(np.where(ticks < 0, nan, ticks))
+    assert (interp(ticks, [0, 2**20], [0, 2**20], left=5) == np.where(ticks < 0, 5, ticks)).all()
+
+
 def test_times_that_cannot_be_compared():
     days = np.array(["2024-01-01", "9000-01-01"], dtype="datetime64[D]")
     with pytest.raises(ValueError, match="beyond the range"):

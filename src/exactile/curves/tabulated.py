@@ -154,7 +154,12 @@ def _interp_column(options: _Options, x: NDArray[Any], xp: NDArray[Any], fp: NDA
     points, positions, values = map(_packed, (x, xp, fp))
     if period is not None:
         result = _interp_periodic(points, positions, values, period, exact)
-    elif exact or (result := _kernel.interp(points, positions, values, left, right, None, np.empty)) is None:
+    elif (
+        not exact
+        and (found := _kernel.interp(points, positions, values, left, right, None, np.empty)) is not None
+    ):
+        return found  # The kernel declines points that may be NaT.
+    else:
         result = _ordered_line(positions, values, left, right, places).evaluate(points, exact)
     if x.dtype.kind == "m" and points.min(initial=0) == NAT:
         result = np.where(points == NAT, np.nan, np.asarray(result, object if exact else None))[()]
