@@ -16,6 +16,7 @@
 #include "tables/parse.hpp"
 #include "tables/routes.hpp"
 #include "tables/split.hpp"
+#include "tables/stretches.hpp"
 #include "tables/totals.hpp"
 
 namespace nb = nanobind;
@@ -366,6 +367,37 @@ void bind_groups(nb::module_& module) {
       Released());
 }
 
+Field field_of(const In<uint16_t>& codes, size_t row_count) {
+  require(codes.size() == row_count, "lengths differ");
+  uint16_t largest = 0;
+  for (const uint16_t code : std::span(codes.data(), row_count)) largest = std::max(largest, code);
+  return {codes.data(), largest + size_t{1}};
+}
+
+void bind_stretches(nb::module_& module) {
+  module.def("clearest_stretch", [](const In<int64_t>& counts) {
+    std::vector<BinCount> bins(counts.size() / 2);
+    for (size_t at = 0; at < bins.size(); ++at)
+      bins[at] = {uint32_t(counts(2 * at)), uint32_t(counts(2 * at + 1))};
+    const Stretch stretch = clearest_stretch(bins);
+    return std::tuple(stretch.score, stretch.begin, stretch.end);
+  });
+  module.def("find_suspects", [](const In<uint16_t>& bins, const std::vector<In<uint16_t>>& fields,
+                                 size_t slow_count, const std::vector<FieldSet>& sets, size_t least_slow) {
+    require(slow_count <= bins.size() && least_slow > 0, "a count is out of range");
+    for (const FieldSet& set : sets)
+      require(set.size() <= 3 && std::ranges::all_of(set, [&](size_t at) { return at < fields.size(); }),
+              "a field is out of range");
+    const nb::gil_scoped_release release;
+    Rows rows{bins.size(), slow_count, field_of(bins, bins.size()), {}};
+    for (const In<uint16_t>& codes : fields) rows.fields.push_back(field_of(codes, bins.size()));
+    std::vector<std::tuple<double, size_t, std::vector<size_t>>> found;
+    for (const auto& [set, codes, score] : find_suspects(rows, sets, least_slow))
+      found.emplace_back(score, set, std::vector(codes.begin(), codes.begin() + sets[set].size()));
+    return found;
+  });
+}
+
 }  // namespace
 }  // namespace exactile::tables
 
@@ -375,6 +407,7 @@ void bind_tables(nb::module_& module) {
   tables::bind_cells(module);
   tables::bind_splitters(module);
   tables::bind_groups(module);
+  tables::bind_stretches(module);
 }
 
 }  // namespace exactile

@@ -28,5 +28,6 @@ from .percentiles.statistics.trimmed_mean import trimmed_mean as trimmed_mean
 from .percentiles.statistics.winsorize import winsorize as winsorize
 from .tables import describe as describe
 from .tables.comparing import compare_files as compare_files
+from .tables.investigating import why as why
 
 __version__: str

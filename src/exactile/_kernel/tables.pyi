@@ -127,3 +127,16 @@ def scatter_by_code(
     values: NDArray[np.int64], codes: NDArray[np.int32], cursors: NDArray[np.int64], out: NDArray[np.int64], /
 ) -> None:
     """Put each value at `out[cursors[code]]`, and advance that cursor."""
+
+def clearest_stretch(counts: NDArray[Any], /) -> tuple[float, int, int]:
+    """The score, first bin and end of a stretch. `counts` has each bin's other rows, then its slow ones."""
+
+def find_suspects(
+    bins: NDArray[np.uint16],
+    fields: Sequence[NDArray[np.uint16]],
+    slow_count: int,
+    sets: Sequence[Sequence[int]],
+    least_slow: int,
+    /,
+) -> list[tuple[float, int, list[int]]]:
+    """As in native/tables/stretches.hpp: each suspect's score, the index of its set, and its codes."""

@@ -15,6 +15,7 @@ from exactile.system.console import prepare_output, writing_results
 
 # Each is the module `exactile.cli.<name>`, whose `command` is imported only when it runs.
 SUBCOMMANDS = {
+    "why": "Find when it got slow, and for which requests.",
     "compare": "Say whether percentiles changed between two sets of runs.",
     "run": "Run a Python script with exact, faster percentiles in NumPy, pandas and others.",
     "definitions": "Show what every definition of a percentile gives, side by side.",
@@ -63,7 +64,7 @@ def main(arguments: list[str] | None = None) -> None:
 
 def _load_quickly(name: str | None) -> click.Command:
     """For a process of our own. On a small file, loading is most of the work."""
-    if name in (None, "compare"):
+    if name in (None, "compare", "why"):
         # These do no linear algebra and run no user's code, and OpenBLAS's idle threads would spin.
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.disable()  # Modules are never garbage.

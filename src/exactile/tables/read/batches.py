@@ -166,6 +166,7 @@ class Reading:
     advance: Callable[[int], object] = lambda file_bytes: None
     batch_bytes: int = 1 << 20
     ignored: set[str] = field(default_factory=set)  # columns found to be text; grows as batches are read
+    unused: set[str] = field(default_factory=set)  # columns of whole rows that are no longer wanted
     from_path: Collection[str] = ()  # the columns that the path of the file in hand supplies
     has_begun: bool = False
 
@@ -193,9 +194,9 @@ class Reading:
             raise InputError(str(error), source.remedy) if source.remedy else error
 
     def wanted(self, names: Sequence[str], source: Source) -> list[bool]:
-        if self.selection.whole_rows:
-            return [True] * len(names)
         named = {find_name(given, names) for given in self.selection.names_to_read}
+        if self.selection.whole_rows:
+            return [name in named or name not in self.unused for name in names]
         return [name in named or self._is_found_by_itself(name, source) for name in names]
 
     def is_described(self, name: str, source: Source) -> bool:

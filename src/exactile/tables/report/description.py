@@ -1,7 +1,7 @@
-"""`Description`: what `describe` and `compare_files` return."""
+"""`Description`: what `describe`, `compare_files` and `why` return."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,6 +13,7 @@ from exactile.tables.report.whole_rows import WholeRows
 
 if TYPE_CHECKING:
     from exactile.tables.report.changes import Changes
+    from exactile.tables.report.findings import Findings
 
 _ROWS_PRINTED = 30
 _NOTEBOOK_WIDTH = 10_000
@@ -20,15 +21,16 @@ _NOTEBOOK_WIDTH = 10_000
 
 @dataclass(repr=False, eq=False)
 class Description:
-    """What `describe` or `compare_files` found.
+    """What `describe`, `compare_files` or `why` found.
 
     `rows` is the command's JSON. `notes` says what was skipped or assumed, and `failures` which
     checks do not hold.
     """
 
-    _table: "Summary | WholeRows | Changes"
+    _table: "Summary | WholeRows | Changes | Findings"
     notes: list[str]
     failures: list[str]
+    commands: Sequence[str] = ()  # that show the worst rows of each finding
 
     def __len__(self) -> int:
         return len(self._table)
@@ -80,10 +82,15 @@ class Description:
             from exactile.tables.report import summary_view
 
             return summary_view.view_of(table, width, most_rows)
-        from exactile.tables.report import changes_view
+        from exactile.tables.report import changes_view, findings
 
-        return changes_view.view_of(table, width, most_rows)
+        return (
+            table.view()
+            if isinstance(table, findings.Findings)
+            else changes_view.view_of(table, width, most_rows)
+        )
 
     def _remarks(self) -> list[str]:
         more = [f"... {len(self):,} rows in all"] if len(self) > _ROWS_PRINTED else []
+        more += [f"worst rows of {number}: {printable(own)}" for number, own in enumerate(self.commands, 1)]
         return [*more, *map(printable, self.notes), *map(printable, self.failures)]

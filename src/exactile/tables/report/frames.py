@@ -11,6 +11,7 @@ from exactile.columns import export
 from exactile.columns.key_types import KeyType, key_type
 from exactile.tables.aggregate.group_keys import Key, Places
 from exactile.tables.report.changes import Changes
+from exactile.tables.report.findings import Findings
 from exactile.tables.report.results import Rows
 from exactile.tables.report.summary import Summary
 from exactile.tables.report.whole_rows import WholeRows
@@ -20,11 +21,11 @@ _Columns = dict[str, Any]
 _NO_TIME = np.iinfo(np.int64).min
 
 
-def to_pandas(table: Summary | WholeRows | Changes) -> Any:
+def to_pandas(table: Summary | WholeRows | Changes | Findings) -> Any:
     return export.to_pandas(*_columns(table))
 
 
-def to_polars(table: Summary | WholeRows | Changes) -> Any:
+def to_polars(table: Summary | WholeRows | Changes | Findings) -> Any:
     columns, types = _columns(table)
     for name, cells in columns.items():
         # Polars has no type for fractions, nor for times among numbers.
@@ -33,8 +34,8 @@ def to_polars(table: Summary | WholeRows | Changes) -> Any:
     return export.to_polars(columns, types)
 
 
-def _columns(table: Summary | WholeRows | Changes) -> tuple[_Columns, dict[str, KeyType]]:
-    if isinstance(table, Changes):
+def _columns(table: Summary | WholeRows | Changes | Findings) -> tuple[_Columns, dict[str, KeyType]]:
+    if isinstance(table, Changes | Findings):
         changes = list(table)
         return {name: [row[index] for row in changes] for index, name in enumerate(table.header)}, {}
     if isinstance(table, WholeRows):

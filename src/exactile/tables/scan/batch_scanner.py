@@ -1,6 +1,6 @@
 """Turning one batch into the rows that count: filtered, grouped and read as numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -48,6 +48,8 @@ class ScannedBatch:
     codes: Codes | None = None
     weights: NDArray[Any] | None = None  # 0 where a row has none
     weightless: Mask | None = None  # rows whose weight is 0, not missing
+    times: ColumnValues | None = None
+    annotation: Any = None  # what the scanner's `annotate` gave
     batch: Batch | None = None  # the same rows with all their cells, if `whole_rows` were selected
     skipped: list[Skipped] = field(
         default_factory=list
@@ -65,6 +67,7 @@ class BatchScanner:
 
     reading: Reading
     grouper: Grouper
+    annotate: Callable[[Batch], Any] | None = None  # sees the rows that count, on the thread that read them
     first_values: Mapping[str, ColumnValues] = field(
         default_factory=dict
     )  # of the first batch, if it had any
@@ -112,6 +115,8 @@ class BatchScanner:
             scanned.weights, scanned.weightless = _read_weights(
                 batch, selection.weights or "", weights[0].values
             )
+        scanned.times = moments[0].values if moments else None
+        scanned.annotation = self.annotate(batch) if self.annotate else None
         if selection.keys:
             keys = (self._key(batch, name) for name in selection.by)
             intervals = [own.values for own in moments if selection.every]

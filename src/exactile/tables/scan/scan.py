@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from exactile.notation.options import option
 from exactile.notation.text import counted, quoted
 from exactile.tables.convert.column_types import ColumnTypes, NoDataError
-from exactile.tables.read.batches import ColumnValues, Reading, Source, Tasks
+from exactile.tables.read.batches import Batch, ColumnValues, Reading, Source, Tasks
 from exactile.tables.read.folders import expanded
 from exactile.tables.read.sources import name_of, read_source, total_bytes
 from exactile.tables.request.conditions import Condition
@@ -72,7 +72,9 @@ class Scan:
             keys.insert(0, KeyColumn(selection.time, self.reading.options, every=selection.every))
         self.grouper = Grouper(keys)
 
-    def batches(self, workers: int) -> Iterator[tuple[ScannedBatch, dict[str, ColumnValues]]]:
+    def batches(
+        self, workers: int, annotate: Callable[[Batch], Any] | None = None
+    ) -> Generator[tuple[ScannedBatch, dict[str, ColumnValues]], None, None]:
         """Each batch in the files' order, with its values by the column that they belong to."""
         with contextlib.closing(
             task for own in self._sources for task in read_source(own, self.reading)
@@ -82,7 +84,7 @@ class Scan:
             self.reading.has_begun = True
             if self.reading.selection is not self.selection:
                 self._prepare()
-            scanner = BatchScanner(self.reading, self.grouper)
+            scanner = BatchScanner(self.reading, self.grouper, annotate)
             with contextlib.closing(
                 self._scanned(scanner, itertools.chain(first, tasks), workers)
             ) as batches:

@@ -1,5 +1,6 @@
 """Percentiles over time. A line stops where an interval has no values."""
 
+import datetime as dt
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
@@ -23,7 +24,6 @@ def draw_timeline(
     axes: Any, curves: Sequence[tuple[ColumnResults, Measure]], time: Key, axis: ValueAxis
 ) -> list[Any]:
     """Gives each curve's line."""
-    dates = require("matplotlib.dates", "plot")
     lines, drawn = [], [np.zeros(1)]
     for index, (results, measure) in enumerate(curves):
         results = _in_time_order(results, time)
@@ -44,17 +44,21 @@ def draw_timeline(
     if np.nanmin(np.concatenate(drawn)) >= 0:
         axes.update_datalim([(0, 0)], updatex=False)
     set_scale(axes, "y", drawn[0], logarithmic=False)
-    locator = dates.AutoDateLocator(tz=time.zone, minticks=4, maxticks=13)
-    axes.xaxis.set(
-        major_locator=locator,
-        major_formatter=dates.ConciseDateFormatter(locator, tz=time.zone, show_offset=False),
-    )
+    set_time_axis(axes, time.zone)
     days = dict.fromkeys(times.iso_text(int(start), time.zone)[:10] for start in time.distinct[[0, -1]])
     every = duration_text(Fraction(time.every, times.SECOND))
     axes.set(
         xlabel=f"{shortened(time.name)}, every {every}, {' to '.join(days)} ({time.zone})", ylabel=axis.label
     )
     return lines
+
+
+def set_time_axis(axes: Any, zone: dt.tzinfo) -> None:
+    dates = require("matplotlib.dates", "plot")
+    locator = dates.AutoDateLocator(tz=zone, minticks=4, maxticks=13)
+    axes.xaxis.set(
+        major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator, tz=zone, show_offset=False)
+    )
 
 
 def shade_outages(axes: Any, results: ColumnResults, time: Key) -> bool:

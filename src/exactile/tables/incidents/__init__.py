@@ -1,0 +1,1 @@
+"""Finding when, and for which rows, the values were worse than usual."""

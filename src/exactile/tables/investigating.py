@@ -1,0 +1,227 @@
+"""`why`: when, and for which rows, the values got worse than usual."""
+
+import contextlib
+import dataclasses
+import datetime as dt
+import os
+import re
+import shlex
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactile.notation.options import as_flags, option
+from exactile.notation.readable import to_digits
+from exactile.notation.text import counted
+from exactile.percentiles.methods import find_definition
+from exactile.tables.aggregate.grouped_values import GroupedValues
+from exactile.tables.aggregate.loading import Progress, counter
+from exactile.tables.aggregate.spill_file import SpillFile, read_budget
+from exactile.tables.aggregate.statistics import statistics
+from exactile.tables.convert.times import as_times
+from exactile.tables.describing import title_of
+from exactile.tables.incidents.fields import Field, FieldCoder
+from exactile.tables.incidents.records import Records
+from exactile.tables.incidents.search import Search
+from exactile.tables.read.folders import expanded, is_path
+from exactile.tables.report.description import Description
+from exactile.tables.report.findings import Finding, Findings
+from exactile.tables.report.results import ColumnResults
+from exactile.tables.request import times
+from exactile.tables.request.arguments import several
+from exactile.tables.request.errors import InputError
+from exactile.tables.request.measures import read_measures, require_counts
+from exactile.tables.request.reading_options import ReadingOptions
+from exactile.tables.request.selection import Selection, read_selection, within
+from exactile.tables.scan.scan import Scan
+
+_FEWEST_ROWS = 100
+_FEWEST_BINS = 4
+_ROWS_IN_A_BATCH = 1 << 18
+
+
+def why(
+    source: Any,
+    column: str | None = None,
+    *,
+    time: str | None = None,
+    by: str | Sequence[str] | None = None,
+    where: str | Sequence[str] | None = None,
+    since: str | dt.date | dt.timedelta | None = None,
+    until: str | dt.date | dt.timedelta | None = None,
+    digits: int | None = None,
+    plot: str | os.PathLike[str] | None = None,
+    memory: str | int | None = None,
+    progress: Progress | None = None,
+    **input_options: Any,
+) -> Description:
+    """Find when a column's values got higher than usual, and for which values of up to three other columns.
+
+    `source` is what `describe` takes, and each keyword is the option of `exactile why` of that name. The
+    result's `rows` are the findings, most important first, and its `commands` show their worst rows.
+
+    >>> minutes = range(600)
+    >>> table = {
+    ...     "ts": [1_740_960_000 + 60 * minute for minute in minutes],
+    ...     "host": ["ab"[minute % 2] for minute in minutes],
+    ...     "ms": [90 if 300 <= minute < 360 and minute % 2 else 10 + minute % 7 for minute in minutes],
+    ... }
+    >>> [(row["where"], row["start"], row["count"]) for row in why(table, "ms", time="ts").rows]
+    [({'host': 'b'}, '2025-03-03T05:00:00Z', 30)]
+    """
+    if unknown := input_options.keys() - ReadingOptions.__annotations__.keys():
+        raise TypeError(f"why() got an unexpected keyword argument {min(unknown)!r}")
+    sources = list(source) if isinstance(source, list | tuple) else [source]
+    options, budget, notes = ReadingOptions(**input_options), read_budget(memory), list[str]()
+    zone = times.find_zone(options.timezone)
+    require_counts(digits=digits)
+    if time is None:
+        raise _no_time_column(sources, options)
+    if plot is not None:
+        from exactile.tables.report.plots import canvas
+        from exactile.tables.report.plots import findings as plots
+
+        canvas.check_path(plot)
+    selection = within(
+        read_selection(column, None, where, None, time, None, False),
+        since,
+        until,
+        options.timezone,
+        needs_a_use=False,
+    )
+    fields = several(by) or (["file"] if len(expanded(sources)) > 1 else [])
+    scan = Scan(
+        sources,
+        dataclasses.replace(selection, fields=fields, routes=True, whole_rows=not by),
+        options,
+        notes.append,
+    )
+    scan.reading.advance = counter(progress, "Reading", scan.total_bytes)
+
+    with contextlib.closing(SpillFile(budget // 4)) as spill_file:
+        records = Records(scan, FieldCoder(scan.reading, tries_all=not by), spill_file, budget)
+        if len(records) < _FEWEST_ROWS:
+            raise InputError(
+                f"too few rows have a time and a value to tell what is usual: {len(records)}",
+                f"give at least {_FEWEST_ROWS}, with some from before or after the trouble",
+            )
+        if records.incomplete:
+            notes.append(f"left out {counted(records.incomplete, 'row')} with no time or no value")
+        sample = records.sample(notes.append)
+        search = Search(sample, zone, notes.append)
+        if len(search.edges) <= _FEWEST_BINS:
+            raise InputError(
+                f"{option('time', time)} has too few different times", "give a longer log, or a finer column"
+            )
+        incidents, items, commands = search.run(), [], []
+        for incident in incidents:
+            chosen = [
+                (sample.fields[index], sample.fields[index].labels[code]) for index, code in incident.where
+            ]
+            start, end = search.edges[[incident.begin, incident.end]].tolist()
+            items.append(
+                _measured(
+                    {field.name: label for field, label in chosen},
+                    start,
+                    end,
+                    records,
+                    spill_file,
+                    budget,
+                    digits,
+                )
+            )
+            asked: dict[str, Any] = {
+                "column": records.column.name,
+                "time": time,
+                "since": times.iso_text(max(start, selection.since or start), zone),
+                "until": times.iso_text(min(end, selection.until or end), zone),
+                "where": [*several(where), *(_condition(*own) for own in chosen)],
+            }
+            asked["routes"] = bool(where) or any(field.has_routes for field, _ in chosen)
+            commands.append(_command(sources, asked | input_options | {"worst": 10}))
+
+    title = " of ".join(filter(None, [records.column.name, title_of(sources)]))
+    findings = Findings(items, records.column, title, zone, digits)
+    if plot is not None:
+
+        def rows_of(index: int | None) -> tuple[times.Times, NDArray[np.float64]]:
+            rows = search.rows_where(() if index is None else incidents[index].where)
+            return sample.times[rows], sample.values[rows]
+
+        plots.write(plot, findings, search.step, rows_of)
+    return Description(findings, list(dict.fromkeys(notes)), [], commands)
+
+
+def _measured(
+    where: dict[str, str],
+    start: int,
+    end: int,
+    records: Records,
+    spill_file: SpillFile,
+    budget: int,
+    digits: int | None,
+) -> Finding:
+    """The exact percentiles of all the rows that meet the conditions, outside the stretch and inside it."""
+    column, store, pending = records.column, GroupedValues(spill_file), 0
+    for moments, values in records.matching(list(where.items())):
+        store.add(values, ((moments >= start) & (moments < end)).astype(np.int32), None)
+        if (pending := pending + len(values)) >= _ROWS_IN_A_BATCH:
+            store.end_batch(2, column.dtype)
+            pending = 0
+    store.end_batch(2, column.dtype)
+    measures, sides = read_measures("50,95", None, None), np.arange(2)
+    measured = statistics(
+        column, store, store.counts, measures, find_definition("linear"), False, budget // 2, lambda _: None
+    )
+    cells = [ColumnResults(column, measured, sides, sides, False).cells(own) for own in measures.percentiles]
+    usual, during = (
+        [to_digits(own[side], digits) if digits else own[side] for own in cells] for side in (0, 1)
+    )
+    return Finding(where, start, end, int(store.counts[1]), usual, during)
+
+
+def _condition(field: Field, label: str) -> str:
+    """Text that could pass for a number, a time or more of the condition goes in quotes."""
+    name = field.name if re.fullmatch(r"[^<>=!~'\"]+", field.name) else f'"{field.name}"'
+    is_plain = not field.is_text or re.fullmatch(r"([A-Za-z/].*[^'\"]|[A-Za-z/]|[1-9]\d*)?", label)
+    return f"{name}={label}" if is_plain else f'{name}="{label}"'
+
+
+def _command(sources: Sequence[Any], options: dict[str, Any]) -> str:
+    """A command for files, and a call for a data frame."""
+    given = {
+        name: value
+        for name, value in options.items()
+        if value not in (None, (), []) and value is not False and (value or name == "header_line")
+    }
+    if not all(map(is_path, sources)):
+        return f"describe(table, {', '.join(f'{name}={value!r}' for name, value in given.items())})"
+    with as_flags():
+        flags = [
+            option(name, own)
+            for name, value in given.items()
+            for own in ([True] if value is True else several(value))
+        ]
+    return " ".join(["exactile", shlex.join(map(os.fspath, sources)), *flags])
+
+
+def _no_time_column(sources: Sequence[Any], options: ReadingOptions) -> InputError:
+    """Names the columns whose first cells are times."""
+    scan, found = Scan(sources, Selection(whole_rows=True), options, lambda note: None), []
+    with contextlib.suppress(ValueError), contextlib.closing(scan.batches(1)) as batches:
+        batch = next(batches)[0].batch
+        assert batch
+        for name, data in batch.columns.items():
+            with contextlib.suppress(InputError):
+                moments = as_times(batch, name, data, scan.reading)
+                found += (
+                    [name] if moments.values.count and moments.bad is None and not moments.refusal else []
+                )
+    if found:
+        return InputError(f"name the column of times, as in {option('time', found[0])}")
+    return InputError(
+        f"{option('time')} must name a column of times, and none was found",
+        f"give the layout of unusual ones with {option('time_format')}",
+    )

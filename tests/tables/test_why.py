@@ -1,0 +1,191 @@
+"""`exactile why` and `why`, on made-up days."""
+
+import datetime as dt
+import json
+import shlex
+from fractions import Fraction
+
+import numpy as np
+import polars as pl
+import pytest
+
+from bench.suites.incidents import CASES, CAUSES, Day, is_right
+from exactile import describe, why
+from exactile.cli import main
+
+FIELDS = CAUSES | {"tag0": 2, "tag1": 5}
+
+
+def small_day(seed=0):
+    return Day(seed, 20_000, FIELDS)
+
+
+@pytest.fixture(scope="module")
+def incident():
+    day = small_day()
+    planted = day.slow_down(2)
+    return day.table(), planted.where
+
+
+def places(table, **options):
+    return [row["where"] for row in why(table, "ms", time="ts", **options).rows]
+
+
+def run(capsys, *arguments):
+    with pytest.raises(SystemExit) as ending:
+        main(list(map(str, arguments)))
+    printed = capsys.readouterr()
+    assert ending.value.code == 0, printed.err
+    return printed.out
+
+
+def linear(values, p):
+    ordered = sorted(Fraction(value) for value in values)
+    rank, rest = divmod(Fraction(p, 100) * (len(ordered) - 1), 1)
+    return float(ordered[rank] + rest * (ordered[min(rank + 1, len(ordered) - 1)] - ordered[rank]))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_what_was_planted_is_named_once(case):
+    assert is_right(case, Day(1, 30_000, FIELDS))
+
+
+@pytest.mark.parametrize("memory", [None, "1MB"])
+def test_the_figures_are_exact(memory):
+    day = Day(2, 40_000, FIELDS)
+    day.slow_down(0)
+    table = day.table()
+    result = why(table, "ms", time="ts", memory=memory)
+    (row,) = result.rows
+    start, end = (dt.datetime.fromisoformat(row[side]) for side in ("start", "end"))
+    is_inside = pl.col("ts").is_between(start, end, closed="left")
+    for side, values in (
+        ("during", table.filter(is_inside)["ms"]),
+        ("usual", table.filter(~is_inside)["ms"]),
+    ):
+        assert row[side] == {"50": linear(values, 50), "95": linear(values, 95)}
+    assert list(row) == ["where", "start", "end", "count", "usual", "during"]
+    assert row["count"] == table.filter(is_inside).height
+    assert any("searched a random" in note for note in result.notes) == bool(memory)
+
+
+@pytest.mark.parametrize("kind", ["csv", "ndjson", "parquet"])
+def test_the_command_of_a_finding_shows_its_rows(tmp_path, capsys, kind):
+    day = small_day(3)
+    day.factors[
+        (day.codes["path"] == 0) & (day.codes["client"] == 1) & (abs(day.seconds - 50_400) < 3600)
+    ] *= 8
+    versions = {"client-0": "4.1", "client-1": "4.10"}
+    table = day.table().with_columns(pl.col("client").replace(versions))
+    getattr(table, f"write_{kind}")(path := tmp_path / "a day")
+    (row,) = json.loads(run(capsys, "why", path, "-c", "ms", "--time", "ts", "--format", "json"))
+    assert row["where"] == {"path": "/route0/:id", "client": "4.10"}
+    command = shlex.split(run(capsys, "why", path, "-c", "ms", "--time", "ts").splitlines()[-1])
+    assert len(json.loads(run(capsys, *command[1:], "--format", "json"))) == 10
+    (same,) = json.loads(run(capsys, *command[1:-2], "--format", "json", "-p", "50,95"))
+    assert (same["count"], same["percentiles"]) == (row["count"], row["during"])
+
+
+def test_a_call_shows_the_rows_of_a_frame(incident):
+    result = why(table := incident[0], "ms", time="ts")
+    assert len(eval(result.commands[0], {"describe": describe, "table": table})) == 10
+    assert result.to_polars()["count"].to_list() == [result.rows[0]["count"]]
+    assert "describe(table" in repr(result)
+
+
+def test_by_chooses_the_fields(incident):
+    table, where = incident
+    assert places(table, by=[*where, "tag0"]) == [where]
+    with pytest.raises(ValueError, match="no column 'hots'"):
+        places(table, by="hots")
+
+
+def test_what_comes_of_slowness_does_not_explain_it(incident):
+    table, where = incident
+    median = pl.col("ms").median().over(pl.col("path").str.extract(r"/(\w+)"), "zone")
+    status = pl.when(pl.col("ms") > 3 * median).then(504).otherwise(200)
+    assert places(table.with_columns(status=status, upstream=(pl.col("ms") * 0.9).round())) == [where]
+
+
+def test_a_new_release_does_not_explain_a_deploy():
+    planted = (day := small_day()).slow_down(1, None, first=10, last=14)
+    table = day.table().with_columns(release=np.where(day.seconds < planted.start, "old", "new"))
+    assert places(table) == [planted.where]
+
+
+def test_rare_stalls_are_found():
+    day = small_day()
+    day.factors[(abs(day.seconds - 50_400) < 3600) & (day.rng.random(20_000) < 0.08)] *= 20
+    assert places(day.table()) == [{}]
+
+
+def test_a_shift_from_constant_checks_to_real_traffic_is_no_finding():
+    day = small_day()
+    is_check = pl.Series(day.rng.random(20_000) < np.where(abs(day.seconds - 50_400) < 7200, 0.1, 0.9))
+    table = day.table().with_columns(
+        path=pl.when(is_check).then(pl.lit("/health")).otherwise("path"),
+        ms=pl.when(is_check).then(0.0).otherwise("ms"),
+    )
+    assert places(table) == []
+
+
+def test_stray_and_missing_cells_do_no_harm(incident):
+    table, where = incident
+    stray = table.head(4).with_columns(
+        ts=pl.Series(
+            [dt.datetime(1999, 1, 1), None, *table["ts"][:2].dt.replace_time_zone(None)]
+        ).dt.replace_time_zone("UTC"),
+        ms=pl.Series([1.0, 1.0, None, float("inf")]),
+    )
+    assert places(
+        pl.concat([stray, table], how="vertical_relaxed").sample(fraction=1, shuffle=True, seed=0)
+    ) == [where]
+
+
+def test_durations_and_files(tmp_path):
+    day = small_day()
+    planted = day.slow_down(0)
+    day.factors[day.codes["host"] != 1] = 1
+    table = day.table().select("ts", "host", took=pl.format("{}ms", "ms"))
+    for (host,), part in table.group_by("host"):
+        part.drop("host").write_csv(tmp_path / f"{host}.csv")
+    rows = why(
+        tmp_path,
+        "took",
+        time="ts",
+        since=dt.datetime.fromtimestamp(1_740_960_000 + planted.start - 86_400, dt.UTC),
+    ).rows
+    assert [row["where"] for row in rows] == [{"file": str(tmp_path / "host-1.csv")}]
+    assert rows[0]["during"]["50"] < 10
+
+
+def test_past_its_limits_it_says_how_it_narrows():
+    rng = np.random.default_rng(0)
+    table = {"ts": 1_740_960_000 + np.arange(3000), "ms": rng.random(3000)}
+    many = {f"f{index}": rng.integers(0, 2, 3000) for index in range(26)}
+    assert "first 24 fields, not 'f24', 'f25'" in why(table | many, "ms", time="ts").notes[0]
+    wide = {f"{name}_id": rng.integers(0, 200, 3000) for name in "abc"}
+    assert "left out 1 of 8 sets of fields" in why(table | wide, "ms", time="ts").notes[0]
+    assert "only time was searched" in why(table | {"k": ["a"] * 3000}, "ms", time="ts").notes[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda table: table.head(50), {"time": "ts"}, "too few rows"),
+        (lambda table: table, {"time": "ts", "where": "host=none"}, "too few rows"),
+        (lambda table: table, {}, "as in time='ts'"),
+        (lambda table: table.drop("ts"), {}, "none was found"),
+        (lambda table: table.with_columns(pl.col("ts").first()), {"time": "ts"}, "too few different times"),
+        (lambda table: table.with_columns(other=1), {"time": "ts", "column": None}, "several numeric"),
+    ],
+)
+def test_it_says_what_it_lacks(incident, change, options, message):
+    with pytest.raises(ValueError, match=message):
+        why(change(incident[0]), **{"column": "ms"} | options)
+
+
+def test_the_plot_names_the_finding(incident, tmp_path):
+    table, where = incident
+    why(table, "ms", time="ts", plot=tmp_path / "why.svg")
+    assert all(f"{name}={label}" in (tmp_path / "why.svg").read_text() for name, label in where.items())
