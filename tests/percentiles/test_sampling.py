@@ -64,6 +64,11 @@ def test_large_slices_dask_axes_and_groups_agree(whole):
     )
     groups = sampled(ex.percentile, lazy, 95, by=np.zeros(9000), weights=weights)
     assert (groups.values.tolist(), groups.counts.tolist()) == ([wanted], [np.count_nonzero(weights)])
+    limits = [
+        sampled(ex.percentile_interval, own, 95, weights=weights[order])
+        for own, order in [(lazy, ...), (values[::-1], slice(None, None, -1))]
+    ]
+    assert limits[0] == limits[1]
     assert pd.Series(values).ex.percentile(95, weights=weights, weighting="sampling") == wanted
     assert sampled(ex.trimmed_mean, lazy, 0.1, weights=weights) == float(
         sampling_reference.trimmed_mean(values, weights, Fraction(1, 10), Fraction(1, 10))
@@ -90,12 +95,17 @@ def test_it_is_the_definition_of_xarray():
     np.testing.assert_allclose(ours, theirs, rtol=1e-10, atol=1e-12)
 
 
-@pytest.mark.parametrize(("size", "p"), [(400, 50), (1000, 90)])
-def test_intervals_cover_the_truth(size, p):
+@pytest.mark.parametrize("rare", ["any", "high", "low"])
+def test_intervals_cover_the_truth(rare):
+    """Values from 0 to 1 are drawn with unequal chances, and each is weighted by the inverse of its own."""
     rng = np.random.default_rng(3)
-    values, weights = rng.random((400, size)), rng.integers(1, 30, (400, size)) ** 2
-    found = sampled(ex.percentile_interval, values, p, axis=1, weights=weights)
-    assert 0.93 <= np.mean((found.low <= p / 100) & (p / 100 <= found.high)) < 0.995
+    values = rng.random((400, 1500))
+    chances = 0.1 + 0.9 * {"any": rng.random(values.shape), "high": 1 - values, "low": values}[rare] ** 2
+    weights = (rng.random(values.shape) < chances) / chances
+    found = sampled(ex.percentile_interval, values, [50, 90], axis=1, weights=weights)
+    truth = np.array([[0.5], [0.9]])
+    assert np.mean((found.low <= truth) & (truth <= found.high), axis=1).min() >= 0.93
+    assert np.median(found.high - found.low) < 0.15
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,10 @@ from exactile.percentiles.methods import Definition
 Weight: TypeAlias = int | Fraction
 
 
+def effective_size(total: Weight, squares: Weight) -> Weight:
+    return Fraction(total**2, squares) if squares else total
+
+
 class Ordered(abc.ABC):
     """The values of a slice in order, as ordinals, without NaNs. Each has a weight, or counts once."""
 
@@ -52,7 +56,11 @@ class Ordered(abc.ABC):
     @property
     def size(self) -> Weight:
         """The number of values. Under sampling it is Kish's effective size, which need not be whole."""
-        return Fraction(self.total**2, self.squares) if self.squares else self.total
+        return effective_size(self.total, self.squares)
+
+    def size_up_to(self, ordinal: int) -> Weight:
+        """The `size` of the values at or under this one."""
+        return self.weights_up_to([ordinal])[0]
 
     def exact(self, ordinals: Sequence[int]) -> list[Exact]:
         return exact_at(self.column, np.array(ordinals, np.int64))

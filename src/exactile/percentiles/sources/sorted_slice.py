@@ -13,7 +13,7 @@ from exactile.columns.ordinals import Array, to_ordinals
 from exactile.columns.weights import WeightFacts
 from exactile.exact.numbers import Exact
 from exactile.percentiles.sources.ordered import Ordered, Weight
-from exactile.percentiles.sources.pieces.sums import decimal_sums, weighted_sum
+from exactile.percentiles.sources.pieces.sums import decimal_sums, part_up_to, weighted_sum
 
 
 class SortedSlice(Ordered):
@@ -21,6 +21,7 @@ class SortedSlice(Ordered):
         self.column, self.facts = column, facts
         if weights is not None:
             values, weights = values[weights > 0], weights[weights > 0]
+        self._piece = values, weights
         is_nan = values != values
         counted = weights is not None and not (facts and facts.are_shares)
         self.nans = sum(weights[is_nan].tolist()) if weights is not None and counted else int(is_nan.sum())
@@ -52,6 +53,9 @@ class SortedSlice(Ordered):
     def weights_under(self, ordinals: Array, ties: bool) -> Array:
         places = self._ordinals.searchsorted(ordinals, "right" if ties else "left")
         return np.array([self._running[place] for place in places.tolist()], object)
+
+    def size_up_to(self, ordinal: int) -> Weight:
+        return SortedSlice(self.column, *part_up_to(ordinal, *self._piece), self.facts).size
 
     def sums_inside(self, ends: Sequence[tuple[int, int]]) -> list[Exact]:
         sums = []

@@ -20,7 +20,8 @@ from exactile.percentiles.methods import Definition, Method
 from exactile.percentiles.options import NO_DEFAULT, Axis, NanPolicy, Options, read_options
 from exactile.percentiles.quantiles import Quantiles
 from exactile.percentiles.results import Results, joined, narrowed, result_type
-from exactile.percentiles.sources.source import Census, Neighbours, Ranked, Source, integers
+from exactile.percentiles.sources.ordered import Ordered
+from exactile.percentiles.sources.source import Census, Neighbours, Ranked, Source
 from exactile.percentiles.statistic import Reduction
 from exactile.percentiles.statistics.percentiles import Percentiles, between_neighbours
 
@@ -97,14 +98,10 @@ class Intervals(Reduction):
             estimates = between_neighbours(
                 options, Neighbours.among(options.definition, self.quantiles, ranked)
             )
-            sizes, limits = (
-                ranked.census.counts,
-                Ranked(ranked.census, ranked.ordinals[:, 2 * len(self.quantiles) :]),
-            )
+            sizes = self._for_each_quantile(ranked.census.counts)
+            limits = Ranked(ranked.census, ranked.ordinals[:, 2 * len(self.quantiles) :])
         ranks, coverage = self._limit_ranks(sizes)
-        low, high = _with_infinities(
-            _values_at(options, limits), (ranks < 0) | (ranks >= sizes[:, np.newaxis])
-        )
+        low, high = _with_infinities(_values_at(options, limits), (ranks < 0) | (ranks >= np.tile(sizes, 2)))
         if not options.omit_nan and (spoiled := limits.census.nans > 0).any():
             low[spoiled] = high[spoiled] = "NaT" if low.dtype.kind in "mM" else math.nan
             coverage[spoiled] = math.nan
@@ -113,40 +110,72 @@ class Intervals(Reduction):
     def remark(self, sizes: Array) -> str:
         """How many values would give both limits, where some slice has too few."""
         remarks = []
-        for q in dict.fromkeys(q for q in self.quantiles.fractions if q is not None):
+        for q, own in dict(zip(self.quantiles.fractions, sizes.T, strict=True)).items():
+            if q is None:
+                continue
             name, enough = f"p{percentile_label(q)}", count_for_both_limits(q, self._confidence)
             if enough is None:
                 remarks.append(f"no sample gives {name} both limits")
-            elif (sizes < enough).any():
+            elif (own < enough).any():
                 remarks.append(f"{enough:,} values would give {name} both limits")
         return "; ".join(remarks[:3])
 
     def _ranks(self, definition: Definition, counts: Array) -> Array:
-        return np.hstack([self.quantiles.neighbour_ranks(definition, counts), self._limit_ranks(counts)[0]])
+        return np.hstack(
+            [
+                self.quantiles.neighbour_ranks(definition, counts),
+                self._limit_ranks(self._for_each_quantile(counts))[0],
+            ]
+        )
 
-    def _limit_ranks(self, counts: Array) -> tuple[Array, Array]:
-        """For each count, the ranks of the low limits and then of the high ones; and the coverage."""
-        different, rows = np.unique(counts, return_inverse=True)
-        found = [
-            (-1, count, 1.0) if q is None else limit_ranks(count, q, self._confidence)
-            for count in different.tolist()
-            for q in self.quantiles.fractions
-        ]
-        table = np.array(found, object).reshape(len(different), len(self.quantiles), 3)
-        ranks = np.hstack([table[..., 0], table[..., 1]]).astype(counts.dtype)
-        return ranks[rows], table[..., 2].astype(np.float64)[rows]
+    def _for_each_quantile(self, counts: Array) -> Array:
+        return counts[:, np.newaxis].repeat(len(self.quantiles), axis=1)
+
+    def _limit_ranks(self, sizes: Array) -> tuple[Array, Array]:
+        """For each row of sizes, the ranks of the low limits and then of the high ones; and the coverage."""
+        low, high, coverage = np.empty_like(sizes), np.empty_like(sizes), np.empty(sizes.shape)
+        for column, q in enumerate(self.quantiles.fractions):
+            different, rows = np.unique(sizes[:, column], return_inverse=True)
+            found = [
+                (-1, size, 1.0) if q is None else limit_ranks(size, q, self._confidence)
+                for size in different.tolist()
+            ]
+            table = np.array(found, object).reshape(-1, 3)
+            for part, own in zip((low, high, coverage), table.T, strict=True):
+                part[:, column] = own.astype(part.dtype)[rows]
+        return np.hstack([low, high]), coverage
 
     def _sampled_limits(self, source: Source) -> tuple[Array, Ranked]:
-        """Rank r of Kish's size n is the weight from r/n to (r + 1)/n. A limit takes its outer end."""
+        """Rank r among n is the weight from r/n to (r + 1)/n. A limit takes its outer end."""
         each, width = list(source.each_slice()), len(self.quantiles)
-        sizes = integers([math.floor(one.size) for one in each])
-        ends = self._limit_ranks(sizes)[0] + np.repeat([0, 1], width)
-        ordinals = np.zeros(ends.shape, np.int64)
-        for one, size, own, row in zip(each, sizes.tolist(), ends.tolist(), ordinals, strict=True):
-            if size:
-                reaching, exceeding = one.at_shares([Fraction(min(max(end, 0), size), size) for end in own])
-                row[:] = exceeding[:width] + reaching[width:]
+        sizes = np.zeros((len(each), width), np.int64)
+        ordinals = np.zeros((len(each), 2 * width), np.int64)
+        for row, one in enumerate(each):
+            if not one.count:
+                continue
+            sizes[row] = [_size_at(one, estimate) for estimate in one.at_shares(self.quantiles.in_range)[0]]
+            ends = self._limit_ranks(sizes[row : row + 1])[0][0] + np.repeat([0, 1], width)
+            among = np.tile(sizes[row], 2)
+            reaching, exceeding = one.at_shares(
+                list(map(Fraction, ends.clip(0, among).tolist(), among.tolist()))
+            )
+            ordinals[row] = exceeding[:width] + reaching[width:]
         return sizes, Ranked(Census.of(source.column, each), ordinals)
+
+
+def _size_at(sample: Ordered, estimate: int) -> int:
+    """How many equal weights would give the share at or under `estimate` as surely as these weights do.
+
+    That is Kish's size, or less where the heavy weights lie on the thin side of the estimate. Kish's alone
+    gave p90 intervals that held the truth in only 83% of such samples.
+    """
+    (under,) = sample.weights_up_to([estimate])
+    over = sample.total - under
+    if not over:
+        return math.floor(sample.size)
+    squares_under = Fraction(under**2) / sample.size_up_to(estimate)
+    variance = squares_under * over**2 + (sample.squares - squares_under) * under**2
+    return max(math.floor(min(sample.size, under * over * sample.total**2 / variance)), 1)
 
 
 def _values_at(options: Options, limits: Ranked) -> Array:

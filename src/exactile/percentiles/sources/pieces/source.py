@@ -12,7 +12,7 @@ from exactile.columns.weights import WeightFacts, Weighting
 from exactile.exact.numbers import Exact
 from exactile.percentiles.options import Options
 from exactile.percentiles.quantiles import Quantiles
-from exactile.percentiles.sources.ordered import Ordered, Weight
+from exactile.percentiles.sources.ordered import Ordered, Weight, effective_size
 from exactile.percentiles.sources.pieces.passes import (
     Fold,
     MixedTypesError,
@@ -131,6 +131,11 @@ class _SearchedSlice(Ordered):
         limits = np.array(ordinals, np.int64)
         weighed: Weighed = self._run(self._search.weigh(Weigh.up_to(limits, self.facts, self._search.verify)))
         return list(weighed.up_to(limits).tolist())
+
+    def size_up_to(self, ordinal: int) -> Weight:
+        step = Weigh(np.empty(0, np.int64), self.facts, self._search.verify, last=ordinal)
+        part: Weighed = self._run(self._search.weigh(step))
+        return effective_size(part.weights.tolist()[0], part.squares)
 
     def sums_inside(self, ends: Sequence[tuple[int, int]]) -> list[Exact]:
         return list(self._run(self._search.add_up(ends)))

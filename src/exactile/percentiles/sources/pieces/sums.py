@@ -1,7 +1,7 @@
 """The passes that add up weights and values, exactly."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -14,7 +14,7 @@ from exactile.columns.ordinals import Array, from_ordinals, lowest_ordinal, to_o
 from exactile.columns.weights import WeightFacts
 from exactile.exact.numbers import Exact, typed
 from exactile.exact.summing import exact_sum
-from exactile.percentiles.sources.pieces.passes import BULK, Sieve, aligned, fingerprint, summable
+from exactile.percentiles.sources.pieces.passes import BULK, Piece, Sieve, aligned, fingerprint, summable
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,7 @@ class Weigh:
     cuts: Array
     facts: WeightFacts | None
     verify: bool = False
+    last: int | None = None  # if given, greater ordinals are passed over
 
     @staticmethod
     def up_to(ordinals: Array, facts: WeightFacts | None, verify: bool = False) -> "Weigh":
@@ -51,6 +52,9 @@ class Weigh:
         if len(values) == 0:  # an empty piece may have any type
             return self.merge([])
         signature = fingerprint(values, weights) if self.verify else 0
+        if self.last is not None:
+            values, weights = part_up_to(self.last, values, weights)
+            return replace(replace(self, last=None)(values, weights), fingerprint=signature)
         # No value lies at or past a cut that its type of ordinal can't hold.
         cuts = self.cuts[self.cuts < -lowest_ordinal(values.dtype)]
         sieve = Sieve(cuts, np.full(len(cuts) + 1, BULK, np.uint8), limit=0)
@@ -103,6 +107,11 @@ class AddUp:
     def merge(self, parts: Sequence[tuple[list[Exact], int]]) -> tuple[list[Exact], int]:
         sums = [sum((own[index] for own, _ in parts), Fraction(0)) for index in range(len(self.ends))]
         return sums, sum(signature for _, signature in parts) % 2**64
+
+
+def part_up_to(ordinal: int, values: Array, weights: Array | None) -> Piece:
+    kept = to_ordinals(values) <= ordinal
+    return values[kept], None if weights is None else weights[kept]
 
 
 def weighted_sum(column: Column, ordinals: Array, weights: Array | None) -> Exact:
