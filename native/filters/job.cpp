@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kWindowsPerThread = 1 << 13;
 // For the network: the bytes of results that pay for a thread at 3 x 3, and those in a tile and in its rows.
-constexpr size_t kBytesPerThread = 1 << 20, kTileBytes = 1 << 15, kRowBytes = 1 << 11;
+constexpr size_t kBytesPerThread = 3 << 20, kTileBytes = 1 << 16, kRowBytes = 1 << 12;
 
 // Whether the job asks for the middle value of squares that the network takes.
 bool suits_network(const Job& job, const Footprint& footprint) {
@@ -21,7 +21,8 @@ bool suits_network(const Job& job, const Footprint& footprint) {
   if (job.question != rolling::Question::quantiles || job.quantiles.size() != 1 || job.least > cells)
     return false;
   const Place at = place(job.definition, cells, job.quantiles[0]);
-  return at.defined && at.numerator == 0 && at.rank == cells / 2 && job.type != ItemType('f', 2);
+  return at.defined && at.numerator == 0 && at.rank == cells / 2 && job.type != ItemType('f', 2) &&
+         job.type != ItemType('i', 1);
 }
 
 std::vector<size_t> network_shape(const Region& region, size_t item_size) {
@@ -69,44 +70,28 @@ class Worker {
       region[axis] = {first, end - first};
       if (first == end) return;
     }
-    tile_.read(region);
-    tile_.gaps() || !encode() ? by_tiles(region) : run_network();
+    if (!run_network(region)) by_tiles(region);
   }
 
  private:
-  // Turns the tile's items into integers that order as they do. Returns false if one is a NaN.
-  bool encode() {
-    const ItemType& type = job_.type;
-    const size_t count = tile_.item_count();
-    if (type.size >= 4) {
-      return with_ordinal_type(type, [&]<class T>(T) {
-        T* const items = reinterpret_cast<T*>(tile_.items());
-        return !exactile::active_loops<T>().encode(items, count, type.encoding(), items) ||
-               !type.can_be_missing();
-      });
-    }
-    if (type.kind != 'i') return true;
-    with_unsigned_type(type.size, [&]<class Item>(Item) {
-      Item* const items = reinterpret_cast<Item*>(tile_.items());
-      for (size_t item = 0; item < count; ++item) items[item] ^= Item(Item(1) << (8 * sizeof(Item) - 1));
-    });
-    return true;
-  }
-
-  void run_network() {
-    const Grid& grid = tile_.grid();
-    const size_t size = job_.type.size;
+  // Returns false where the network can't answer.
+  bool run_network(const Region& region) {
+    const size_t size = job_.type.size, height = region[region.size() - 2].size, width = region.back().size;
+    if (height < kSquareRows || width * size < sizeof(Line)) return false;
+    tile_.read(region, sizeof(Line) / size + footprint_.wide());
+    if (tile_.gaps()) return false;
     const bool is_final = job_.results && job_.result_type == job_.type;
-    const bool flipped = job_.type.kind == (size < 4 ? 'i' : 'u');
-    for (size_t row = 0; row < tile_.row_count(); row += grid.height) {
+    for (size_t row = 0; row < tile_.row_count(); row += height) {
       char* const results =
           is_final ? job_.results + tile_.result_index(row) * size : medians_.room(kTileBytes);
-      active_loops().squares({grid.tall, footprint_.channels, grid.height, grid.width,
-                              tile_.items() + tile_.first_item(row) * size, grid.stride, size, flipped,
-                              job_.type.kind == 'f', results, is_final ? job_.rows() : grid.width});
-      for (size_t y = 0; !is_final && y < grid.height; ++y)
-        convert(results + y * grid.width * size, grid.width, tile_.result_index(row + y));
+      Squares squares = {footprint_.tall(), footprint_.channels, height, width, job_.type.kind, size};
+      tile_.describe(row / height, squares);
+      squares.results = results, squares.result_stride = is_final ? job_.rows() : width;
+      if (!active_loops().squares(squares)) return false;
+      for (size_t y = 0; !is_final && y < height; ++y)
+        convert(results + y * width * size, width, tile_.result_index(row + y));
     }
+    return true;
   }
 
   // Writes medians as results of another type.

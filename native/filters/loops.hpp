@@ -64,15 +64,17 @@ struct Walk {
   Cells left, right, top, bottom;  // those with no neighbour in the window on that side
 };
 
-// The medians of squares of 3, 5 or 7 items, which have no gaps.
+// The medians of squares of 3, 5 or 7 items, of any type but int8 and float16.
 struct Squares {
-  size_t side, channels, height, width;
-  const char* items;  // unsigned if they have 1 or 2 bytes, and otherwise ordinals
-  size_t stride;      // with room for kSquareRows more rows
+  size_t side, channels;
+  size_t height, width;  // at least kSquareRows, and a Line
+  char kind;
   size_t item_size;
-  bool flip_sign, floating;  // what turns a median back into a value
-  char* results;
-  size_t result_stride;
+  const char* const* rows = nullptr;        // which need only have the items near their ends
+  const char* const* inner_rows = nullptr;  // the items from `begin` to `end` of each
+  size_t begin = 0, end = 0;
+  char* results = nullptr;
+  size_t result_stride = 0;
 };
 
 constexpr size_t kSquareRows = 4;  // of windows that are answered together
@@ -88,7 +90,9 @@ struct Loops {
   void (*walk_limits)(const Grid& grid, const Walk& walk, uint32_t* limits);
   void (*walk_distances)(const Grid& grid, const Walk& walk, const rolling::Distances& distances);
 
-  void (*squares)(const Squares& squares);
+  // Returns false, with wrong results, on meeting a NaN, a NaT, or a wide unsigned integer with its top bit
+  // set.
+  bool (*squares)(const Squares& squares);
 };
 
 extern const Loops kPortableLoops, kAvx2Loops, kAvx512Loops;

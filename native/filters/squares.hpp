@@ -7,6 +7,7 @@
 
 #include <cstring>
 
+#include "exact/interpolate.hpp"
 #include "filters/loops.hpp"
 
 namespace exactile::filters {
@@ -16,6 +17,7 @@ template <class Ops, class T>
 class SquareNetwork {
   typedef T V __attribute__((vector_size(Ops::kBytes)));
   static constexpr size_t kLanes = Ops::kBytes / sizeof(T);
+  static constexpr bool kWide = sizeof(T) >= 4;
   static constexpr T kSign = T(T(1) << (8 * sizeof(T) - 1));
 
   template <size_t kSize>
@@ -75,69 +77,86 @@ class SquareNetwork {
     return least;
   }
 
+  // Wide items become integers that order as they do, and back: a negative float has its other bits inverted.
+  static V ordered(V items, T inverted) {
+    if constexpr (kWide) return items ^ (items >> (8 * sizeof(T) - 1) & inverted);
+    return items;
+  }
+
+  // The windows that start at item `x` of the first kSquareRows `rows`. Widens `range` to hold their items.
   template <size_t kSide>
-  [[gnu::always_inline]] static void medians(const T* items, size_t stride, size_t channels,
-                                             V (&results)[kSquareRows]) {
-    Sorted<kSide> rows[kSquareRows + kSide - 1];
+  [[gnu::always_inline]] static void medians(const char* const* rows, size_t x, size_t channels, T inverted,
+                                             V (&results)[kSquareRows], V (&range)[2]) {
+    Sorted<kSide> sorted[kSquareRows + kSide - 1];
 #pragma GCC unroll 16
     for (size_t row = 0; row < kSquareRows + kSide - 1; ++row) {
       const auto load = [&](size_t column) __attribute__((always_inline)) {
         V loaded;
-        std::memcpy(&loaded, items + row * stride + column * channels, sizeof loaded);
-        return Sorted<1>{loaded};
+        std::memcpy(&loaded, rows[row] + (x + column * channels) * sizeof(T), sizeof loaded);
+        return Sorted<1>{ordered(loaded, inverted)};
       };
-      rows[row] = merge_all<kSide, 1>(load, 0);
+      sorted[row] = merge_all<kSide, 1>(load, 0);
+      if constexpr (kWide)
+        range[0] = min(range[0], sorted[row].at[0]), range[1] = max(range[1], sorted[row].at[kSide - 1]);
     }
 #pragma GCC unroll 2
     for (size_t row = 0; row < kSquareRows; row += 2) {
-      const auto sorted_row = [&](size_t at) __attribute__((always_inline)) { return rows[at]; };
+      const auto sorted_row = [&](size_t at) __attribute__((always_inline)) { return sorted[at]; };
       const auto shared = merge_all<kSide - 1, kSide>(sorted_row, row + 1);
-      results[row] = median<kSide>(shared, rows[row]);
-      results[row + 1] = median<kSide>(shared, rows[row + kSide]);
+      results[row] = median<kSide>(shared, sorted[row]);
+      results[row + 1] = median<kSide>(shared, sorted[row + kSide]);
     }
   }
 
  public:
-  template <size_t kSide>
-  static void run(const Squares squares) {
-    const T flip = squares.flip_sign ? kSign : 0, negative_under = squares.floating ? 0 : kSign;
-    const T* const items = reinterpret_cast<const T*>(squares.items);
-    for (size_t y = 0; y < squares.height; y += kSquareRows) {
-      for (size_t x = 0; x < squares.width; x += kLanes) {
-        V results[kSquareRows];
-        medians<kSide>(items + y * squares.stride + x, squares.stride, squares.channels, results);
+  // Floats order as their bits do unless they are negative. Without kInverts, it gives up on meeting one.
+  template <size_t kSide, bool kInverts = true>
+  static bool run(const Squares squares) {
+    constexpr int64_t kInfinite = FloatFormat::of_size(sizeof(T)).infinity;
+    const bool is_float = squares.kind == 'f';
+    const T inverted = kInverts && is_float ? T(~kSign) : 0;
+    const int64_t most = is_float ? kInfinite : INT64_MAX;
+    const int64_t least = inverted ? ~most : is_float || squares.kind == 'u' ? 0 : INT64_MIN + 1;
+    const size_t span = kLanes + (kSide - 1) * squares.channels;
+    V range[2] = {};
+    const auto answer = [&](size_t y, size_t x) __attribute__((always_inline)) {
+      const bool is_inner = x >= squares.begin && x + span <= squares.end;
+      V results[kSquareRows];
+      medians<kSide>((is_inner ? squares.inner_rows : squares.rows) + y, is_inner ? x - squares.begin : x,
+                     squares.channels, inverted, results, range);
 #pragma GCC unroll 4
-        for (size_t row = 0; row < kSquareRows; ++row) {
-          if (y + row == squares.height) break;
-          V value = results[row] ^ flip;
-          if constexpr (sizeof(T) >= 4) value = results[row] < negative_under ? negated(value) : value;
-          char* const to = squares.results + ((y + row) * squares.result_stride + x) * sizeof(T);
-          if (x + kLanes <= squares.width) {
-            std::memcpy(to, &value, sizeof value);
-          } else {
-            const V last = value;  // a copy, so that only this branch goes through memory
-            std::memcpy(to, &last, (squares.width - x) * sizeof(T));
-          }
-        }
+      for (size_t row = 0; row < kSquareRows; ++row) {
+        V value = ordered(results[row], inverted);
+        if constexpr (kWide && kInverts) value = value == (inverted ? kSign : 0) ? 0 : value;  // never -0
+        std::memcpy(squares.results + ((y + row) * squares.result_stride + x) * sizeof(T), &value,
+                    sizeof value);
+      }
+    };
+    // The last rows and columns overlap those before.
+    const size_t last_y = squares.height - kSquareRows, last_x = squares.width - kLanes;
+    for (size_t y = 0; y < squares.height; y += kSquareRows) {
+      for (size_t x = 0; x < squares.width; x += kLanes)
+        answer(y < last_y ? y : last_y, x < last_x ? x : last_x);
+      for (size_t lane = 0; kWide && lane < kLanes; ++lane) {
+        if (range[0][lane] < least || range[1][lane] > most) return false;
       }
     }
+    return true;
   }
-
- private:
-  // The bits of the float whose ordinal is this negative one.
-  static V negated(V ordinal) { return kSign - min(ordinal, V{}); }
 };
 
 template <class Ops>
-void squares(const Squares& wanted) {
+bool squares(const Squares& wanted) {
   const auto with = [&]<class T>(T) {
     using Network = SquareNetwork<Ops, T>;
-    if (wanted.side == 3) return Network::template run<3>(wanted);
-    wanted.side == 5 ? Network::template run<5>(wanted) : Network::template run<7>(wanted);
+    if (wanted.side == 3)
+      return Network::template run<3, false>(wanted) ||
+             (wanted.kind == 'f' && Network::template run<3, sizeof(T) >= 4>(wanted));
+    return wanted.side == 5 ? Network::template run<5>(wanted) : Network::template run<7>(wanted);
   };
   if (wanted.item_size == 1) return with(uint8_t());
-  if (wanted.item_size == 2) return with(uint16_t());
-  wanted.item_size == 4 ? with(int32_t()) : with(int64_t());
+  if (wanted.item_size == 2) return wanted.kind == 'i' ? with(int16_t()) : with(uint16_t());
+  return wanted.item_size == 4 ? with(int32_t()) : with(int64_t());
 }
 
 }  // namespace

@@ -70,7 +70,7 @@ void Tile::lay_out(const Region& region) {
 }
 
 template <class Item>
-bool Tile::gather(const View& array, const Region& region, Item outside, Item* items) {
+bool Tile::gather(const View& array, const Region& region, Item outside, size_t ends, Item* items) {
   const size_t last = region.size() - 1, stride = grid_.stride;
   const auto first_index = [&](size_t axis) {
     return int64_t(region[axis].begin) - footprint_.axes[axis].before;
@@ -98,14 +98,23 @@ bool Tile::gather(const View& array, const Region& region, Item outside, Item* i
   const int64_t inside = begin < end ? source(last, begin) : 0, step = array ? array.stride(int(last)) : 0;
 
   const char none[sizeof(Item)] = {};
+  const bool skips_middle = step == sizeof(Item) && (end - begin) / 2 > ends;
+  begin_ = begin, end_ = end;
+  starts_.reserve(rows_.size()), middles_.reserve(rows_.size());
   for (const int64_t row : rows_) {
     Item* const to = std::exchange(items, items + stride);
+    const bool is_copied = row == kOutside || !skips_middle;
+    starts_.push_back(reinterpret_cast<const char*>(to));
+    middles_.push_back(is_copied ? reinterpret_cast<const char*>(to + begin) : array.bytes() + row + inside);
     if (row == kOutside) {
       std::fill_n(to, stride, outside);
       continue;
     }
     const char* const from = (array ? array.bytes() : none) + row;
-    if (step == sizeof(Item)) {
+    if (skips_middle) {
+      std::memcpy(to + begin, from + inside, ends * sizeof(Item));
+      std::memcpy(to + end - ends, from + inside + (end - ends - begin) * sizeof(Item), ends * sizeof(Item));
+    } else if (step == sizeof(Item)) {
       std::memcpy(to + begin, from + inside, (end - begin) * sizeof(Item));
     } else if (step == 0) {
       Item same;
@@ -125,22 +134,28 @@ bool Tile::gather(const View& array, const Region& region, Item outside, Item* i
   return std::ranges::count(rows_, kOutside) || std::ranges::count(columns_, kOutside);
 }
 
-void Tile::read(const Region& region) {
+void Tile::read(const Region& region, size_t ends) {
   lay_out(region);
+  starts_.clear(), middles_.clear();
   const size_t count = item_count(), size = job_.type.size;
-  char* const items = items_.room((count + kSquareRows * grid_.stride) * size + sizeof(Line));
+  char* const items = items_.room(count * size);
   bool cut = false;
   with_unsigned_type(size, [&]<class Item>(Item) {
-    cut = gather(job_.values, region, Item(footprint_.constant), reinterpret_cast<Item*>(items));
+    cut = gather(job_.values, region, Item(footprint_.constant), ends, reinterpret_cast<Item*>(items));
   });
   const bool shrinks = cut && footprint_.mode == Mode::shrink;
   has_gaps_ = shrinks || job_.absent;
   if (!has_gaps_) return;
   uint8_t* const gaps = gaps_.room(count);
-  gather<uint8_t>(job_.absent, region, shrinks, gaps);
+  gather<uint8_t>(job_.absent, region, shrinks, SIZE_MAX, gaps);
   uint8_t any = 0;
   for (size_t item = 0; item < count; ++item) any |= gaps[item] = gaps[item] ? kLeftOut : 0;
   has_gaps_ = any;
+}
+
+void Tile::describe(size_t plane, Squares& squares) const {
+  squares.rows = &starts_[planes_[plane]], squares.inner_rows = &middles_[planes_[plane]];
+  squares.begin = begin_, squares.end = end_;
 }
 
 template <class Key>

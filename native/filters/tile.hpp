@@ -35,15 +35,19 @@ class Tile {
  public:
   Tile(const Job& job, const Footprint& footprint) : job_(job), footprint_(footprint) {}
 
-  void read(const Region& region);
+  // The network reads the middle of a row where it lies, so it asks for only `ends` items at each end.
+  void read(const Region& region, size_t ends = SIZE_MAX);
+
+  // Fills in the rows of one plane of squares.
+  void describe(size_t plane, Squares& squares) const;
 
   const Grid& grid() const { return grid_; }
   size_t item_count() const { return grid_.rows * grid_.stride; }
   size_t row_count() const { return grid_.plane_count * grid_.height; }  // of windows
   size_t window_count() const { return row_count() * grid_.width; }
 
-  // As they are in the values, with room for the network to read on.
-  char* items() const { return items_.data(); }
+  // As they are in the values.
+  const char* items() const { return items_.data(); }
 
   // For each item 0, kLeftOut or kSpoiler; or null if there are no gaps.
   const uint8_t* gaps() const { return has_gaps_ ? gaps_.data() : nullptr; }
@@ -68,14 +72,16 @@ class Tile {
 
   // Copies the items of `array`, with `outside` for those that lie past its ends. Returns whether any do.
   template <class Item>
-  bool gather(const View& array, const Region& region, Item outside, Item* items);
+  bool gather(const View& array, const Region& region, Item outside, size_t ends, Item* items);
 
   const Job& job_;
   const Footprint& footprint_;
   Grid grid_;
   std::vector<size_t> planes_, layers_, first_results_;
   size_t own_offset_;
-  std::vector<int64_t> rows_, columns_;  // where each lies in an array, in bytes
+  std::vector<int64_t> rows_, columns_;        // where each lies in an array, in bytes
+  size_t begin_, end_;                         // of the columns that lie inside the values
+  std::vector<const char*> starts_, middles_;  // of each row in the copy; and of those columns
   Buffer<char> items_;
   Buffer<uint8_t> gaps_;
   bool has_gaps_;

@@ -31,12 +31,12 @@ struct PlainOps {
 
   // Two neighbouring items of each lane, the lanes being `step` items apart.
   static void gather_two(const double* items, size_t step, V& first, V& second) {
-    V both[2] = {};
+    V own{}, next{};
 #pragma GCC unroll 8
     for (size_t lane = 0; lane < kLanes; ++lane) {
-      both[0][lane] = items[lane * step], both[1][lane] = items[lane * step + 1];
+      own[lane] = items[lane * step], next[lane] = items[lane * step + 1];
     }
-    first = both[0], second = both[1];
+    first = own, second = next;
   }
   static void scatter_two(V first, V second, double* items, size_t step) {
 #pragma GCC unroll 8
