@@ -173,6 +173,31 @@ def test_time_goes_on_while_the_clock_stays_behind_and_the_longer_setting_wins(o
     assert (archive.clock(), hours_with_values(archive)) == (clock.now, {began - 3 * DAY: 1})
 
 
+@pytest.mark.parametrize("age", [3 * 3600, 6 * DAY])
+def test_a_small_step_back_is_made_up_for_and_blurs_no_history(opened, path, clock, age):
+    archive, seen = opened(path), []
+    for wait in (0, age - 600, 600):
+        clock.now += wait
+        seen.append((clock.now, 1.0))
+        archive.get("distribution", "t", None).record(1.0)
+        settle(archive)
+    # As if that time had passed second by second.
+    del archive.steady.doubted[1:]
+    clock.now -= 30
+    archive.clock()
+    clock.now += age + 60
+    archive.steady._latest += age + 60
+    settle(archive)
+    for row in history(archive, "t", 2 * age + 3600, 3600 if age > DAY else 60):
+        assert_true_to(row, seen)
+    times = []
+    for _ in range(700):
+        clock.now += 10
+        times.append(archive.clock())
+    assert (times[-1], archive.steady.lead) == (clock.now, 0)
+    assert np.diff(times).min() > 9.89
+
+
 def test_after_a_long_stop_history_expires_once_the_clock_has_proved_right(opened, path, clock):
     archive = opened(path, "1s:1m,1m:1h")
     archive.get("distribution", "t", None).record(1.0)

@@ -244,7 +244,7 @@ class Service:
 
     def _warn(self, topic: str, warning: str | None) -> None:
         """Tell of a warning when it is new, and keep it in the status until it is None."""
-        if warning and warning != self._warnings.get(topic):
+        if warning and not self._warnings.get(topic):
             self._tell(warning)
         self._warnings[topic] = warning
 

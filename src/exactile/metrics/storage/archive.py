@@ -191,6 +191,9 @@ class Archive(Registry):
         """If the clock has taken back a jump, move what was recorded since to its true time."""
         if not (jump := self.steady.mistaken_jump()):
             return
+        # A move blurs what it moves, so it must correct more than it blurs.
+        if self.steady.lead < 2 * self._retention.width_of_move(jump.end, self.clock()):
+            return
         with self._saving, self.lock:
             self.save(seal=True)
             error = self.steady.lead

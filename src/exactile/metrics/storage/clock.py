@@ -2,7 +2,7 @@
 
 It follows the system's clock forwards, since a jump may be true, as after a machine's sleep. But the jump
 is doubted for a while: it expires nothing, and can be undone. It never follows the clock back over other
-history. It goes on from where it was, with a `lead`, until the system's clock is right again.
+history. It goes on from where it was, with a `lead`, until the system's clock is right again or catches up.
 """
 
 import math
@@ -18,6 +18,8 @@ _LONGEST_STEP = 10
 _MAX_JUMPS = 32
 # A clock that is wrong at boot is usually put right within this many seconds.
 _BOOT_SECONDS = 120
+# A lead that has lasted this many seconds is no passing fault, and is worn down by running this much slow.
+_LASTING, _SLEW = 3600, 0.01
 
 
 class Jump(NamedTuple):
@@ -46,6 +48,9 @@ class SteadyClock:
             now = self._source() + self.lead
             if not 0 <= now - self._latest <= _LONGEST_STEP:
                 now = self._after_jump(now)
+            elif self.lead and self._latest - self._leading_since > _LASTING:
+                given_up = min(self.lead, _SLEW * (now - self._latest))
+                now, self.lead = now - given_up, self.lead - given_up
             self._latest = now
             return now
 
@@ -103,5 +108,5 @@ class SteadyClock:
         # Either setting of the clock may be the wrong one, so the one that has lasted longer wins.
         ahead, back = self._leading_since - jump.end, self._latest - self._leading_since
         if jump.start == DAWN:
-            return back >= max(ahead, 3600)
+            return back >= max(ahead, _LASTING)
         return back >= ahead or ahead <= _BOOT_SECONDS

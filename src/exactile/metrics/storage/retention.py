@@ -99,6 +99,13 @@ class Retention:
                     self._database.write_buckets(width, moved.values())
                     self._database.delete_own_buckets(width, [*moved], evicted)
 
+    def width_of_move(self, start: float, end: float) -> int:
+        """The width of the buckets in which that time would be moved, and so how precisely."""
+        holding = (tier for tier in self.tiers if tier.since <= start)
+        return next(
+            (tier for tier in holding if end - start <= _MAX_MOVES * tier.width), self.tiers[-1]
+        ).width
+
     def move_back(self, since: float, now: float, seconds: float, ids: Sequence[int]) -> Tiers:
         """Move all that lies after `since` back by `seconds`, to end at `now`, and give the new tiers.
 
@@ -112,8 +119,7 @@ class Retention:
                 cut, tier.width
             ) < finer.since:
                 cut = floor_to(cut, tier.width)
-        holding = (tier for tier in self.tiers if tier.since <= since + seconds)
-        width = next((t for t in holding if now - since <= _MAX_MOVES * t.width), self.tiers[-1]).width
+        width = self.width_of_move(since + seconds, now + seconds)
         end = floor_to(now + seconds, width) + width
         sources = {cut: cut}
         for start in range(floor_to(since + seconds, width), end, width):
