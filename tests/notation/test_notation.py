@@ -9,6 +9,7 @@ import exactile as ex
 from exactile.metrics import Aggregator
 from exactile.notation.comparisons import compare, holds
 from exactile.notation.durations import SECONDS_IN, duration_text, find_duration, read_window
+from exactile.notation.measures import Measures
 from exactile.notation.percentiles import find_percentile, percentile_label, read_percentile
 
 
@@ -91,3 +92,11 @@ def test_an_alert_and_a_check_know_the_same_measures():
         metrics.alert(f"t {name} > 5")
         assert not ex.describe({"t": [4, 8]}, check=f"{name}>5").failures
     assert [status["state"] for status in metrics.alerts()] == ["firing"] * 4
+
+
+def test_a_comma_that_may_mark_thousands_is_refused():
+    for given in ("1,500", "2,500ms", "20,000", "300 1,500"):
+        with pytest.raises(ValueError, match="a thousand"):
+            Measures(under=given)
+    for given in ("1, 500", "1 500", ["1", "500"], "50,100", "0.5,100", "1,1000"):
+        assert len(Measures(under=given).shares) == 2

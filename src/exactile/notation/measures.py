@@ -19,6 +19,8 @@ Kind: TypeAlias = Literal["count", "missing", "min", "max", "mean", "percentile"
 
 _NAMES = {"percentile": "p{}", "low": "p{}_low", "high": "p{}_high", "under": "under{}"}
 _UNDER = re.compile(r"under[ _]?\(?(.{1,60}?)\)?", re.IGNORECASE)
+# 50,100 is the usual way to write two limits, but 1,500 is not.
+_THOUSANDS = re.compile(r"\d,0\d|(?<![\d.,])[1-9],\d{3}(?![\d,])")
 _LARGEST_LIMIT = 10**400
 
 
@@ -140,10 +142,13 @@ def listed_items(given: Any) -> list[Any]:
 
 
 def listed_limits(given: Any, keyword: str) -> list[Any]:
-    """As `listed_items`, but 1,000 is refused, since it would be two limits."""
+    """As `listed_items`, but 1,500 and 20,000 are refused, since each would be two limits."""
     for text in given if isinstance(given, list | tuple) else [given]:
-        if isinstance(text, str) and re.search(r"\d,0\d", text):
-            raise ValueError(f"{option(keyword, text)}: commas separate limits; write a thousand as 1000")
+        if isinstance(text, str) and _THOUSANDS.search(text):
+            raise ValueError(
+                f"{option(keyword, text)}: commas separate limits; "
+                "write a thousand as 1000, or put a space between two limits"
+            )
     return listed_items(given)
 
 

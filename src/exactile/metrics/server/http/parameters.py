@@ -49,7 +49,7 @@ class Parameters:
         return read_step(self._given.get("step"))
 
     def measures(self) -> Measures:
-        return read_measures(self.text("p"), self.text("under"), self.text("edges"))
+        return read_measures(*map(self._given.getlist, ("p", "under", "edges")))
 
     def limit(self) -> int | None:
         text = self.text("limit")
