@@ -266,6 +266,45 @@ def test_what_passes_the_gate(gate, before, after):
     assert result.to_text(200).splitlines()[-1].startswith("gate passed")
 
 
+@pytest.mark.parametrize(
+    ("names", "fall_fails", "rise_fails"),
+    [
+        ("ms build_sec responsetime rss_mb error_rate p99_latency ns/op", False, True),
+        ("Requests/s mbps rpm gflops hit_ratio success_rate score", True, False),
+        ("v tokens_sec req_s uptime_pct bounce_rate", True, True),
+    ],
+)
+def test_worse_never_guesses_which_way_is_worse(names, fall_fails, rise_fails):
+    for name in names.split():
+        fall, same, rise = (
+            ex.compare_files({name: STEADY * 5}, {name: scaled(factor) * 5}, fail_if="worse").failures
+            for factor in (0.5, 1, 2)
+        )
+        assert (bool(fall), bool(same), bool(rise)) == (fall_fails, False, rise_fails), name
+        assert ("fail_if='higher' or fail_if='lower'" in str(fall)) == (fall_fails and rise_fails)
+
+
+@pytest.mark.parametrize(
+    ("rows_of_b", "fails"),
+    [([60, 60, 0], True), ([0, 60, 60], True), ([60, 0, 60], True), ([3, 0, 2], False), ([60, 1, 60], False)],
+)
+def test_a_busy_group_that_goes_silent_fails_a_check_and_a_quiet_one_does_not(rows_of_b, fails):
+    # The log ends just after its last minute began, which leaves that one too few rows to miss any.
+    counts = {"a": [100, 100, 100, 1], "b": rows_of_b}
+    rows = [
+        (f"2025-03-03T09:0{at}:00Z", key)
+        for key in "ab"
+        for at, n in enumerate(counts[key])
+        for _ in range(n)
+    ]
+    table = {"t": [t for t, _ in rows], "k": [key for _, key in rows], "ms": [1] * len(rows)}
+    options = {"column": "ms", "by": "k", "time": "t", "every": "1m", "check": "p95<9"}
+    failures = ex.describe(table, **options).failures
+    assert len(failures) == fails
+    assert not fails or f"09:0{rows_of_b.index(0)}:00Z, k=b" in failures[0]
+    assert not ex.describe(table, allow_gaps=True, **options).failures
+
+
 def test_a_second_metric_that_is_a_rate_is_held_the_right_way(gate):
     slow, fast = go_times(scaled(2), " 50 MB/s"), go_times(STEADY, " 100 MB/s")
     assert (len(gate(fast, slow, "higher").failures), gate(slow, fast, "higher").failures) == (2, [])

@@ -135,7 +135,7 @@ def describe(
         if checks and not allow_gaps:
             # "The last hour" ends now, and not where the log stopped.
             now = None if times.seconds_ago(since) is None else times.read_moment("now", "until", zone)
-            outages, remarks = on_gaps(keys, selection.since, selection.until or now)
+            outages, remarks = on_gaps(loaded, selection.since, selection.until or now)
             failures, notes = failures + outages, notes + remarks
         shown = [choice.shown(results, keys, notes.append) for results in kept]
         if plot is not None:

@@ -24,8 +24,13 @@ USUAL_THRESHOLD = Threshold(Fraction(5, 100), True)
 _WORSE_BY_WORD = {
     r"\b(err|fail|miss|drop|loss|timeout|alloc)": 1,
     r"\bper (s|sec|second|min|minute)\b": -1,
-    r"\b([mun]s|secs?|seconds|millis|time|latency|duration|elapsed|wait)\b": 1,
-    r"\b([rqtf]ps|i?ops|throughput|bandwidth|speed|rate|score|accuracy)\b": -1,
+    r"\b([mun]s|[mun]secs?|(milli|micro|nano)(s|seconds)|latenc\w+|duration|elapsed|wait|delay|took)\b": 1,
+    r"(?<!up)time\b": 1,
+    r"\b([rqtf]ps|[kmg]?bps|rpm|i?ops|[mgt]?flops|throughput|goodput|bandwidth|speed|accuracy)\b": -1,
+    r"^(rate|score)$|\b(success|hit) (rate|ratio)\b": -1,
+    # tokens_sec is a rate, and build_sec a time.
+    r"(s|\breq|\btok|\bmsg|\bop|\btx|\bit|\bimg) (s|sec|second)$": 0,
+    r"\b(s|secs?|seconds|lat|rtt|ttfb|size|bytes|[kmg]i?b|mem|memory|rss|cost|cpu|op)\b": 1,
 }
 _PARTS = ("value", "low", "high")
 
@@ -74,16 +79,16 @@ class Change(NamedTuple):
 
     @property
     def worse(self) -> int:
-        """1 if higher is worse, and -1 if lower is."""
+        """1 if higher is worse, -1 if lower is, and 0 if nothing tells."""
         if self.measure.counts_rows:
             return -1 if self.measure == COUNT else 1
         name, unit = self.pair.column.name, self.unit or ""
-        if conversion(unit, "s"):
+        if conversion(unit, "s") or conversion(unit, "B"):
             return 1
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower()
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).lower().strip()
         if is_rate(unit) or is_rate(name.lower()):
             words += " per second"
-        return next((sign for pattern, sign in _WORSE_BY_WORD.items() if re.search(pattern, words)), 1)
+        return next((sign for pattern, sign in _WORSE_BY_WORD.items() if re.search(pattern, words)), 0)
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,12 @@ from exactile.notation.readable import figure
 from exactile.notation.text import counted, listed, quoted
 from exactile.notation.units import Scale, conversion
 from exactile.tables.aggregate import limits
-from exactile.tables.aggregate.group_keys import GroupKeys, Key
+from exactile.tables.aggregate.group_keys import Key
 from exactile.tables.aggregate.grouped_values import Counts, GroupedValues
 from exactile.tables.aggregate.loading import Loaded
 from exactile.tables.aggregate.statistics import Statistics
 from exactile.tables.convert.column_types import ColumnType
-from exactile.tables.report.gaps import empty_end, find_gaps
+from exactile.tables.report.gaps import empty_end, find_gaps, silent_group
 from exactile.tables.report.results import ColumnResults
 from exactile.tables.request import times
 from exactile.tables.request.errors import InputError
@@ -128,21 +128,28 @@ def limit_of(check: Check, column: ColumnType) -> Fraction:
     return number
 
 
-def on_gaps(keys: GroupKeys, since: int | None, until: int | None) -> tuple[list[str], list[str]]:
+def on_gaps(loaded: Loaded, since: int | None, until: int | None) -> tuple[list[str], list[str]]:
     """Failures and notes for the intervals that have no row for a check to fail on, as in an outage."""
-    remedy = f"{option('allow_gaps', True)} allows that"
-    if keys.time and (moment := empty_end(keys.time, since, until)) is not None:
-        return [
-            f"check failed: the interval at {times.iso_text(moment, keys.time.zone)} had no rows; {remedy}"
-        ], []
-    if keys.time is None or (gaps := find_gaps(keys)) is None:
+    keys, remedy = loaded.keys, f"{option('allow_gaps', True)} allows that"
+    if (time := keys.time) is None:
         return [], []
-    start, empty = times.iso_text(gaps.start, keys.time.zone), f"{counted(gaps.size, 'interval')} had no rows"
+
+    def named(start: int, place: int | None = None) -> str:
+        return ", ".join(
+            [times.iso_text(start, time.zone), *([] if place is None else _named(keys.by, place))]
+        )
+
+    if (start := empty_end(time, since, until)) is not None:
+        return [f"check failed: the interval at {named(start)} had no rows; {remedy}"], []
+    if (gaps := find_gaps(keys)) is None:
+        return [], []
+    empty, example = f"{counted(gaps.size, 'interval')} had no rows", named(gaps.start, gaps.place)
     if gaps.place is None:
-        return [f"check failed: {empty} (see {start}); {remedy}"], []
-    example = ", ".join([start, *_named(keys.by, gaps.place)])
+        return [f"check failed: {empty} (see {example}); {remedy}"], []
+    if silent := silent_group(loaded, time):
+        return [f"check failed: a busy group had no rows in an interval (see {named(*silent)}); {remedy}"], []
     return [], [
-        f"{empty} in some group (see {example}); with {option('keep_empty', True)} that fails a check"
+        f"{empty} in some quiet group (see {example}); with {option('keep_empty', True)} that fails a check"
     ]
 
 

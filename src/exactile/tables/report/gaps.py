@@ -13,6 +13,9 @@ from exactile.tables.request import times
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.limits import MAX_GROUPS
 
+# Chance leaves an interval empty once in 500 million times, where this many rows were due.
+_ROWS_MISSED = 20
+
 
 class Gaps(NamedTuple):
     size: int  # in intervals, over all the series
@@ -43,6 +46,22 @@ def find_gaps(keys: GroupKeys) -> Gaps | None:
     rank = int(np.argmax(np.bincount(time.ranks[timed]) < len(examples)))
     lacking = np.setdiff1d(np.arange(len(examples)), series[time.ranks[timed] == rank])[0]
     return Gaps(size, int(time.distinct[rank]), int(examples[lacking]))
+
+
+def silent_group(loaded: Loaded, time: Key) -> tuple[int, int] | None:
+    """An interval's start, and a place in a series that lacks it though its share of the rows is large."""
+    timed, series, examples = _timed_series(loaded.keys, time)
+    rows, ranks = loaded.rows[loaded.groups[timed]], time.ranks[timed]
+    of_interval = np.bincount(ranks, rows)
+    # For each series, the rows that an interval needs for it to be missed there.
+    enough = _ROWS_MISSED * rows.sum() / np.bincount(series, rows)
+    due = len(of_interval) - np.sort(of_interval).searchsorted(enough)
+    met = np.bincount(series, of_interval[ranks] >= enough[series])
+    if (met == due).all():
+        return None
+    silent = np.argmax(met < due)
+    lacked = np.setdiff1d(np.flatnonzero(of_interval >= enough[silent]), ranks[series == silent])
+    return int(time.distinct[lacked[0]]), int(examples[silent])
 
 
 def empty_end(time: Key, since: int | None, until: int | None) -> int | None:

@@ -60,9 +60,11 @@ class Gate:
     def _signs(self, row: Change) -> set[int]:
         """The directions in which the row must not change."""
         named = {sign for sign, verdict in _VERDICTS.items() if verdict in self._fail_if}
-        if not row.is_main:
-            return {row.worse} if named or "worse" in self._fail_if else set()
-        return named | {row.worse} if "worse" in self._fail_if else named
+        # Where nothing tells which way is worse, no change is evidence that nothing got worse.
+        worse = {row.worse} if row.worse else {1, -1}
+        if "worse" in self._fail_if:
+            return named | worse if row.is_main else worse
+        return worse if named and row.worse and not row.is_main else named
 
     def _objection(self, row: Change) -> tuple[str, str] | None:
         """The kind of fault and the fault, if the row has one."""
@@ -74,8 +76,11 @@ class Gate:
         if "same" in self._fail_if and row.is_main:
             barred |= {"same", "inconclusive"}
         if found.verdict in barred:
-            kind = "worse" if found.verdict == _VERDICTS[row.worse] else str(found.verdict)
-            return kind, f"{name} is {found.verdict} ({_change_text(row)})"
+            fault = f"{name} is {found.verdict} ({_change_text(row)})"
+            if not row.worse and found.verdict not in self._fail_if and found.verdict in _VERDICTS.values():
+                choices = " or ".join(option("fail_if", way) for way in _VERDICTS.values())
+                fault += f", and neither its name nor a unit tells if that is worse; say so with {choices}"
+            return "worse" if found.verdict == _VERDICTS.get(row.worse) else str(found.verdict), fault
         before, after = (len({own.source for own in side}) for side in row.pair.sides)
         runs = self._judge.rules.runs
         if before == runs[0] and after < runs[1]:
