@@ -52,7 +52,7 @@ struct ExactSum {
   bool negative() const { return limbs.back() >> 63; }
 
   // The ordinal of the float nearest to the sum over `divisor`, or nothing if that is too large.
-  std::optional<int64_t> over(uint64_t divisor, FloatFormat format) const {
+  Rounded over(uint64_t divisor, FloatFormat format) const {
     const uint64_t fill = negative() ? ~uint64_t{0} : 0;
     size_t bottom = 0, top = size - 1;
     while (bottom < size && !limbs[bottom]) ++bottom;

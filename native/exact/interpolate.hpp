@@ -24,6 +24,20 @@ struct Way {
   }
 };
 
+// A result's ordinal, or nothing. GCC passes a std::optional through memory in two parts and reads it back as
+// one, which stalls the processor for as long as the rounding takes.
+struct Rounded {
+  Rounded(std::nullopt_t = std::nullopt) {}
+  Rounded(int64_t ordinal) : ordinal(ordinal), exists(true) {}
+
+  explicit operator bool() const { return exists; }
+  int64_t operator*() const { return ordinal; }
+  bool operator==(const Rounded&) const = default;
+
+  int64_t ordinal = 0;
+  bool exists = false;
+};
+
 // An IEEE 754 binary format. A float is held as its ordinal: the bits of its magnitude, negated for
 // a negative value, so that ordinals order as the values do and both zeros are 0.
 struct FloatFormat {
@@ -63,9 +77,8 @@ inline u128 magnitude(i128 value) { return u128(value ^ value >> 127) - u128(val
 
 // The ordinal nearest to (size + a little, if `inexact`) / denominator * 2^exponent. An inexact size
 // must be at least 63 bits longer than the denominator.
-[[gnu::always_inline]] inline std::optional<int64_t> round_ratio(bool negative, u128 size, bool inexact,
-                                                                 uint64_t denominator, int exponent,
-                                                                 FloatFormat format) {
+[[gnu::always_inline]] inline Rounded round_ratio(bool negative, u128 size, bool inexact,
+                                                  uint64_t denominator, int exponent, FloatFormat format) {
   if (size == 0) return 0;
   const int excess = bit_length(size) - int(std::bit_width(denominator)) - 63;
   if (excess > 0) inexact |= (size << (128 - excess)) != 0;
@@ -89,7 +102,7 @@ inline u128 magnitude(i128 value) { return u128(value ^ value >> 127) - u128(val
 }
 
 // For timestamps and durations, whose lowest int64 is not a time.
-inline std::optional<int64_t> round_to_ticks(i128 sum, uint64_t divisor) {
+inline Rounded round_to_ticks(i128 sum, uint64_t divisor) {
   u128 ticks = magnitude(sum) / divisor;
   const uint64_t rest = uint64_t(magnitude(sum)) - uint64_t(ticks) * divisor;
   ticks += 2 * rest + uint64_t(ticks & 1) > divisor;
@@ -98,8 +111,7 @@ inline std::optional<int64_t> round_to_ticks(i128 sum, uint64_t divisor) {
 }
 
 // For two finite floats, each standing for its binary value.
-inline std::optional<int64_t> between_floats(int64_t lower, int64_t upper, Way way, FloatFormat source,
-                                             FloatFormat result) {
+inline Rounded between_floats(int64_t lower, int64_t upper, Way way, FloatFormat source, FloatFormat result) {
   struct Term {
     u128 size;  // 0, or 126 bits long with at least the lowest 10 clear
     int exponent;
@@ -128,7 +140,7 @@ inline std::optional<int64_t> between_floats(int64_t lower, int64_t upper, Way w
 }
 
 // For two finite float64, each standing for its shortest decimal.
-inline std::optional<int64_t> between_decimals(int64_t lower, int64_t upper, Way way, FloatFormat result) {
+inline Rounded between_decimals(int64_t lower, int64_t upper, Way way, FloatFormat result) {
   const Decimal from = shortest_decimal(double_of_ordinal(lower));
   const Decimal to = shortest_decimal(double_of_ordinal(upper));
   const int exponent = std::min({from.exponent, to.exponent, 0});

@@ -83,16 +83,16 @@ class Answers {
     if (step.kind == Step::undefined) return raise(any_undefined), put_nothing(row, column);
     if (!between_)
       return void((upper_[row * width_ + column] = upper, lower_[row * width_ + column] = lower));
-    const auto ordinal = copies_                    ? lower
-                         : step.kind == Step::exact ? (*between_)(lower, upper, step.way)
-                                                    : within_bounds(lower, upper, step);
+    const Rounded ordinal = copies_                    ? lower
+                            : step.kind == Step::exact ? (*between_)(lower, upper, step.way)
+                                                       : within_bounds(lower, upper, step);
     if (ordinal) return write_item(results_.type, *ordinal, results_.at(row, column));
     const std::lock_guard lock(reporting_);
     unsettled.push_back({row, column, lower, upper});
   }
 
   // For a row of one result that was worked out elsewhere, or is undefined.
-  [[gnu::always_inline]] void put_result(size_t row, std::optional<int64_t> ordinal) {
+  [[gnu::always_inline]] void put_result(size_t row, Rounded ordinal) {
     if (!ordinal && undefined_rows) undefined_rows[row] = true;
     ordinal ? write_item(results_.type, *ordinal, results_.at(row, 0))
             : put(row, 0, 0, 0, {Step::undefined, {}, {}});
@@ -114,8 +114,7 @@ class Answers {
                results_.at(row, column));
   }
 
-  [[gnu::noinline]] std::optional<int64_t> within_bounds(int64_t lower, int64_t upper,
-                                                         const Step& step) const {
+  [[gnu::noinline]] Rounded within_bounds(int64_t lower, int64_t upper, const Step& step) const {
     if (!step.way.valid() || !step.beyond.valid()) return std::nullopt;
     const auto ordinal = (*between_)(lower, upper, step.way);
     return ordinal == (*between_)(lower, upper, step.beyond) ? ordinal : std::nullopt;

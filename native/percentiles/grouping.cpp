@@ -56,9 +56,11 @@ void Grouping::for_places(const Item* grouped, Move move) const {
     for_blocks(worker, [=, this, next = cursors.data()](size_t begin, size_t size, uint64_t* block) {
       reader_.read(begin, size, block);
       if (groups <= kFewGroups) {
+        const Values codes = reader_.codes;
         for (size_t at = 0; at < size; ++at) {
           const size_t place = block[at] < groups ? next[block[at]]++ : rows;
           __builtin_prefetch(reinterpret_cast<void*>(uintptr_t(grouped) + place * sizeof(Item) + 64), 1);
+          prefetch(codes.data, ptrdiff_t(begin + at + kBlock) * codes.stride);
           if (place < rows) move(begin + at, place);
         }
         return;

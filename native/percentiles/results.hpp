@@ -19,10 +19,10 @@ class Interpolator {
         quick_(quick_kind(source, result_size, typed_)) {}
 
   // The result's ordinal, or nothing where Python must work it out.
-  [[gnu::always_inline]] std::optional<int64_t> operator()(int64_t lower, int64_t upper, Way way) const {
+  [[gnu::always_inline]] Rounded operator()(int64_t lower, int64_t upper, Way way) const {
     int64_t ordinal;
-    if (quickly(lower, upper, way, ordinal) || in_integers(lower, upper, way, ordinal)) return ordinal;
-    return std::nullopt;
+    if (quickly(lower, upper, way, ordinal)) return ordinal;
+    return in_integers(lower, upper, way);
   }
 
  private:
@@ -64,17 +64,8 @@ class Interpolator {
     return source.wide() ? Quick::float64 : Quick::float32;
   }
 
-  // An optional that comes back from a call goes through memory in two parts, which stalls the processor.
-  [[gnu::noinline]] bool in_integers(int64_t lower, int64_t upper, Way way, int64_t& ordinal) const {
-    const std::optional<int64_t> found = exactly(lower, upper, way);
-    return found && (ordinal = *found, true);
-  }
-
-  [[gnu::always_inline]] std::optional<int64_t> exactly(int64_t lower, int64_t upper, Way way) const {
+  [[gnu::noinline]] Rounded in_integers(int64_t lower, int64_t upper, Way way) const {
     if (keeps_type_ && (way.numerator == 0 || lower == upper)) return lower;
-    if (source_.is_time())
-      return round_to_ticks(i128(lower) * (way.denominator - way.numerator) + i128(upper) * way.numerator,
-                            uint64_t(way.denominator));
     const auto is_finite = [&](int64_t end) { return magnitude(end) < u128(source_format_.infinity); };
     if (source_.kind != 'f' || !is_finite(lower) || !is_finite(upper))
       return Total(source_).add_between(lower, upper, way).over(uint64_t(way.denominator), result_);

@@ -50,7 +50,7 @@ class Total {
   bool negative() const { return rises_ || falls_ ? !rises_ : far_ ? all_floats().negative() : whole_ < 0; }
 
   // The quotient's ordinal as a `result`, which is a float or a time. Nothing if it is too large for that.
-  [[gnu::always_inline]] std::optional<int64_t> over(uint64_t divisor, const ItemType& result) const {
+  [[gnu::always_inline]] Rounded over(uint64_t divisor, const ItemType& result) const {
     if (result.is_time()) return round_to_ticks(whole_, divisor);
     const FloatFormat format = FloatFormat::of_size(result.size);
     if (rises_ && falls_) return result.lowest();
@@ -88,10 +88,9 @@ class Total {
 
 // The point `second` of the way between the last two `ordinals`, less that `first` of the way between the
 // other two. Both ways have one denominator, as the quartiles of a definition do.
-[[gnu::always_inline]] inline std::optional<int64_t> range_between(const ItemType& type,
-                                                                   std::span<const int64_t, 4> ordinals,
-                                                                   Way first, Way second,
-                                                                   const ItemType& result) {
+[[gnu::always_inline]] inline Rounded range_between(const ItemType& type,
+                                                    std::span<const int64_t, 4> ordinals, Way first,
+                                                    Way second, const ItemType& result) {
   Total total(type);
   total.add_between(ordinals[0], ordinals[1], first, -1).add_between(ordinals[2], ordinals[3], second);
   return total.over(uint64_t(first.denominator), result);

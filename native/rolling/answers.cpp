@@ -50,8 +50,7 @@ int64_t Answers<Key>::ordinal(Key key) const {
 }
 
 template <class Key>
-[[gnu::always_inline]] inline void Answers<Key>::put_or_defer(size_t index, int32_t count,
-                                                              std::optional<int64_t> result,
+[[gnu::always_inline]] inline void Answers<Key>::put_or_defer(size_t index, int32_t count, Rounded result,
                                                               std::span<const int64_t> neighbours) {
   if (result) return put(index, job_.result_type.bits_of(*result));
   Deferred& deferred = outcome_.deferred.emplace_back(Deferred{int64_t(index), count, {}});
@@ -60,8 +59,7 @@ template <class Key>
 
 // The result's ordinal. Nothing where it is left to the caller, as a picked integer that would change is.
 template <class Key>
-[[gnu::always_inline]] inline std::optional<int64_t> Answers<Key>::between(int64_t lower, int64_t upper,
-                                                                           Way way) const {
+[[gnu::always_inline]] inline Rounded Answers<Key>::between(int64_t lower, int64_t upper, Way way) const {
   if (key_type_.can_be_missing() || !job_.definition.picks()) return interpolator_(lower, upper, way);
   const i128 picked = key_type_.integer(lower);
   if (job_.result_type.kind != 'f') return int64_t(picked - job_.result_type.integer(0));
@@ -129,7 +127,8 @@ void Answers<Key>::put_quantile(size_t plane, const Block& block, const Found<Ke
 }
 
 template <class Key>
-void Answers<Key>::put_spread(const Block& block, const Found<Key>& first, const Found<Key>& second) {
+[[gnu::flatten]] void Answers<Key>::put_spread(const Block& block, const Found<Key>& first,
+                                               const Found<Key>& second) {
   const int64_t bottom = int64_t(place(job_.definition, 1, job_.quantiles[0]).denominator);
   for (size_t row = 0; row < block.size; ++row) {
     const double low = first.tops[row], high = second.tops[row];
@@ -150,7 +149,7 @@ void Answers<Key>::put_spread(const Block& block, const Found<Key>& first, const
 
 // The mean distance of the last two keys from the mean of the first two, as the result's ordinal.
 template <class Key>
-std::optional<int64_t> Answers<Key>::distance(const Key (&keys)[4]) const {
+Rounded Answers<Key>::distance(const Key (&keys)[4]) const {
   if (std::isinf(double(keys[0])) || std::isinf(double(keys[1]))) return job_.result_type.lowest();
   Total total(key_type_);
   for (const Key key : {keys[2], keys[3]}) {

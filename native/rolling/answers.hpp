@@ -43,13 +43,12 @@ class Answers {
   // Returns whether the window has no answer, having put what stands for one.
   bool put_unanswered(size_t index, int32_t count, bool defined);
   void put(size_t index, uint64_t bits);
-  void put_or_defer(size_t index, int32_t count, std::optional<int64_t> result,
-                    std::span<const int64_t> neighbours);
+  void put_or_defer(size_t index, int32_t count, Rounded result, std::span<const int64_t> neighbours);
 
   bool copy_picks(size_t plane, const Block& block, const Found<Key>& found);
   std::optional<bool> blend(size_t plane, const Block& block, const Found<Key>& found);
-  std::optional<int64_t> between(int64_t lower, int64_t upper, Way way) const;
-  std::optional<int64_t> distance(const Key (&keys)[4]) const;
+  Rounded between(int64_t lower, int64_t upper, Way way) const;
+  Rounded distance(const Key (&keys)[4]) const;
   int64_t ordinal(Key key) const;
 
   const Job& job_;

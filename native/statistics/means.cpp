@@ -83,7 +83,7 @@ struct TrimmedMean {
   static bool copies(const Slice& slice) { return InterquartileRange::copies(slice); }
 
   template <class At>
-  [[gnu::always_inline]] std::optional<int64_t> of_sorted(const Places& places, At at) const {
+  [[gnu::always_inline]] Rounded of_sorted(const Places& places, At at) const {
     const uint64_t first = places.first.upper_rank(), last = places.last.rank;
     if (first > last) return std::nullopt;
     Total total(type);
@@ -94,8 +94,8 @@ struct TrimmedMean {
   // Holding every value between the ends turns each one that is cut into a copy of an end, so ties with
   // an end need no counting. A NaN, as the lowest ordinal, turns into one more copy of the low end.
   template <class T>
-  std::optional<int64_t> of_unsorted(const Places& places, const Slice& slice, const Found& found,
-                                     size_t threads, Ordered<T>&) const {
+  Rounded of_unsorted(const Places& places, const Slice& slice, const Found& found, size_t threads,
+                      Ordered<T>&) const {
     const int64_t first = int64_t(places.first.upper_rank()), last = int64_t(places.last.rank);
     if (first > last) return std::nullopt;
     const int64_t low = found.upper[0], high = std::max(low, found.lower[1]);

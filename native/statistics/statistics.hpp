@@ -11,7 +11,7 @@ using Table = std::span<const int64_t>;
 using Results = std::span<int64_t>;
 
 // The ordinal of a mean or a difference, if its type can hold it.
-[[gnu::always_inline]] inline int64_t fitting(std::optional<int64_t> ordinal) {
+[[gnu::always_inline]] inline int64_t fitting(Rounded ordinal) {
   if (ordinal) return *ordinal;
   throw std::overflow_error(
       "the result is too large for the type of the values; use a wider type or a coarser unit");
