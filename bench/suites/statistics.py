@@ -117,7 +117,8 @@ def _growth(rng: np.random.Generator) -> Iterator[Row]:
         "rolling median of two distinct values, 10,001 rows": lambda n: ex.rolling(two[:n], 10_001).median(),
         "rolling median by skewed groups": lambda n: ex.rolling(noise[:n], 101, by=keys[:n]).median(),
         "`qcut` by skewed groups": lambda n: ex.qcut(noise[:n], 10, by=keys[:n]),
-        "the rank of each value": lambda n: ex.percentile_rank(noise[:n], noise[:n]),
+        "the rank of each value": lambda n: ex.percentile_rank(own := noise[:n], own),
+        "the ranks of as many other values": lambda n: ex.percentile_rank(noise[:n], noise[-n:]),
     }
     for work, call in calls.items():
         row = Row(f"{work}, 10 million values", {OURS: clock(lambda call=call: call(size))})
