@@ -1,4 +1,4 @@
-"""The whole line as a user types it, in pandas, Polars, xarray and DuckDB; and the statistics on ranks."""
+"""The whole line as a user types it, in pandas, Polars and DuckDB; and the statistics on ranks."""
 
 from collections.abc import Iterator
 
@@ -6,14 +6,12 @@ import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
-import xarray as xr
 from scipy import stats
 
 import exactile as ex
 import exactile.duckdb
 import exactile.pandas
 import exactile.polars
-import exactile.xarray
 from bench.harness import Row, race
 
 SIZE = 10_000_000
@@ -36,7 +34,6 @@ def rows() -> Iterator[Row]:
         lambda: frame.select(x.ex.rolling(101).median()),
         lambda: frame.select(x.rolling_median(101)),
     ).at_least(3)
-    yield _xarray(np.where(rng.random(SIZE) < 0.05, np.nan, values).reshape(1_000, 100, 100))
     yield _duckdb(frame)
 
 
@@ -95,14 +92,6 @@ def _polars(frame: pl.DataFrame, groups: str) -> Iterator[Row]:
         lambda: frame.select(x.ex.quantile(0.95, by="k")),
         lambda: frame.select(one[1].over("k")),
     )
-
-
-def _xarray(cube: np.ndarray) -> Row:
-    data = xr.DataArray(cube, dims=["time", "lat", "lon"])
-    work = "3 quantiles over time, 5% NaN, against numbagg"
-    return _against(
-        "xarray", work, lambda: data.ex.quantile(THREE, "time"), lambda: data.quantile(THREE, "time")
-    ).at_least(4)
 
 
 def _duckdb(frame: pl.DataFrame) -> Row:

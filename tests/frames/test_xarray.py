@@ -99,7 +99,9 @@ def test_values_equal_the_reference(lazy):
         assert ours.qcut(3, **options).values[row].tolist() == expected.qcut(
             values, among, [0, "1/3", "2/3", 1]
         )
-        assert ours.rank(**options).values[row].tolist() == list(map(float, expected.rank(values, among)))
+        assert ours.percentile_rank(**options).values[row].tolist() == list(
+            map(float, expected.rank(values, among))
+        )
         held = list(map(float, expected.winsorize(values, among, 5, 90)))
         assert ours.winsorize(5, 90, **options).values[row].tolist() == held
 
@@ -116,8 +118,8 @@ def test_units_stay():
         (lambda data: data.ex.median("tme"), ValueError, "no dimension 'tme' .did you mean 'time'"),
         (lambda data: data.ex.median(by="tme.month"), KeyError, "by: there is no variable 'tme.month'"),
         (lambda data: data.ex.median(weights="stp"), KeyError, "did you mean 'step'"),
-        (lambda data: data.ex.median(by={"time": SeasonGrouper(["JF", "FMA"])}), ValueError, "overlap"),
-        (lambda data: data.ex.rolling(tme=3), ValueError, "no dimension 'tme'"),
+        (lambda data: data.ex.qcut(2, by={"time": SeasonGrouper(["JF", "FMA"])}), ValueError, "overlap"),
+        (lambda data: data.ex.rolling(tme=3), KeyError, "no dimension 'tme'"),
         (lambda data: data.astype(str).ex.median(), TypeError, "variable 't': its type"),
         (lambda data: data.ex.median(weights=np.ones(3)), TypeError, "DataArray"),
         (lambda data: data.ex.median(weights=data.lat[1:]), ValueError, "lack lat=10"),

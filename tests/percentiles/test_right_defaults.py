@@ -146,7 +146,7 @@ def in_duckdb(values):
         lambda: ex.rolling([10**30 + 1], 1).median(method="lower"),
         lambda: ex.percentile([WIDE[0], 0.5], 100, method="lower"),
         lambda: ex.median(pd.DataFrame({"id": WIDE, "x": [0.5, 1]}), axis=0, method="lower"),
-        lambda: xr.DataArray(WIDE).ex.median(method="lower"),
+        lambda: xr.DataArray(WIDE).ex.median(method="lower", transform=True),
         lambda: in_duckdb(WIDE),
     ],
 )

@@ -47,7 +47,8 @@ def _polars(polars: Any) -> Iterator[Row]:
 
 
 def _xarray(xarray: Any) -> Iterator[Row]:
-    yield from _methods("xarray", (xarray.DataArray, xarray.Dataset), ("median", "quantile"))
+    wrappers = importlib.import_module("exactile.xarray.internals").WRAPPERS
+    yield from _methods("xarray", (xarray.DataArray, xarray.Dataset, *wrappers), _RANKS)
 
 
 def _methods(host: str, classes: tuple[type, ...], names: tuple[str, ...]) -> Iterator[Row]:
@@ -67,13 +68,18 @@ def _filter(name: str) -> Callable[..., Any]:
     return functools.partial(_function("ndimage", name), nan_policy="raise")
 
 
-def _method(host: str, name: str) -> Callable[..., Any]:
+def _registered(host: str) -> Callable[[Any], Any]:
     importlib.import_module(f"exactile.{host}")
+    return lambda holder: holder.ex
+
+
+def _method(host: str, name: str) -> Callable[..., Any]:
+    accessor = _function(f"{host}.accessor", "accessor") if host == "xarray" else _registered(host)
 
     def through_accessor(holder: Any, /, *arguments: Any, **options: Any) -> Any:
         if type(holder).__module__.partition(".")[0] != host:
             raise DeclinedError(f"{type(holder).__name__} is a subclass of the program's own")
-        return getattr(holder.ex, name)(*arguments, **options)
+        return getattr(accessor(holder), name)(*arguments, **options)
 
     return through_accessor
 

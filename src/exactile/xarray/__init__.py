@@ -1,4 +1,4 @@
-"""Importing this adds `.ex` to xarray's DataArrays, Datasets, and their groupings and windows.
+"""Importing this adds `.ex` to xarray's DataArrays and Datasets, and their groups, windows and weights.
 
 >>> import xarray as xr
 >>> import exactile.xarray
@@ -7,17 +7,13 @@ array([2., 5.])
 """
 
 import xarray as xr
-from xarray.core.groupby import DataArrayGroupBy, DatasetGroupBy
-from xarray.core.resample import DataArrayResample, DatasetResample
 
-from exactile.xarray.accessor import XarrayAccessor, of_windows
+from exactile.xarray.accessor import accessor
+from exactile.xarray.internals import WRAPPERS
 
 __all__: list[str] = []
 
-xr.register_dataarray_accessor("ex")(XarrayAccessor)
-xr.register_dataset_accessor("ex")(XarrayAccessor)
-# xarray has no registry for these.
-for _grouping in (DataArrayGroupBy, DatasetGroupBy, DataArrayResample, DatasetResample):
-    _grouping.ex = property(XarrayAccessor)
-for _data in (xr.DataArray([0], dims="x"), xr.Dataset({"a": ("x", [0])})):
-    type(_data.rolling(x=1)).ex = property(of_windows)  # these classes move between xarray's modules
+xr.register_dataarray_accessor("ex")(accessor)
+xr.register_dataset_accessor("ex")(accessor)
+for _wrapper in WRAPPERS:  # xarray has no registry for these
+    _wrapper.ex = property(accessor)

@@ -1,287 +1,374 @@
-"""`.ex` on xarray's objects."""
+"""`.ex` on DataArrays and Datasets, on their groupings, and after `weighted`."""
 
-import math
-import numbers
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+import warnings
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from exactile.columns.column import PLAIN
-from exactile.columns.ordinals import Array
-from exactile.frames.accessor import Accessor, WindowQuestion, Windows
+from exactile.columns.weights import Weighting
 from exactile.frames.questions import Labels, Question
-from exactile.notation.text import unknown_name
-from exactile.percentiles.partition import Partition
-from exactile.percentiles.rolling import rolling
-from exactile.xarray import blocks
-from exactile.xarray.groups import Groups, of_groupby
+from exactile.notation.confidence import read_confidence
+from exactile.percentiles.methods import Method
+from exactile.percentiles.options import NO_DEFAULT, NanPolicy, Options, read_options
+from exactile.percentiles.quantiles import Quantiles
+from exactile.percentiles.statistics.bins import Bins
+from exactile.percentiles.statistics.interval import Intervals
+from exactile.percentiles.statistics.iqr import Iqr
+from exactile.percentiles.statistics.mad import Mad
+from exactile.percentiles.statistics.rank import OwnRanks, RankKind
+from exactile.percentiles.statistics.trimmed_mean import TrimmedMean
+from exactile.percentiles.statistics.winsorize import Winsorize
+from exactile.xarray import internals, interpolation, labels
+from exactile.xarray.statistics import (
+    MEDIAN_ALONE,
+    Request,
+    answer,
+    answer_weighted,
+    read_nan_policy,
+    read_quantiles,
+)
+from exactile.xarray.windows import Coarsened, Moving
 
 
-class XarrayAccessor(Accessor):
-    """Exact statistics, labelled as xarray labels its own. Data that Dask holds stays lazy.
+def accessor(source: Any) -> Any:
+    """Exact statistics, with xarray's own arguments and labels. Data that Dask holds stays lazy."""
+    if isinstance(source, xr.DataArray | xr.Dataset):
+        return DataAccessor(source)
+    kind = next(internals.WRAPPERS[own] for own in type(source).__mro__ if own in internals.WRAPPERS)
+    if kind == "Rolling":
+        sizes, centers = (dict(zip(source.dim, own, strict=True)) for own in (source.window, source.center))
+        return Moving(source.obj, sizes, centers, internals.fewest_values(source))
+    if kind == "Coarsen":
+        return Coarsened(source)
+    if kind == "Weighted":
+        return WeightedAccessor(source.obj, source.weights)
+    return Accessor(internals.grouped_data(source), source)
 
-    Besides `method`, `weights`, `nan_policy`, `exact` and `default`, each takes `dim`, `by` for whatever
-    `groupby` takes, `keep_attrs`, and `transform=True` for a result at each entry.
-    """
 
-    _second_argument = "dim"
+@dataclass(repr=False, eq=False)
+class Accessor:
+    """Exact statistics along dimensions, or within groups. `quantile` explains their shared options."""
 
-    def __init__(self, source: Any) -> None:
-        self._grouping = None if isinstance(source, xr.DataArray | xr.Dataset) else source
-        self._data = source if self._grouping is None else source._original_obj
+    _data: Any
+    _grouping: Any = None
+
+    def quantile(
+        self, q: Any = 0.5, dim: Any = None, *, method: Method = "linear",
+        interpolation: Method | None = None, skipna: bool | None = None, keep_attrs: bool | None = None,
+        numeric_only: bool = False, by: Any = None, transform: bool = False, weights: Any = None,
+        weighting: Weighting | None = None, nan_policy: NanPolicy | None = None, exact: bool = False,
+        default: Any = NO_DEFAULT,
+    ) -> Any:  # fmt: skip
+        """xarray's `quantile`: `q` is from 0 to 1, or a list of such.
+
+        Args:
+            dim, skipna, keep_attrs, numeric_only: As in xarray.
+            method: The definition. `interpolation` is xarray's old name for it.
+            by: Whatever `groupby` takes.
+            transform: True gives each entry the result of its group or slice.
+            weights: A DataArray or a variable's name, matched to the values by dimension and label.
+            weighting, nan_policy, exact, default: As in `exactile.percentile`.
+        """
+        if interpolation is not None:
+            warnings.warn(
+                "the `interpolation` argument to quantile was renamed to `method`",
+                FutureWarning,
+                stacklevel=2,
+            )
+            if method != "linear":
+                raise TypeError("interpolation and method keywords both choose the definition; give only one")
+        options = read_options(
+            interpolation or method, read_nan_policy(skipna, nan_policy), exact, default, weighting
+        )
+        question = read_quantiles("quantile", q, options)
+        return self._ask(
+            Request(question, ("quantile", q), dim, weights, keep_attrs, numeric_only), by, transform
+        )
+
+    def percentile(
+        self, p: Any, dim: Any = None, *, method: Method = "linear", skipna: bool | None = None,
+        keep_attrs: bool | None = None, numeric_only: bool = False, by: Any = None, transform: bool = False,
+        weights: Any = None, weighting: Weighting | None = None, nan_policy: NanPolicy | None = None,
+        exact: bool = False, default: Any = NO_DEFAULT,
+    ) -> Any:  # fmt: skip
+        """The percentile `p`, from 0 to 100, or a list of them.
+
+        As in `quantile`: dim, method, skipna, keep_attrs, numeric_only, by, transform, weights, weighting,
+        nan_policy, exact, default.
+        """
+        options = read_options(method, read_nan_policy(skipna, nan_policy), exact, default, weighting)
+        question = read_quantiles("percentile", p, options)
+        return self._ask(
+            Request(question, ("percentile", p), dim, weights, keep_attrs, numeric_only), by, transform
+        )
+
+    def median(
+        self, dim: Any = None, *, axis: Any = None, keepdims: bool = False, method: Method = "linear",
+        skipna: bool | None = None, keep_attrs: bool | None = None, numeric_only: bool = True, by: Any = None,
+        transform: bool = False, weights: Any = None, weighting: Weighting | None = None,
+        nan_policy: NanPolicy | None = None, exact: bool = False, default: Any = NO_DEFAULT,
+    ) -> Any:  # fmt: skip
+        """xarray's `median`, with its `axis` and `keepdims`.
+
+        As in `quantile`: dim, method, skipna, keep_attrs, numeric_only, by, transform, weights, weighting,
+        nan_policy, exact, default.
+        """
+        options = read_options(method, read_nan_policy(skipna, nan_policy), exact, default, weighting)
+        if axis is not None:
+            if dim is not None or isinstance(self._data, xr.Dataset):
+                raise ValueError("axis= is for a DataArray, in place of dim=; name the dimensions")
+            dim = [self._data.dims[one] for one in np.atleast_1d(axis)]
+        if keepdims and (transform or by is not None or self._grouping is not None):
+            raise TypeError("keepdims= would do nothing with groups or transform=; leave it out")
+        request = Request(
+            Question(MEDIAN_ALONE, options),
+            ("quantile", 0.5),
+            dim,
+            weights,
+            keep_attrs,
+            numeric_only,
+            keepdims,
+        )
+        return self._ask(request, by, transform)
+
+    def percentile_interval(
+        self, p: Any, confidence: Any = 0.95, dim: Any = None, *, method: Method = "linear",
+        skipna: bool | None = None, keep_attrs: bool | None = None, numeric_only: bool = False,
+        by: Any = None, transform: bool = False, weights: Any = None, weighting: Weighting | None = None,
+        nan_policy: NanPolicy | None = None, exact: bool = False, default: Any = NO_DEFAULT,
+    ) -> Any:  # fmt: skip
+        """One percentile `p` as `value`, with the limits `low` and `high` that hold at this `confidence`.
+
+        As in `quantile`: dim, method, skipna, keep_attrs, numeric_only, by, transform, weights, weighting,
+        nan_policy, exact, default.
+        """
+        options = read_options(method, read_nan_policy(skipna, nan_policy), exact, default, weighting)
+        if (quantiles := Quantiles.read(p, 100)).shape:
+            raise ValueError(f"p={p!r} is not one percentile; ask for each one's interval by itself")
+        parts = Labels("interval", ("value", "low", "high"), several=True, are_fields=True)
+        question = Question(Intervals(quantiles, read_confidence(confidence)), options, parts)
+        return self._ask(Request(question, None, dim, weights, keep_attrs, numeric_only), by, transform)
+
+    def iqr(
+        self, dim: Any = None, *, method: Method = "linear", skipna: bool | None = None,
+        keep_attrs: bool | None = None, numeric_only: bool = False, by: Any = None, transform: bool = False,
+        weights: Any = None, weighting: Weighting | None = None, nan_policy: NanPolicy | None = None,
+        exact: bool = False, default: Any = NO_DEFAULT,
+    ) -> Any:  # fmt: skip
+        """The 75th percentile less the 25th.
+
+        As in `quantile`: dim, method, skipna, keep_attrs, numeric_only, by, transform, weights, weighting,
+        nan_policy, exact, default.
+        """
+        options = read_options(method, read_nan_policy(skipna, nan_policy), exact, default, weighting)
+        request = Request(Question(Iqr(), options), ("iqr", None), dim, weights, keep_attrs, numeric_only)
+        return self._ask(request, by, transform)
+
+    def mad(
+        self, dim: Any = None, *, method: Method = "linear", skipna: bool | None = None,
+        keep_attrs: bool | None = None, numeric_only: bool = False, by: Any = None, transform: bool = False,
+        weights: Any = None, weighting: Weighting | None = None, nan_policy: NanPolicy | None = None,
+        exact: bool = False, default: Any = NO_DEFAULT,
+    ) -> Any:  # fmt: skip
+        """The median distance from the median, unscaled.
+
+        As in `quantile`: dim, method, skipna, keep_attrs, numeric_only, by, transform, weights, weighting,
+        nan_policy, exact, default.
+        """
+        options = read_options(method, read_nan_policy(skipna, nan_policy), exact, default, weighting)
+        request = Request(Question(Mad(), options), ("mad", None), dim, weights, keep_attrs, numeric_only)
+        return self._ask(request, by, transform)
+
+    def trimmed_mean(
+        self, share: Any, dim: Any = None, *, skipna: bool | None = None, keep_attrs: bool | None = None,
+        numeric_only: bool = False, by: Any = None, transform: bool = False, weights: Any = None,
+        weighting: Weighting | None = None, nan_policy: NanPolicy | None = None, exact: bool = False,
+        default: Any = NO_DEFAULT,
+    ) -> Any:  # fmt: skip
+        """The mean without the lowest and the highest floor(n * `share`) values.
+
+        As in `quantile`: dim, skipna, keep_attrs, numeric_only, by, transform, weights, weighting,
+        nan_policy, exact, default.
+        """
+        options = read_options("linear", read_nan_policy(skipna, nan_policy), exact, default, weighting)
+        question = Question(TrimmedMean(share), options)
+        return self._ask(
+            Request(question, ("trimmed_mean", share), dim, weights, keep_attrs, numeric_only), by, transform
+        )
+
+    def winsorize(
+        self, low: Any, high: Any, dim: Any = None, *, method: Method = "linear", exact: bool = False,
+        skipna: bool | None = None, keep_attrs: bool | None = None, numeric_only: bool = False,
+        by: Any = None, weights: Any = None, weighting: Weighting | None = None,
+        nan_policy: NanPolicy | None = None,
+    ) -> Any:  # fmt: skip
+        """The values, held between the percentiles `low` and `high`, which run from 0 to 100.
+
+        As in `quantile`: dim, method, exact, skipna, keep_attrs, numeric_only, by, weights, weighting,
+        nan_policy.
+        """
+        options = read_options(method, read_nan_policy(skipna, nan_policy), exact, weighting=weighting)
+        return self._ask(
+            Request(Question(Winsorize(low, high), options), None, dim, weights, keep_attrs, numeric_only), by
+        )
+
+    def qcut(
+        self, bins: Any, dim: Any = None, *, method: Method = "linear", skipna: bool | None = None,
+        keep_attrs: bool | None = None, numeric_only: bool = False, by: Any = None, weights: Any = None,
+        weighting: Weighting | None = None, nan_policy: NanPolicy | None = None,
+    ) -> Any:  # fmt: skip
+        """Each value's bin from 0, or NaN. `bins` is a count, or the quantiles at the edges.
+
+        As in `quantile`: dim, method, skipna, keep_attrs, numeric_only, by, weights, weighting,
+        nan_policy.
+        """
+        options = read_options(method, read_nan_policy(skipna, nan_policy), weighting=weighting)
+        return self._ask(
+            Request(Question(Bins(bins), options), None, dim, weights, keep_attrs, numeric_only), by
+        )
+
+    def percentile_rank(
+        self, dim: Any = None, *, kind: RankKind = "weak", exact: bool = False, skipna: bool | None = None,
+        keep_attrs: bool | None = None, numeric_only: bool = False, by: Any = None, weights: Any = None,
+        weighting: Weighting | None = None, nan_policy: NanPolicy | None = None,
+    ) -> Any:  # fmt: skip
+        """The percentage of the values at or under each one, with the `kind` of `exactile.percentile_rank`.
+
+        As in `quantile`: dim, exact, skipna, keep_attrs, numeric_only, by, weights, weighting,
+        nan_policy.
+        """
+        options = read_options("linear", read_nan_policy(skipna, nan_policy), exact, weighting=weighting)
+        return self._ask(
+            Request(Question(OwnRanks(kind), options), None, dim, weights, keep_attrs, numeric_only), by
+        )
+
+    def rank(
+        self, dim: Any = None, *, pct: bool = False, keep_attrs: bool | None = None, by: Any = None
+    ) -> Any:
+        """xarray's `rank` along `dim`: from 1, or with `pct` over the count. Ties share their mean rank.
+
+        `keep_attrs` is xarray's. With groups, or `by` for whatever `groupby` takes, `dim` may be left out.
+        """
+        data, is_grouped = self._data, by is not None or self._grouping is not None
+        if dim is None and not is_grouped:
+            raise TypeError(
+                "rank needs a dimension; for a percentage among all the values, use percentile_rank"
+            )
+        question = Question(OwnRanks.by_method("average", scale=bool(pct)), Options())
+        if is_grouped:
+            return self._ask(Request(question, None, dim, None, keep_attrs), by)
+        # xarray drops the variables that lack `dim`, and its keep_attrs= is about a Dataset's own.
+        variables = internals.variables_of(data)[0]
+        if any(own.dtype.kind in "SU" for own in variables.values()):  # which is no arithmetic
+            return data.rank(dim, pct=pct, keep_attrs=keep_attrs)
+        if isinstance(data, xr.DataArray):
+            return answer(data, None, Request(question, None, [dim]))
+        lacking = [name for name, own in variables.items() if dim not in own.dims]
+        ranks = answer(data.drop_vars(lacking) if lacking else data, None, Request(question, None, [dim]))
+        ranks.attrs = data.attrs if labels.keeps_attrs(keep_attrs) else {}
+        return ranks
+
+    def _ask(self, request: Request, by: Any, transform: bool = False) -> Any:
+        if transform:
+            request = request._replace(question=request.question.transformed())
+        if by is None:
+            return answer(self._data, self._grouping, request)
+        if self._grouping is not None:
+            raise TypeError("by= can't go with data that is already grouped; give groupby all the keys")
+        for name in by if isinstance(by, list) else [by]:
+            labels.check_variable(self._data, name, "by")
+        return answer(self._data, self._data.groupby(by), request)
+
+
+class DataAccessor(Accessor):
+    """Exact statistics, windows and interpolation. `quantile` explains the options that statistics share."""
 
     def rolling(
-        self,
-        dim: Mapping[Hashable, Any] | None = None,
-        min_periods: int | None = None,
-        center: bool | Mapping[Hashable, bool] = False,
-        *,
-        closed: str = "right",
-        nan_policy: str | None = None,
-        **window: Any,
-    ) -> "XarrayWindows":
-        """Moving windows along one dimension: `time=30` steps, `time="30d"` of its coordinate, or None."""
-        given = dict([*(dim or {}).items(), *window.items()])
-        if len(given) != 1 or self._grouping is not None:
-            raise ValueError("windows move along one dimension of ungrouped data, as in rolling(time=30)")
-        blocks.check_dimensions(self._data, given)
-        center = center.get(next(iter(given)), False) if isinstance(center, Mapping) else center
-        options = {"center": center, "closed": closed, "min_periods": min_periods, "nan_policy": nan_policy}
-        return XarrayWindows(self._data, *given.popitem(), options)
+        self, dim: Mapping[Hashable, Any] | None = None, min_periods: int | None = None,
+        center: bool | Mapping[Hashable, bool] = False, *, closed: str = "right",
+        nan_policy: NanPolicy | None = None, **window: Any,
+    ) -> Moving:  # fmt: skip
+        """Moving windows, with xarray's `dim`, `min_periods` and `center`: `rolling(y=3, x=3)`.
 
-    def _answer(
-        self,
-        question: Question,
-        *,
-        dim: Any = None,
-        by: Any = None,
-        weights: Any = None,
-        transform: bool = False,
-        keep_attrs: bool | None = True,
-        numeric_only: bool = False,
-        **unknown: Any,
-    ) -> Any:
-        if unknown or (by is not None and self._grouping is not None):
-            raise TypeError(f".ex has no option {min(unknown or ['by'])}= here")
-        for name in by if isinstance(by, list) else [by]:
-            _check_variable(self._data, name, "by")
-        data, grouping = self._data, self._grouping if by is None else self._data.groupby(by)
-        groups = None if grouping is None else of_groupby(grouping)
-        along = _dimensions(data, dim, groups)
-        if groups and not set(groups.codes.dims) & set(along):
-            groups = None  # as in xarray, groups make no difference along other dimensions
-        weights = None if weights is None else _matched_weights(data, weights)
-        if numeric_only and isinstance(data, xr.Dataset):
-            data = data.drop_vars(
-                [
-                    name
-                    for name, array in data.items()
-                    if array.dtype.kind not in "biuf" and set(along) & set(array.dims)
-                ]
-            )
-        question = question.transformed() if transform else question
-
-        def answer(array: Any) -> Any:
-            alone, is_grouped = array is data, groups and set(groups.codes.dims) & set(array.dims)
-            if groups and is_grouped and (lacking := [d for d in groups.codes.dims if d not in array.dims]):
-                array = array.expand_dims({dimension: data.sizes[dimension] for dimension in lacking})
-            own = [dimension for dimension in along if dimension in array.dims]
-            result = array.variable
-            if own or alone:
-                result = _variable(question, array, weights, own, groups if is_grouped else None, alone)
-            if groups and not (is_grouped or question.per_row):  # each group holds the whole variable
-                return result.set_dims({**groups.sizes, **result.sizes})
-            return result
-
-        labels = question.labels
-        coordinates: dict[Hashable, Any] = {}
-        if groups and not question.per_row:
-            coordinates |= {
-                name: (name, index, groups.attributes[name] if keep_attrs is not False else {})
-                for name, index in groups.labels.items()
-            }
-        if labels:
-            coordinates[labels.name] = list(labels.items) if labels.several else labels.items[0]
-        result = _each_variable(
-            data, answer, [] if question.per_row else along, coordinates, keep_attrs is not False
+        Along one dimension, a `window` may also be a duration of its coordinate, as in `time="30d"`, or None
+        for everything so far. `closed` and `nan_policy` are as in `exactile.rolling`.
+        """
+        sizes = dict([*(dim or {}).items(), *window.items()])
+        labels.check_dimensions(self._data, sizes, KeyError)
+        if not sizes or (len(sizes) > 1 and closed != "right"):
+            raise ValueError("name a dimension, as in rolling(time=30), and with closed= only one")
+        centers = {name: center.get(name, False) if isinstance(center, Mapping) else center for name in sizes}
+        fewest = dict.fromkeys(internals.variables_of(self._data)[0], min_periods)
+        return Moving(
+            self._data, sizes, centers, fewest, closed, read_options(nan_policy=nan_policy).nan_policy
         )
-        # xarray's own quantile leaves out the coordinates that have no dimension.
-        scalars = [
-            name
-            for name, coordinate in data.coords.items()
-            if not coordinate.ndim and name not in coordinates
-        ]
-        return result.drop_vars(scalars) if labels and not question.per_row else result
+
+    def interpolate_na(
+        self, dim: Hashable = None, method: str = "linear", limit: int | None = None,
+        use_coordinate: Any = True, max_gap: Any = None, keep_attrs: bool | None = None, *,
+        fill_value: Any = None,
+    ) -> Any:  # fmt: skip
+        """xarray's `interpolate_na` along `dim`, for the `method` "linear".
+
+        `limit`, `use_coordinate`, `max_gap`, `keep_attrs` and a numeric `fill_value` are as in xarray.
+        """
+        if dim is None:
+            raise NotImplementedError("interpolate_na needs a dimension, as in interpolate_na('time')")
+        ends, keep_attrs = interpolation.read_ends(method, fill_value), labels.keeps_attrs(keep_attrs)
+        return interpolation.fill_gaps(self._data, dim, use_coordinate, ends, limit, max_gap, keep_attrs)
+
+    def interp(
+        self, coords: Mapping[Hashable, Any] | None = None, method: str = "linear",
+        assume_sorted: bool = False, kwargs: Mapping[str, Any] | None = None, **coords_kwargs: Any,
+    ) -> Any:  # fmt: skip
+        """xarray's `interp` along one dimension, for the `method` "linear": `interp(level=[850, 500])`.
+
+        The points are in `coords` or `coords_kwargs`, and `kwargs` may hold a numeric `fill_value`. The
+        coordinate is sorted if it needs to be, whatever `assume_sorted` says.
+        """
+        given, options = dict([*(coords or {}).items(), *coords_kwargs.items()]), dict(kwargs or {})
+        ends = interpolation.read_ends(method, options.pop("fill_value", None))
+        if options.pop("bounds_error", False) or options:
+            raise TypeError(f"kwargs={kwargs!r} is not offered; .ex takes only a fill_value")
+        if len(given) != 1:
+            raise ValueError(f"interp takes one dimension, not {list(given)}; call it for each in turn")
+        return interpolation.at_points(self._data, *given.popitem(), ends)
 
 
-def of_windows(windows: Any) -> "XarrayWindows":
-    """`.ex` after xarray's own `rolling`."""
-    sizes, centers = (dict(zip(windows.dim, own, strict=True)) for own in (windows.window, windows.center))
-    return XarrayAccessor(windows.obj).rolling(sizes, windows.min_periods, centers)
+@dataclass(repr=False, eq=False)
+class WeightedAccessor:
+    """Exact quantiles under xarray's weights, which are those of `weighting="sampling"`."""
 
-
-def _dimensions(data: Any, dim: Any, groups: Groups | None) -> list[Hashable]:
-    if dim is ... or dim is None:
-        return list(groups.codes.dims if groups and dim is None else data.dims)
-    given = list(dim) if isinstance(dim, Iterable) and not isinstance(dim, str) else [dim]
-    blocks.check_dimensions(data, given)
-    grouped = groups.codes.dims if groups and set(groups.codes.dims) & set(given) else ()
-    return list(dict.fromkeys([*grouped, *given]))
-
-
-def _check_variable(data: Any, name: Any, option: str) -> None:
-    """A name such as "time.month" is a part of a variable."""
-    known = list(dict.fromkeys([*data.dims, *data.coords, *getattr(data, "data_vars", ())]))
-    if isinstance(name, str) and name not in known and name.partition(".")[0] not in known:
-        raise KeyError(f"{option}: {unknown_name(name, known, 'variable')}")
-
-
-def _matched_weights(data: Any, weights: Any) -> Any:
-    _check_variable(data, weights, "weights")
-    weights = data[weights] if isinstance(weights, str) else weights
-    if not isinstance(weights, xr.DataArray):
-        raise TypeError(
-            f"weights must be a DataArray, whose dimensions have names, not a {type(weights).__name__}"
-        )
-    blocks.check_dimensions(data, weights.dims)
-    for name, index in weights.indexes.items():
-        if name in data.indexes and not index.equals(data.indexes[name]):
-            if len(lacking := data.indexes[name].difference(index)):
-                raise ValueError(
-                    f"the weights lack {name}={lacking[0]}; give one for each label of the values"
-                )
-            weights = weights.sel({name: data.indexes[name]})
-    return weights
-
-
-def _variable(
-    question: Question, array: Any, weights: Any, along: list[Hashable], groups: Groups | None, alone: bool
-) -> Any:
-    if weights is not None and not set(weights.dims) <= set(array.dims):
-        raise ValueError(
-            f"variable {array.name!r} lacks a dimension of the weights, {weights.dims}; leave it out"
-        )
-    extents = {dimension: array.sizes[dimension] for dimension in along}
-    keys = groups.sizes if groups else {}
-    several: dict[Hashable, int] = (
-        {question.several.name: len(question.several.items)} if question.several else {}
-    )
-    sizes = {**(extents if question.per_row else keys), **several}
-    codes = groups.codes.set_dims(extents).values.reshape(-1) if groups else None
-    compute = partial(
-        _answer_block, question, len(along), codes, math.prod(keys.values()), tuple(sizes.values())
-    )
-    variable = blocks.over_blocks(array, weights, along, compute, sizes)
-
-    others = [dimension for dimension in array.dims if dimension not in along]
-    if question.per_row:
-        return variable.transpose(*several, *array.dims)
-    if not groups:
-        return variable.transpose(*several, *others)
-    if len(keys) > 1:
-        return (
-            variable.transpose(*others, *several, *keys)
-            if alone
-            else variable.transpose(*several, *others, *keys)
-        )
-    if not alone:
-        return variable.transpose(*keys, *several, *others)
-    earlier = array.dims[: array.dims.index(groups.codes.dims[0])] if groups.codes.ndim == 1 else array.dims
-    place = len([one for one in earlier if one in others])
-    return variable.transpose(*others[:place], *keys, *others[place:], *several)
-
-
-def _answer_block(
-    question: Question,
-    depth: int,
-    codes: Array | None,
-    groups: int,
-    sizes: tuple[int, ...],
-    block: Any,
-    weights: Any = None,
-) -> Any:
-    column = blocks.read(block)
-    shape = column.values.shape
-    outer = shape[: len(shape) - depth]
-    if weights is not None and not np.any(weights):
-        # A chunk may hold only weights of zero, which is no fault of the whole.
-        column, weights = replace(column, absent=np.ones(shape, bool)), None
-    amounts = question.weights(None if weights is None else np.broadcast_to(weights, shape), column)
-    box, column = question.statistic.box(column), replace(column, box=PLAIN)
-    if codes is None:
-        results = question.answer(Partition(column, amounts, tuple(range(len(outer), len(shape)))))
-    else:
-        # Each slice has its own groups, and one more for the entries that are in none.
-        span = math.prod(outer) * (groups + 1)
-        starts: Array = np.arange(0, span, groups + 1, dtype=np.int32 if span < 2**31 else np.int64)
-        every = (starts[:, None] + codes.astype(starts.dtype)).reshape(-1)
-        amounts = amounts and amounts.like(amounts.array.reshape(-1))
-        results = question.answer(Partition(column.reshaped((len(every),)), amounts, codes=every, span=span))
-        if question.per_row:
-            results = results.without(np.tile(codes == groups, len(starts)))
-        else:
-            results = results.take((starts[:, None] + np.arange(groups)).reshape(-1))
-    return box.array(results.with_nan().values.reshape((*outer, *sizes)))
-
-
-def _each_variable(
-    data: Any,
-    answer: Callable[[Any], Any],
-    gone: list[Hashable],
-    coordinates: dict[Hashable, Any],
-    keep_attrs: bool,
-) -> Any:
-    def variable(array: Any) -> Any:
-        result = answer(array).copy(deep=False)
-        result.attrs = dict(array.attrs) if keep_attrs else {}
-        return result
-
-    lost = [name for name, coordinate in data.coords.items() if set(gone) & set(coordinate.dims)]
-    kept = data.coords.to_dataset().drop_vars(lost).coords
-    if isinstance(data, xr.DataArray):
-        result = xr.DataArray(variable(data), kept, name=data.name)
-    else:
-        result = xr.Dataset({name: variable(array) for name, array in data.items()}, kept)
-    result.attrs = dict(data.attrs) if keep_attrs else {}
-    return result.assign_coords(coordinates)
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class XarrayWindows(Windows):
     _data: Any
-    _dimension: Hashable
-    _window: Any
-    _options: dict[str, Any]
+    _weights: Any
 
-    def _answer(self, question: WindowQuestion, several: Labels | None) -> Any:
-        data, dimension = self._data, self._dimension
-        counts_steps = self._window is None or isinstance(self._window, numbers.Integral)
-        options = {**self._options, "times": None if counts_steps else _times(data[dimension]), "axis": -1}
-        options["nan_policy"] = options["nan_policy"] or "omit"
-        added: dict[Hashable, int] = {several.name: len(several.items)} if several else {}
-        compute = partial(_roll_block, question, self._window, options, bool(several))
+    def quantile(
+        self, q: Any, *, dim: Any = None, keep_attrs: bool | None = None, skipna: bool | None = True,
+        method: Method = "linear",
+    ) -> Any:  # fmt: skip
+        """xarray's weighted `quantile`, with its `q`, `dim`, `keep_attrs` and `skipna`, by any `method`."""
+        return self._ask("quantile", q, dim, keep_attrs, skipna, method)
 
-        def answer(array: Any) -> Any:
-            if dimension not in array.dims:
-                return array.variable
-            sizes = {dimension: array.sizes[dimension], **added}
-            return blocks.over_blocks(array, None, [dimension], compute, sizes).transpose(*added, *array.dims)
+    def percentile(
+        self, p: Any, *, dim: Any = None, keep_attrs: bool | None = None, skipna: bool | None = True,
+        method: Method = "linear",
+    ) -> Any:  # fmt: skip
+        """As `quantile`, with its `dim`, `keep_attrs`, `skipna` and `method`, for `p` from 0 to 100."""
+        return self._ask("percentile", p, dim, keep_attrs, skipna, method)
 
-        return _each_variable(data, answer, [], {several.name: list(several.items)} if several else {}, True)
+    def median(
+        self, dim: Any = None, *, keep_attrs: bool | None = None, skipna: bool | None = True,
+        method: Method = "linear",
+    ) -> Any:  # fmt: skip
+        """The quantile 0.5, with the `dim`, `keep_attrs`, `skipna` and `method` of `quantile`."""
+        return self._ask("quantile", 0.5, dim, keep_attrs, skipna, method).drop_vars("quantile")
 
-
-def _times(coordinate: Any) -> Any:
-    """cftime's dates have calendars of their own, but the time between two is a plain duration."""
-    index = coordinate.to_index()
-    return (index - index[0]).values if isinstance(index, xr.CFTimeIndex) and len(index) else index.values
-
-
-def _roll_block(
-    question: WindowQuestion, window: Any, options: dict[str, Any], several: bool, block: Any
-) -> Any:
-    results = question(rolling(block, window, **options))
-    return np.moveaxis(results, 0, -1) if several else results
+    def _ask(self, name: str, given: Any, dim: Any, keep_attrs: Any, skipna: Any, method: Method) -> Any:
+        options = read_options(method, read_nan_policy(skipna, None), weighting="sampling")
+        request = Request(read_quantiles(name, given, options), None, dim, self._weights, keep_attrs)
+        if isinstance(self._data, xr.DataArray):
+            return answer_weighted(self._data, request)
+        return self._data.map(answer_weighted, keep_attrs, (request,))
