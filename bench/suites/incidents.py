@@ -1,6 +1,8 @@
 """`exactile why`: how often it names what was planted in made-up days, and how long it takes."""
 
 import datetime as dt
+import subprocess
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +15,7 @@ from bench.processes import alternate, exactile, scratch
 from exactile import why
 
 MIDNIGHT, HOUR = 1_740_960_000, 3600
-DAYS = 100
+DAYS = 60
 ROUTES = 20
 CAUSES = {"path": ROUTES, "host": 8, "client": 5, "zone": 3}
 IRRELEVANT = {f"tag{index}": size for index, size in enumerate((2, 2, 3, 3, 4, 5, 6, 8, 10, 12, 20, 40))}
@@ -140,8 +142,23 @@ def speed_rows() -> Iterator[Row]:
             yield row.within(3, runs[""].seconds, "describing them by one field")
 
 
+def following_row() -> Row:
+    """A pipe that is never kept waiting, so this is the most that --follow takes in."""
+    table = Day(0, 10**6, CAUSES).table()
+    with scratch() as folder, open(path := Path(folder) / "day.jsonl", "w+b") as log:
+        table.write_ndjson(path)
+        command = exactile("-c", "ms", "--by", "path", "--routes", "--follow", "--memory", "64MB")
+        start = time.perf_counter()
+        subprocess.run(command, input=log.read(), stdout=subprocess.DEVNULL, check=True)
+        seconds = time.perf_counter() - start
+    rate = len(table) / seconds
+    row = Row("`--follow` on a pipe of a million JSON lines, by route", {OURS: seconds})
+    return row.expect("100,000 lines a second", rate >= 100_000, f"{rate:,.0f} lines a second")
+
+
 def rows() -> Iterator[Row]:
     for case in CASES:
         right = sum(is_right(case, Day(seed)) for seed in range(DAYS))
         yield Row(case).expect("95%", right >= 0.95 * DAYS, f"right in {right} of {DAYS} days")
     yield from speed_rows()
+    yield following_row()

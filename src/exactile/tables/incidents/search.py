@@ -171,42 +171,47 @@ class Search:
     def _settle(self, suspect: Incident, slow: Mask, level: int) -> Incident | None:
         """Close a suspect's rows and give its incident, or excuse them if the change is small."""
         rows = self.rows_where(suspect.where)
-        is_open, is_within = (
-            self._is_open.take(rows),
-            _within(self.bins.take(rows), suspect.begin, suspect.end),
-        )
-        is_inside, is_outside = is_open & is_within, ~is_within
+        values, cells = self._values.take(rows), self._baseline.cells.take(rows)
+        bins, is_open = self.bins.take(rows), self._is_open.take(rows)
+
+        def sharper(incident: Incident, limits: NDArray[np.float64]) -> Incident:
+            other = self._scored(incident.where, bins[is_open], (values > limits.take(cells))[is_open])
+            overlaps = other.begin < incident.end and incident.begin < other.end
+            return other if overlaps and other.score > incident.score else incident
+
+        # The top 15% can't hold all of a long incident, so the median may show its ends better.
+        widest = sharper(suspect, self._usual[0])
+        is_within = _within(bins, widest.begin, widest.end)
         # What is usual is learned again without the suspect, which had raised it.
         is_usual = self._is_open.copy()
-        is_usual[rows[is_inside]] = False
+        is_usual[rows[is_within]] = False
         fitted = self._fitted[is_usual[self._fitted]]
         usual = self._baseline.percentiles(fitted) if len(fitted) else self._usual
-        values, cells = self._values.take(rows), self._baseline.cells.take(rows)
         median, p85, p95, _ = usual
-        rises = [
-            _rises(values, cells, median, p85 - median),
-            _rises(values, cells, p95, p95 - median),
-        ]
+        rises = {
+            50: _rises(values, cells, median, p85 - median),
+            95: _rises(values, cells, p95, p95 - median),
+        }
         if all(
-            percentile(own[is_inside], p) - percentile(own[is_outside], p) < _LEAST_RISE
-            for own, p in zip(rises, (50, 95), strict=True)
+            percentile(own[is_within & is_open], p) - percentile(own[~is_within], p) < _LEAST_RISE
+            for p, own in rises.items()
         ):
-            # The mildest are excused, until the share of slow rows is that outside the stretch.
-            own_slow = slow.take(rows)
-            marked = np.flatnonzero(own_slow & is_inside)
-            surplus = len(marked) - int(own_slow[is_outside & is_open].mean() * is_inside.sum())
-            self._is_excused[rows[marked[np.argsort(rises[0][marked])[:surplus]]]] = True
+            self._excuse(
+                rows[is_open], slow, _within(bins[is_open], suspect.begin, suspect.end), rises[50][is_open]
+            )
             return None
-        is_slow = values > usual[LEVELS.index(max(level, 85))].take(cells)
-        sharper = self._scored(suspect.where, self.bins.take(rows[is_open]), is_slow[is_open])
-        if sharper.score > suspect.score and sharper.begin < suspect.end and suspect.begin < sharper.end:
-            suspect = sharper
+        incident = sharper(widest, usual[LEVELS.index(max(level, 85))])
         # An incident seldom starts or ends with a bin, so the next ones are closed too.
-        self._is_open[rows[is_inside | _within(self.bins.take(rows), suspect.begin - 1, suspect.end + 1)]] = (
-            False
-        )
+        self._is_open[rows[is_within | _within(bins, incident.begin - 1, incident.end + 1)]] = False
         self._usual = usual
-        return suspect
+        return incident
+
+    def _excuse(self, rows: RowIndexes, slow: Mask, is_inside: Mask, rises: NDArray[np.float64]) -> None:
+        """Count the mildest of the slow rows inside as usual, until their share is that outside."""
+        slow = slow.take(rows)
+        marked = np.flatnonzero(slow & is_inside)
+        surplus = len(marked) - int(slow[~is_inside].mean() * is_inside.sum())
+        self._is_excused[rows[marked[np.argsort(rises[marked])[:surplus]]]] = True
 
 
 def _intervals(moments: times.Times, sampled: RowIndexes, zone: dt.tzinfo) -> tuple[int, times.Times]:
