@@ -100,7 +100,7 @@ def why(
     )
     scan.reading.advance = counter(progress, "Reading", scan.total_bytes)
 
-    with contextlib.closing(SpillFile(budget // 4)) as spill_file:
+    with contextlib.closing(SpillFile(budget // 8)) as spill_file:
         records = Records(scan, FieldCoder(scan.reading, tries_all=not by), spill_file, budget)
         if len(records) < _FEWEST_ROWS:
             raise InputError(
@@ -173,7 +173,7 @@ def _measured(
     store.end_batch(2, column.dtype)
     measures, sides = read_measures("50,95", None, None), np.arange(2)
     measured = statistics(
-        column, store, store.counts, measures, find_definition("linear"), False, budget // 2, lambda _: None
+        column, store, store.counts, measures, find_definition("linear"), False, budget // 4, lambda _: None
     )
     cells = [ColumnResults(column, measured, sides, sides, False).cells(own) for own in measures.percentiles]
     usual, during = (

@@ -79,7 +79,7 @@ class Records:
 
     def sample(self, notify: Callable[[str], object]) -> Sample:
         names = [name for name in self._coder.names() if name != self.column.name]
-        room = max(self._budget // 2 // (_BYTES_A_ROW + _BYTES_A_FIELD * len(names)), _FEWEST_SEARCHED)
+        room = max(self._budget // 3 // (_BYTES_A_ROW + _BYTES_A_FIELD * len(names)), _FEWEST_SEARCHED)
         share, random = room / len(self), np.random.default_rng(0)
         chosen: list[Any] = [
             slice(None) if share >= 1 else np.flatnonzero(random.random(block.size) < share)

@@ -25,7 +25,7 @@ class FollowedLog(os.PathLike[str]):
     """A source that ends with Ctrl-C, or with its pipe. `between_blocks` is called many times a second."""
 
     def __init__(self, path: Any):
-        self._path, self._is_stopped = os.fspath(path), False
+        self._path, self._stopped_at = os.fspath(path), 0.0
         self.between_blocks: Callable[[], object] = lambda: None
 
     def __fspath__(self) -> str:
@@ -52,9 +52,9 @@ class FollowedLog(os.PathLike[str]):
                     lines, is_new_file = lines.lstrip(b"\0").removeprefix(header or b""), False
                 yield lines
                 self.between_blocks()
-                if self._is_stopped and (not block or not is_file):
+                if self._stopped_at and (not block or not is_file):
                     return
-        if not self._is_stopped:
+        if not self._stopped_at:
             yield rest
 
     @contextlib.contextmanager
@@ -62,9 +62,10 @@ class FollowedLog(os.PathLike[str]):
         """The first Ctrl-C ends the input between two blocks, so that no batch is half counted."""
 
         def stop(*_: object) -> None:
-            if self._is_stopped:
+            self._stopped_at = self._stopped_at or time.monotonic()
+            # One press may come twice, as through `timeout`. A later one ends the program at once.
+            if time.monotonic() - self._stopped_at > 1:
                 raise KeyboardInterrupt
-            self._is_stopped = True
 
         with contextlib.ExitStack() as stack:
             if threading.current_thread() is threading.main_thread():
@@ -99,7 +100,7 @@ class FollowedLog(os.PathLike[str]):
 
     def _of_pipe(self) -> Iterator[bytes]:
         """A thread waits for the pipe, since not every system can ask whether it has something."""
-        pieces: queue.Queue[bytes] = queue.Queue(64)
+        pieces: queue.Queue[bytes] = queue.Queue(_BLOCK_BYTES >> 16)
         descriptor = sys.stdin.fileno() if self._path == "-" else os.open(self._path, os.O_RDONLY)
 
         def pass_on() -> None:
