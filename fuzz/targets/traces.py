@@ -38,7 +38,7 @@ def check(data: bytes) -> None:
         for encoding in ENCODINGS:
             before = traces.status()["spans"]
             try:
-                traces.feed(data, media_type, encoding).body(media_type)
+                traces.feed(data, media_type, encoding)
             except ValueError as error:
                 str(error).encode()
                 assert traces.status()["spans"] == before

@@ -1,7 +1,7 @@
 """Whether a rule fires, for each series or merged group that it watches."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
@@ -46,6 +46,11 @@ class Status(NamedTuple):
     def is_unresolved(self) -> bool:
         return self.fired_at is not None and self.resolved_at is None
 
+    @property
+    def title(self) -> str:
+        labels = " ".join(f"{key}={text}" for key, text in self.labels.items())
+        return f"{self.rule} on {labels}" if labels else self.rule
+
     def row(self) -> dict[str, Any]:
         """As an `Aggregator` gives it."""
         fields = self._fields[: self._fields.index("kind")]
@@ -61,9 +66,9 @@ class Change(NamedTuple):
 class Alert:
     """A rule, and its latest statuses. Threads may share one."""
 
-    def __init__(self, rule: Rule, registry: Registry, statuses: Iterable[Status] = ()) -> None:
+    def __init__(self, rule: Rule, registry: Registry) -> None:
         self.rule = rule
-        self.statuses = list(statuses)
+        self.statuses: list[Status] = []
         self._registry, self._started = registry, registry.started
         self._lock = threading.Lock()
 
@@ -87,11 +92,7 @@ class Alert:
                 for gone in earlier.values()
                 if gone.is_unresolved
             ]
-        return [
-            Change(before, after)
-            for before, after in (*ended, *changes)
-            if not before or before.state != after.state
-        ]
+        return [own for own in (*ended, *changes) if not own.before or own.before.state != own.after.state]
 
     def _judged(self, earlier: Mapping[_Key, Status]) -> list[Status]:
         """How things stand now, whatever went before. While no series matches, one status stands in."""
@@ -205,9 +206,6 @@ def _holds(rule: Rule, value: float) -> bool:
 
 class OverflowAlert(Alert):
     """Fires while the server has had no room for some series in the last five minutes."""
-
-    def __init__(self, registry: Registry, statuses: Iterable[Status] = ()) -> None:
-        super().__init__(OVERFLOW_RULE, registry, statuses)
 
     def _judged(self, earlier: Mapping[_Key, Status]) -> list[Status]:
         now = self._registry.clock()

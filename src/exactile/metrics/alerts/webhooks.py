@@ -35,11 +35,7 @@ def message(status: Status, server_url: str, link: str) -> str:
     own = {"alertname": status.rule, "metric": status.name}
     labels = {f"exported_{key}" if key in own else key: value for key, value in status.labels.items()} | own
     value = "" if status.value is None else float_text(float(status.value))
-    about = "".join(f" {key}={text}" for key, text in status.labels.items())
-    annotations = {
-        "summary": f"{status.rule}{about and ' on'}{about}{value and ', now '}{value}",
-        "value": value,
-    }
+    annotations = {"summary": f"{status.title}, now {value}" if value else status.title, "value": value}
     key = ", ".join(f"{key}={json.dumps(text)}" for key, text in sorted(labels.items()))
     alert = {
         "status": state,

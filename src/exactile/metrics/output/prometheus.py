@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from exactile._extras import require
 from exactile.metrics.output.measures import percentiles
@@ -27,11 +27,12 @@ Sample: TypeAlias = tuple[str, dict[str, str], float]
 _Members: TypeAlias = list[tuple[Recorder, dict[str, str]]]
 
 
-class Family(NamedTuple):
-    name: str
-    type: str
-    help: str
-    samples: list[Sample]
+def family(name: str, type: str, help: str, samples: Iterable[Sample]) -> Any:
+    help = "".join(c if c.isprintable() else " " for c in help)
+    metric = require("prometheus_client.core", "prometheus").Metric(name, help, type)
+    for sample in samples:
+        metric.add_sample(*sample)
+    return metric
 
 
 class Collector:
@@ -40,9 +41,9 @@ class Collector:
     `own` gives families that keep their names, whatever the series are called.
     """
 
-    def __init__(self, registry: Registry, window: float, own: Callable[[], list[Family]] = list) -> None:
+    def __init__(self, registry: Registry, window: float, own: Callable[[], list[Any]] = list) -> None:
         check_window(window, registry.tiers_of(None))
-        self._metric: Any = require("prometheus_client.core", "prometheus").Metric
+        require("prometheus_client.core", "prometheus")
         self._registry, self._window, self._own = registry, window, own
 
     def describe(self) -> list[Any]:
@@ -50,17 +51,8 @@ class Collector:
         return []
 
     def collect(self) -> Iterator[Any]:
-        for family in self._families():
-            metric = self._metric(
-                family.name, "".join(c if c.isprintable() else " " for c in family.help), family.type
-            )
-            for sample in family.samples:
-                metric.add_sample(*sample)
-            yield metric
-
-    def _families(self) -> Iterator[Family]:
         yield from (own := self._own())
-        taken = {family.name + suffix: 1 for family in own for suffix in _SUFFIXES[family.type]}
+        taken = {metric.name + suffix: 1 for metric in own for suffix in _SUFFIXES[metric.type]}
         named = []
         for metric in sorted(grouped(self._registry.find(), ()), key=_precedence):
             legal = _legal(metric.name)
@@ -71,16 +63,17 @@ class Collector:
             members = list(zip(everyone, _legal_labels(everyone), strict=True))
             if kind == "distribution":
                 yield from self._summary(name, original, members)
-                histograms.append((name, original, members))
+                if self._registry.histogram_limits:
+                    histograms.append((name, original, members))
             else:
                 yield (_counter if kind == "counter" else _gauge)(name, original, members)
         # They are named last, so that turning them on renames nothing.
-        for name, original, members in histograms if self._registry.histogram_limits else ():
+        for name, original, members in histograms:
             yield self._histogram(
                 _claim(f"{name}_histogram", _SUFFIXES["histogram"], taken), original, members
             )
 
-    def _summary(self, name: str, original: str, members: _Members) -> list[Family]:
+    def _summary(self, name: str, original: str, members: _Members) -> list[Any]:
         samples: list[Sample] = []
         negative, quantiles = False, [*SUMMARY_QUANTILES.values()]
         groups = grouped([series for series, _ in members], None)
@@ -91,19 +84,17 @@ class Collector:
                     (name, {**labels, "quantile": str(float(q))}, math.nan if value is None else value)
                 )
             totals = total_of([series])
-            samples += [
-                (f"{name}_count", labels, totals.count),
-                (f"{name}_sum", labels, figures.total(totals)),
-            ]
+            samples.append((f"{name}_count", labels, totals.count))
+            samples.append((f"{name}_sum", labels, figures.total(totals)))
             negative |= totals.min < 0
         text = f"Distribution {original}: quantiles of the last {self._window:g} s"
         if not negative:
-            return [Family(name, "summary", text, samples)]
+            return [family(name, "summary", text, samples)]
         # OpenMetrics forbids a negative summary, and one fault voids a scrape. Gauges keep the names.
         parts = (name, f"{name}_count", f"{name}_sum")
-        return [Family(part, "gauge", text, [s for s in samples if s[0] == part]) for part in parts]
+        return [family(part, "gauge", text, [s for s in samples if s[0] == part]) for part in parts]
 
-    def _histogram(self, name: str, original: str, members: _Members) -> Family:
+    def _histogram(self, name: str, original: str, members: _Members) -> Any:
         samples: list[Sample] = []
         limits = self._registry.histogram_limits
         for series, labels in members:
@@ -112,25 +103,23 @@ class Collector:
                 samples.append((f"{name}_bucket", {**labels, "le": limit}, count))
             # OpenMetrics has no sum or count for a histogram of negative values.
             if min(totals.min, limits[0]) >= 0:
-                samples += [
-                    (f"{name}_count", labels, counts[-1]),
-                    (f"{name}_sum", labels, figures.total(totals)),
-                ]
-        return Family(name, "histogram", f"Distribution {original} since the server started", samples)
+                samples.append((f"{name}_count", labels, counts[-1]))
+                samples.append((f"{name}_sum", labels, figures.total(totals)))
+        return family(name, "histogram", f"Distribution {original} since the server started", samples)
 
 
-def _counter(name: str, original: str, members: _Members) -> Family:
+def _counter(name: str, original: str, members: _Members) -> Any:
     totals = [(labels, total_of([series])) for series, labels in members]
     samples = [(f"{name}_total", labels, figures.total(counts)) for labels, counts in totals]
     # StatsD can take a counter down, which Prometheus would read as a reset.
     if any(counts.min < 0 for _, counts in totals):
-        return Family(f"{name}_total", "gauge", f"Counter {original}", samples)
-    return Family(name, "counter", f"Counter {original}", samples)
+        return family(f"{name}_total", "gauge", f"Counter {original}", samples)
+    return family(name, "counter", f"Counter {original}", samples)
 
 
-def _gauge(name: str, original: str, members: _Members) -> Family:
+def _gauge(name: str, original: str, members: _Members) -> Any:
     samples = [(name, labels, series.value) for series, labels in members if series.value is not None]
-    return Family(name, "gauge", f"Gauge {original}", samples)
+    return family(name, "gauge", f"Gauge {original}", samples)
 
 
 def _precedence(metric: Group) -> tuple[bool, str, int]:

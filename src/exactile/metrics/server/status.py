@@ -4,11 +4,11 @@ import json
 from collections.abc import Iterable
 from typing import Any
 
-from exactile.metrics.alerts.states import STATES, Status
-from exactile.metrics.output.prometheus import Family
+from exactile.metrics.alerts.states import Status
+from exactile.metrics.output.prometheus import family
 
 
-def own_families(status: dict[str, Any], alerts: Iterable[Status]) -> list[Family]:
+def own_families(status: dict[str, Any], alerts: Iterable[Status]) -> list[Any]:
     """`status` is what /api/status gives."""
     statsd, traces = status["statsd"], status["traces"]
     received = [({"intake": "statsd"}, statsd["values"]), ({"intake": "traces"}, traces["spans"])]
@@ -19,43 +19,28 @@ def own_families(status: dict[str, Any], alerts: Iterable[Status]) -> list[Famil
     ]
     rejected.append(({"intake": "traces", "reason": "unauthorised"}, traces["unauthorised"]))
     states = [
-        (
-            {
-                "rule": alert.rule,
-                "labels": json.dumps(alert.labels),
-                "kind": alert.kind or "",
-                "state": alert.state,
-            },
-            1,
-        )
-        for alert in alerts
+        ({"rule": own.rule, "labels": json.dumps(own.labels), "kind": own.kind or "", "state": own.state}, 1)
+        for own in alerts
     ]
-    by_state = [({"state": str(state)}, status["alerts"][state]) for state in STATES]
+    by_state = [({"state": state}, count) for state, count in status["alerts"].items()]
     lost_messages = sum(webhook["dropped"] for webhook in status["webhooks"])
     return [
-        _family("alert", "gauge", "1 for the present state of each alert", states),
-        _family("alerts", "gauge", "Alerts in each state", by_state),
-        _family("received", "counter", "Values recorded", received),
-        _family("rejected", "counter", "Values, lines and requests refused", rejected),
-        _single(
-            "dropped_datagrams", "counter", "Datagrams that the system dropped", statsd["dropped_datagrams"]
-        ),
-        _single("dropped_webhook_messages", "counter", "Webhook messages given up", lost_messages),
-        _single("series", "gauge", "Series in use", status["series"]),
-        _single("memory_bytes", "gauge", "Bytes that count against --memory", status["memory_used"]),
-        _single("disk_bytes", "gauge", "Bytes that count against --disk", status["disk_used"]),
-        _single(
-            "database_failing", "gauge", "1 while the database has a fault", bool(status["database_error"])
-        ),
+        _family("alert", "1 for the present state of each alert", states),
+        _family("alerts", "Alerts in each state", by_state),
+        _family("received_total", "Values recorded", received),
+        _family("rejected_total", "Values, lines and requests refused", rejected),
+        _family("dropped_datagrams_total", "Datagrams that the system dropped", statsd["dropped_datagrams"]),
+        _family("dropped_webhook_messages_total", "Webhook messages given up", lost_messages),
+        _family("series", "Series in use", status["series"]),
+        _family("memory_bytes", "Bytes that count against --memory", status["memory_used"]),
+        _family("disk_bytes", "Bytes that count against --disk", status["disk_used"]),
+        _family("database_failing", "1 while the database has a fault", bool(status["database_error"])),
     ]
 
 
-def _single(name: str, kind: str, text: str, value: float | None) -> Family:
-    return _family(name, kind, text, [] if value is None else [({}, value)])
-
-
-def _family(name: str, kind: str, text: str, values: Iterable[tuple[dict[str, str], float]]) -> Family:
-    sample = f"exactile_{name}{'_total' if kind == 'counter' else ''}"
-    return Family(
-        f"exactile_{name}", kind, text, [(sample, labels, float(value)) for labels, value in values]
-    )
+def _family(name: str, text: str, values: Any) -> Any:
+    """`values` is a list of labels with their numbers, or one number, or None where it isn't known."""
+    pairs = values if isinstance(values, list) else [({}, values)]
+    samples = [(f"exactile_{name}", labels, float(value)) for labels, value in pairs if value is not None]
+    kind = "counter" if name.endswith("_total") else "gauge"
+    return family(f"exactile_{name.removesuffix('_total')}", kind, text, samples)

@@ -53,25 +53,20 @@ class Watch:
         self._posting = threading.Lock()
         saved = archive.database.state("alerts", {"statuses": [], "waiting": {}})
         statuses = [Status(**status) for status in saved["statuses"]]
-        self._watched = []
-        for rule in {rule.text: rule for rule in rules}.values():
+        by_text, self._watched = {rule.text: rule for rule in rules}, []
+        alerts = [Alert(rule, archive) for rule in by_text.values()]
+        for alert in (*alerts, OverflowAlert(OVERFLOW_RULE, archive)):
             # Whether a comparison went on holding while the server was down for long can't be known.
-            own = [
-                s
-                for s in statuses
-                if s.rule == rule.text
-                and (s.state != "pending" or s.is_unresolved or archive.downtime < rule.hold)
-            ]
-            self._watched.append(_Watched(Alert(rule, archive, own), own))
-        own = [status for status in statuses if status.rule == OVERFLOW_RULE.text]
-        self._watched.append(_Watched(OverflowAlert(archive, own), own))
+            may_hold = archive.downtime < alert.rule.hold
+            own = (status for status in statuses if status.rule == alert.rule.text)
+            alert.statuses = [one for one in own if one.state != "pending" or one.is_unresolved or may_hold]
+            self._watched.append(_Watched(alert, alert.statuses))
         for webhook in webhooks:
             webhook.send(saved["waiting"].get(webhook.key, ()))
         # A rule that was taken away will never resolve, so its alerts end here.
-        now, kept = archive.clock(), {rule.text for rule in (*rules, OVERFLOW_RULE)}
         for status in statuses:
-            if status.is_unresolved and status.rule not in kept:
-                self._post(status._replace(state="ok", value=None, resolved_at=now), url)
+            if status.is_unresolved and status.rule not in (*by_text, OVERFLOW_RULE.text):
+                self._post(status._replace(state="ok", value=None, resolved_at=archive.clock()), url)
         self._changes = 0
         self._saved_mark: object = None
 
@@ -152,17 +147,13 @@ class Watch:
                     self._log(status)
 
     def _log(self, status: Status) -> None:
-        word = (
-            "resolved"
-            if (status.previous, status.state) == ("firing", "ok")
-            else status.state.replace("_", " ")
-        )
-        labels = "".join(f" {key}={value}" for key, value in status.labels.items())
+        has_resolved = (status.previous, status.state) == ("firing", "ok")
+        word, title = "resolved" if has_resolved else status.state.replace("_", " "), status.title
         if status.rule == OVERFLOW_RULE.text:
-            labels = f" {status.name}, whose new series go to{labels}"
+            title = f"{status.rule} on {status.name}, whose new series go to overflow=true"
         value = "" if status.value is None else f" at {status.value:g}"
         moment = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(status.since))
-        self._tell(printable(f"{moment} {word}{value}: {status.rule}{labels and ' on'}{labels}"))
+        self._tell(printable(f"{moment} {word}{value}: {title}"))
 
     def _post(self, status: Status, link: str) -> None:
         for webhook in self._webhooks:
@@ -207,10 +198,8 @@ def _view(rule: Rule, status: Status, label_names: Iterable[str]) -> str:
     else:
         view.append(("figure", rule.figure))
     if status.state == "ok" and status.fired_at is not None and status.resolved_at is not None:
-        view += [
-            ("start", f"{status.fired_at - rule.window - 60:.0f}"),
-            ("end", f"{status.resolved_at + 60:.0f}"),
-        ]
+        view.append(("start", f"{status.fired_at - rule.window - 60:.0f}"))
+        view.append(("end", f"{status.resolved_at + 60:.0f}"))
     else:
         view.append(("window", float_text(float(rule.window))))
     return urllib.parse.urlencode(view)

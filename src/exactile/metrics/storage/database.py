@@ -84,8 +84,7 @@ class Database:
             self._db.execute("PRAGMA journal_size_limit = 262144")
             self._db.execute("PRAGMA secure_delete = OFF")
             self._db.execute("BEGIN EXCLUSIVE")
-            if fault := self._prepare(migrate):
-                raise UnusableError(fault)
+            self._prepare(migrate)
             yield
             self._db.execute("COMMIT")
         except BaseException as error:
@@ -123,9 +122,8 @@ class Database:
                 self._db.execute("VACUUM")
 
     def state(self, key: str, default: Any) -> Any:
-        return (
-            json.loads(self._value("SELECT max(json) FROM state WHERE key = ?", (key,)) or "null") or default
-        )
+        text = self._value("SELECT max(json) FROM state WHERE key = ?", (key,))
+        return json.loads(text or "null") or default
 
     def write_state(self, **documents: Any) -> None:
         self._insert("state", [(key, json.dumps(document)) for key, document in documents.items()])
@@ -209,24 +207,18 @@ class Database:
                 self.damage = f"the database {self._name} is damaged, so some history is missing: {error}"
         return found
 
-    def _prepare(self, migrate: Callable[[int], None]) -> str | None:
-        """What is wrong with the file, if it can't be used."""
-        application, version, tables = (
-            self.execute(query).fetchone()[0]
-            for query in (
-                "PRAGMA application_id",
-                "PRAGMA user_version",
-                "SELECT count(*) FROM sqlite_master",
-            )
-        )
+    def _prepare(self, migrate: Callable[[int], None]) -> None:
+        application, version, tables = self.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
         size = self.path.stat().st_size if self.path else 0
         # SQLite takes a one-byte file for an empty database.
         if not (application or version or tables or size == 1):
             self.create_tables()
         elif application != APPLICATION_ID:
-            return "is not an exactile database"
+            raise UnusableError("is not an exactile database")
         elif not 1 <= version <= VERSION:
-            return f"has format version {version}, and this exactile reads up to {VERSION}"
+            raise UnusableError(f"has format version {version}, and this exactile reads up to {VERSION}")
         else:
             is_checked = version == 1 or size <= _CHECKED_BYTES
             if is_checked and (verdict := self.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
@@ -237,7 +229,6 @@ class Database:
             if size <= _CHECKED_BYTES:
                 for (packed,) in self.execute("SELECT bucket FROM buckets"):
                     Bucket.unpack(packed)
-        return None
 
     def _explained(self, error: BaseException) -> BaseException:
         code = getattr(error, "sqlite_errorname", "")

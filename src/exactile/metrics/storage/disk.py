@@ -34,12 +34,12 @@ class DiskBudget:
             if self.used <= _FULL * self.limit:
                 self._database.fit_file(self.limit)
                 return
-            has_freed = self._coarsen_oldest(ids, saved_until) or self._drop_oldest(saved_until - 60)
-            if not has_freed:
-                has_freed = self._drop_oldest(saved_until) or self._retention.seed(
-                    ids, saved_until, self.fitted
-                )
-            if not has_freed:
+            if not (
+                self._coarsen_oldest(ids, saved_until)
+                or self._drop_oldest(saved_until - 60)
+                or self._drop_oldest(saved_until)
+                or self._retention.seed(ids, saved_until, self.fitted)
+            ):
                 return
             yield
 

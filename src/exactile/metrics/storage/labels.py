@@ -21,14 +21,11 @@ def read_labels(labels: Labels) -> dict[str, str]:
         raise TypeError(f"labels={reprlib.repr(labels)} is not a mapping such as {{'route': '/search'}}")
     if len(labels) > MAX_LABELS:
         raise LimitError(f"a series has at most {MAX_LABELS} labels, not {len(labels):,}")
-    # As in Prometheus, a label with an empty value is no label.
-    checked = {
-        check_text(key, "label name"): check_text(
-            str(value) if isinstance(value, int) else value, "label value"
-        )
-        for key, value in labels.items()
-        if value != ""
-    }
+    checked = {}
+    for key, value in labels.items():
+        if value != "":  # As in Prometheus, a label with an empty value is no label.
+            text = str(value) if isinstance(value, int) else value
+            checked[check_text(key, "label name")] = check_text(text, "label value")
     return dict(sorted(checked.items()))
 
 

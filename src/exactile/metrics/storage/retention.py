@@ -115,10 +115,9 @@ class Retention:
         cut = floor_to(since, finest.width)
         for finer, tier in itertools.pairwise(self.tiers):
             # A bucket across the cut must be made again, or go whole if the finer tier no longer holds it.
-            if (tier.seed_until or tier.until) > cut and tier.since <= floor_to(
-                cut, tier.width
-            ) < finer.since:
-                cut = floor_to(cut, tier.width)
+            start = floor_to(cut, tier.width)
+            if (tier.seed_until or tier.until) > cut and tier.since <= start < finer.since:
+                cut = start
         width = self.width_of_move(since + seconds, now + seconds)
         end = floor_to(now + seconds, width) + width
         sources = {cut: cut}

@@ -22,7 +22,7 @@ from exactile.tables.aggregate.grouped_values import Counts, GroupedValues
 from exactile.tables.aggregate.loading import Loaded
 from exactile.tables.aggregate.statistics import Statistics
 from exactile.tables.convert.column_types import ColumnType
-from exactile.tables.report.gaps import empty_end, find_gaps, silent_group
+from exactile.tables.report.gaps import empty_end, find_gaps, gap_in_a_series
 from exactile.tables.report.results import ColumnResults
 from exactile.tables.request import times
 from exactile.tables.request.errors import InputError
@@ -33,6 +33,8 @@ _FAILURES_NAMED = 10
 _ALL_DIGITS = 17
 # A bare limit past this on a log in seconds was likely meant in the milliseconds that the table shows.
 _MOST_BARE_SECONDS = 10
+# Where this many rows are due, chance leaves an interval empty once in 500 million times.
+_ROWS_MISSED = 20
 
 
 def checked_by(check: Check, all_results: Sequence[ColumnResults]) -> Sequence[ColumnResults]:
@@ -131,26 +133,24 @@ def limit_of(check: Check, column: ColumnType) -> Fraction:
 def on_gaps(loaded: Loaded, since: int | None, until: int | None) -> tuple[list[str], list[str]]:
     """Failures and notes for the intervals that have no row for a check to fail on, as in an outage."""
     keys, remedy = loaded.keys, f"{option('allow_gaps', True)} allows that"
-    if (time := keys.time) is None:
+    if (time := keys.time) is None or not len(time.distinct):
         return [], []
 
-    def named(start: int, place: int | None = None) -> str:
-        return ", ".join(
-            [times.iso_text(start, time.zone), *([] if place is None else _named(keys.by, place))]
-        )
+    def named(start: int, place: int) -> str:
+        return ", ".join([times.iso_text(start, time.zone), *_named(keys.by, place)])
 
     if (start := empty_end(time, since, until)) is not None:
-        return [f"check failed: the interval at {named(start)} had no rows; {remedy}"], []
-    if (gaps := find_gaps(keys)) is None:
-        return [], []
-    empty, example = f"{counted(gaps.size, 'interval')} had no rows", named(gaps.start, gaps.place)
-    if gaps.place is None:
-        return [f"check failed: {empty} (see {example}); {remedy}"], []
-    if silent := silent_group(loaded, time):
-        return [f"check failed: a busy group had no rows in an interval (see {named(*silent)}); {remedy}"], []
-    return [], [
-        f"{empty} in some quiet group (see {example}); with {option('keep_empty', True)} that fails a check"
-    ]
+        return [f"check failed: the interval at {times.iso_text(start, time.zone)} had no rows; {remedy}"], []
+    size, start = find_gaps(keys, time)
+    empty = f"{counted(size, 'interval')} had no rows"
+    if start is not None:
+        return [f"check failed: {empty} (see {times.iso_text(start, time.zone)}); {remedy}"], []
+    if size and (gap := gap_in_a_series(loaded, time, _ROWS_MISSED)):
+        return [f"check failed: a busy group had no rows in an interval (see {named(*gap)}); {remedy}"], []
+    if size and (gap := gap_in_a_series(loaded, time, 0)):
+        strict = f"with {option('keep_empty', True)} that fails a check"
+        return [], [f"{empty} in some quiet group (see {named(*gap)}); {strict}"]
+    return [], []
 
 
 def _value_text(value: Any, check: Check, column: ColumnType) -> str:

@@ -1,7 +1,6 @@
 """Intervals in which a series has no rows, as in an outage: finding them, and giving them rows."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +12,6 @@ from exactile.tables.request import times
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.limits import MAX_GROUPS
 
-# Chance leaves an interval empty once in 500 million times, where this many rows were due.
-_ROWS_MISSED = 20
-
-
-class Gaps(NamedTuple):
-    size: int  # in intervals, over all the series
-    start: int  # of the first interval that all series lack, or else of the first that one does
-    place: int | None  # of a group in the series that lacks it; None if all do
-
 
 def following(time: Key, starts: times.Times) -> times.Times:
     """The start of the interval after each of these."""
@@ -31,30 +21,23 @@ def following(time: Key, starts: times.Times) -> times.Times:
     return np.where(later > starts, later, further)
 
 
-def find_gaps(keys: GroupKeys) -> Gaps | None:
-    """Between the first interval that has rows and the last."""
-    if (time := keys.time) is None or not len(time.distinct):
-        return None
-    timed, series, examples = _timed_series(keys, time)
+def find_gaps(keys: GroupKeys, time: Key) -> tuple[int, int | None]:
+    """How many intervals the series lack in all, and the start of the first that every series lacks."""
+    timed, _, examples = _timed_series(keys, time)
     expected = following(time, time.distinct[:-1])
-    skipped = np.flatnonzero(expected < time.distinct[1:])
-    size = _interval_count(time, expected) * len(examples) - len(timed)
-    if len(skipped):
-        return Gaps(size, int(expected[skipped[0]]), None)
-    if not size:
-        return None
-    rank = int(np.argmax(np.bincount(time.ranks[timed]) < len(examples)))
-    lacking = np.setdiff1d(np.arange(len(examples)), series[time.ranks[timed] == rank])[0]
-    return Gaps(size, int(time.distinct[rank]), int(examples[lacking]))
+    skipped = expected[expected < time.distinct[1:]]
+    return _interval_count(time, expected) * len(examples) - len(timed), int(skipped[0]) if len(
+        skipped
+    ) else None
 
 
-def silent_group(loaded: Loaded, time: Key) -> tuple[int, int] | None:
-    """An interval's start, and a place in a series that lacks it though its share of the rows is large."""
+def gap_in_a_series(loaded: Loaded, time: Key, rows_due: int) -> tuple[int, int] | None:
+    """An interval's start, and a place in a series that lacks it though its share would be `rows_due`."""
     timed, series, examples = _timed_series(loaded.keys, time)
     rows, ranks = loaded.rows[loaded.groups[timed]], time.ranks[timed]
     of_interval = np.bincount(ranks, rows)
     # For each series, the rows that an interval needs for it to be missed there.
-    enough = _ROWS_MISSED * rows.sum() / np.bincount(series, rows)
+    enough = rows_due * rows.sum() / np.bincount(series, rows)
     due = len(of_interval) - np.sort(of_interval).searchsorted(enough)
     met = np.bincount(series, of_interval[ranks] >= enough[series])
     if (met == due).all():
@@ -66,8 +49,6 @@ def silent_group(loaded: Loaded, time: Key) -> tuple[int, int] | None:
 
 def empty_end(time: Key, since: int | None, until: int | None) -> int | None:
     """The start of a whole interval of that period which lies before the first row or after the last."""
-    if not len(time.distinct):
-        return None
     before = times.interval_starts(time.distinct[:1] - 1, time.every, time.zone)
     after = following(time, time.distinct[-1:])
     if since is not None and since <= before[0]:

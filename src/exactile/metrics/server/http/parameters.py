@@ -48,6 +48,9 @@ class Parameters:
     def step(self) -> float | None:
         return read_step(self._given.get("step"))
 
+    def format(self) -> str:
+        return self.text("format", "json").lower()
+
     def measures(self) -> Measures:
         return read_measures(*map(self._given.getlist, ("p", "under", "edges")))
 

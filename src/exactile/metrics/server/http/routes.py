@@ -69,9 +69,8 @@ class _Api:
                 row["stalest"] = min(series.last_seen for series in group.members)
         shown = _sorted(found, asked.text("sort"), measures)[: asked.limit()]
         if "format" in asked:
-            format = asked.text("format").lower()
             return self._download(
-                export([shown], format, measures, (*COLUMNS, "total")), asked, "summary", format
+                export([shown], asked.format(), measures, (*COLUMNS, "total")), asked, "summary"
             )
         return _json(shown, len(found))
 
@@ -81,13 +80,12 @@ class _Api:
         return _json(rows.distributions(self._registry, groups, period, asked.measures()))
 
     def history(self, request: Request) -> Response:
-        pieces = self._history(Parameters(request, *CHOICES, "step", "clip", "edges", "limit"), "json")
+        pieces = self._history(Parameters(request, *CHOICES, "step", "clip", "edges", "limit"))
         return StreamingResponse(pieces, media_type=_MEDIA_TYPES["json"])
 
     def export(self, request: Request) -> Response:
         asked = Parameters(request, *CHOICES, "step", "clip", "format")
-        format = asked.text("format", "json").lower()
-        return self._download(self._history(asked, format), asked, "history", format)
+        return self._download(self._history(asked), asked, "history")
 
     def alerts(self, request: Request) -> Response:
         asked = Parameters(request, "state", "limit")
@@ -101,14 +99,14 @@ class _Api:
         encoder, content_type = choose_encoder(request.headers.get("accept", ""))
         return Response(encoder(self._collector), headers={"Content-Type": content_type})
 
-    def _history(self, asked: Parameters, format: str) -> Iterator[str]:
+    def _history(self, asked: Parameters) -> Iterator[str]:
         groups, measures = asked.groups(self._registry), asked.measures()
         period = asked.period(min(3600, self._longest))
         batches = rows.histories(self._registry, groups, period, asked.step(), measures, asked.limit())
-        return export(batches, format, measures)
+        return export(batches, asked.format(), measures)
 
-    def _download(self, pieces: Iterator[str], asked: Parameters, what: str, format: str) -> Response:
-        now, period = self._registry.clock(), asked.period(1)
+    def _download(self, pieces: Iterator[str], asked: Parameters, what: str) -> Response:
+        now, period, format = self._registry.clock(), asked.period(1), asked.format()
         end = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime(max(min(period.end or now, now), 0)))
         headers = {"Content-Disposition": f'attachment; filename="{asked.file_name(what)}-{end}.{format}"'}
         return StreamingResponse(pieces, headers=headers, media_type=_MEDIA_TYPES[format])
@@ -135,12 +133,7 @@ def make_app(
             Mount("/static", StaticFiles(directory=STATIC)),
         ],
         middleware=[Middleware(GZipMiddleware, minimum_size=2000, compresslevel=1)],
-        exception_handlers={
-            ValueError: _bad_request,
-            OSError: _failure,
-            OverflowError: _failure,
-            HTTPException: _http_error,
-        },
+        exception_handlers=dict.fromkeys([HTTPException, ValueError, OSError, OverflowError], _refused),
     )
 
 
@@ -196,17 +189,15 @@ def _sorted(found: list[rows.Row], order: str, measures: Measures) -> list[rows.
     """By the figure that `order` names, the largest first if a minus precedes it. No data comes last."""
     name, descending = order.removeprefix("-").replace("avg", "mean"), order.startswith("-")
     known = ["labels", *COLUMNS[COLUMNS.index("count") :], "total", "series", *names_of(measures)]
-    if order and name not in known:
-        raise ValueError(f"sort={quoted(order)} is not one of {listed(known, 40)}")
-    if not name:
+    if not order:
         return found
+    if name not in known:
+        raise ValueError(f"sort={quoted(order)} is not one of {listed(known, 40)}")
     if name == "labels":
         return sorted(found, key=_label_order, reverse=descending)
-    figures: list[tuple[Any, rows.Row]] = [(flat(row).get(name), row) for row in found]
-    ranked = sorted(
-        (pair for pair in figures if pair[0] is not None), key=lambda pair: pair[0], reverse=descending
-    )
-    return [row for _, row in ranked] + [row for figure, row in figures if figure is None]
+    ranked = [row for row in found if flat(row).get(name) is not None]
+    ranked.sort(key=lambda row: flat(row)[name], reverse=descending)
+    return ranked + [row for row in found if flat(row).get(name) is None]
 
 
 def _label_order(row: rows.Row) -> tuple[str, list[Any]]:
@@ -226,13 +217,7 @@ def _json(document: Any, total: int | None = None) -> Response:
     return Response(to_json(document), headers=headers, media_type="application/json")
 
 
-async def _bad_request(request: Request, error: Exception) -> Response:
-    return refusal(request.scope, 400, str(error))
-
-
-async def _failure(request: Request, error: Exception) -> Response:
-    return refusal(request.scope, 500, str(error))
-
-
-async def _http_error(request: Request, error: Any) -> Response:
-    return refusal(request.scope, error.status_code, error.detail, error.headers)
+async def _refused(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return refusal(request.scope, error.status_code, error.detail, error.headers)
+    return refusal(request.scope, 400 if isinstance(error, ValueError) else 500, str(error))

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from google.protobuf import json_format
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
@@ -21,21 +21,6 @@ _THRESHOLD = re.compile(r"(?:^|,)\s*+ot=(?:[^,;]*+;)*?th:([0-9a-f]{1,14})\s*+(?:
 _LARGEST_WEIGHT = 2**20
 
 
-class Outcome(NamedTuple):
-    rejected: int = 0
-    cause: str = ""
-
-    def body(self, media_type: str) -> bytes:
-        """OTLP's reply, which tells the sender of spans that were left out."""
-        reply = ExportTraceServiceResponse()
-        if self.rejected:
-            reply.partial_success.rejected_spans = self.rejected
-            reply.partial_success.error_message = self.cause
-        if media_type == PROTOBUF:
-            return bytes(reply.SerializeToString())
-        return str(json_format.MessageToJson(reply)).encode()
-
-
 class Traces:
     """`labels` are further attributes, of a span or of its resource, to keep as labels."""
 
@@ -47,8 +32,11 @@ class Traces:
         self._requests = self._spans = self._ignored = self._unauthorised = 0
         self._rejections = Rejections(intake.registry.clock)
 
-    def feed(self, body: bytes, media_type: str, encoding: str = "identity") -> Outcome:
-        """Record the server spans. A body that can't be read is a `ValueError`, and records nothing."""
+    def feed(self, body: bytes, media_type: str, encoding: str = "identity") -> bytes:
+        """Record the server spans, and give OTLP's reply, which tells of those that were left out.
+
+        A body that can't be read is a `ValueError`, and records nothing.
+        """
         try:
             spans = server_spans(body, media_type, encoding, self._wanted)
         except ValueError as error:
@@ -62,19 +50,22 @@ class Traces:
                 durations.setdefault(key, []).append((end - start) / 1_000_000)
             else:
                 untimed += 1
-        outcome = Outcome()
+        reply = ExportTraceServiceResponse()
         with self._intake.lock:
             self._requests += 1
             self._ignored += spans.count(None)
             if untimed:
-                fault = ValueError("a span has no start, or ends before it starts")
-                outcome = self._reject(outcome, "spans", fault, untimed)
+                self._reject(
+                    reply, "spans", ValueError("a span has no start, or ends before it starts"), untimed
+                )
         for (name, status, weight, *pairs), values in durations.items():
             labels = dict(pairs, span=name, status=_STATUSES.get(status, "unset"))
             labels["service"] = labels.pop("service.name", "") or "unknown_service"
             with self._intake.lock:
-                outcome = self._record(outcome, labels, values, weight)
-        return outcome
+                self._record(reply, labels, values, weight)
+        if media_type == PROTOBUF:
+            return bytes(reply.SerializeToString())
+        return str(json_format.MessageToJson(reply)).encode()
 
     def count_unauthorised(self) -> None:
         self._unauthorised += 1
@@ -88,9 +79,7 @@ class Traces:
         received = {"requests": self._requests, "spans": self._spans, "ignored": self._ignored}
         return received | {"unauthorised": self._unauthorised} | self._rejections.status()
 
-    def _record(
-        self, outcome: Outcome, labels: dict[str, str], values: list[float], weight: float
-    ) -> Outcome:
+    def _record(self, reply: Any, labels: dict[str, str], values: list[float], weight: float) -> None:
         recorded = 0
         try:
             if weight > _LARGEST_WEIGHT:
@@ -101,14 +90,13 @@ class Traces:
                 record(value)
                 recorded += 1
         except (ValueError, OverflowError) as error:
-            about = f"{labels['service']}: {labels['span']}"
-            outcome = self._reject(outcome, about, error, len(values) - recorded)
+            self._reject(reply, f"{labels['service']}: {labels['span']}", error, len(values) - recorded)
         self._spans += recorded
-        return outcome
 
-    def _reject(self, outcome: Outcome, about: str, error: Exception, count: int) -> Outcome:
+    def _reject(self, reply: Any, about: str, error: Exception, count: int) -> None:
         self._rejections.add(about[:200], error, count)
-        return Outcome(outcome.rejected + count, str(error))
+        reply.partial_success.rejected_spans += count
+        reply.partial_success.error_message = str(error)
 
 
 def _weight(trace_state: str) -> float:
