@@ -285,3 +285,26 @@ def test_a_receiver_that_hangs_is_tried_again(receiver, eventually, monkeypatch)
 def test_bad_addresses(url):
     with pytest.raises(ValueError, match="--webhook"):
         webhooks.Webhook(url, print)
+
+
+def test_a_rule_on_a_counters_count_fires(clocked):
+    server = clocked(rules=['errors{code="500"} count > 5'])
+    server.wait(2, "errors:4|c|#code:500")
+    (alert,) = server.json("/api/alerts")
+    assert (alert["state"], alert["value"], alert["kind"]) == ("firing", 8, "counter")
+    assert not server.json("/api/status")["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "words"),
+    [
+        ("t increase > 5", "a distribution doesn't have"),
+        ('t{stauts="500"} count > 5', "did you mean 'status'"),
+        ('t{error="timeout"} count > 5', None),
+    ],
+)
+def test_a_rule_that_can_never_fire_is_told_of(clocked, rule, words):
+    server = clocked(rules=[rule])
+    server.wait(1, "t:4|ms|#status:500")
+    warnings = server.json("/api/status")["warnings"]
+    assert words in warnings[0] if words else not warnings

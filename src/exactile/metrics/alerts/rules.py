@@ -3,12 +3,13 @@
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
 from exactile.metrics.output.measures import float_limit
 from exactile.metrics.storage.labels import read_by
+from exactile.metrics.storage.recorder import Recorder
 from exactile.metrics.storage.tiers import Tiers, check_window
 from exactile.notation.durations import read_seconds
 from exactile.notation.measures import find_measure
@@ -67,6 +68,17 @@ class Rule:
     def kinds(self) -> tuple[str, ...]:
         """The kinds of series that have the figure."""
         return _FIGURES.get(str(self.figure), ("distribution",))
+
+    def watched(self, series: Sequence[Recorder]) -> list[Recorder]:
+        """Those of `series` that have the figure. Where no distribution has a count, a counter's will do."""
+        found = [own for own in series if own.kind in self.kinds]
+        if self.figure == "count" and not found:
+            return [own for own in series if own.kind == "counter"]
+        return found
+
+    def figure_of(self, kind: str | None) -> str:
+        """The figure's key in a summary of that kind."""
+        return "increase" if (self.figure, kind) == ("count", "counter") else str(self.figure)
 
 
 def read_rule(text: str, tiers: Tiers | None = None) -> Rule:

@@ -97,7 +97,7 @@ class Alert:
     def _judged(self, earlier: Mapping[_Key, Status]) -> list[Status]:
         """How things stand now, whatever went before. While no series matches, one status stands in."""
         rule, registry = self.rule, self._registry
-        chosen = [series for series in registry.find(rule.name, rule.labels) if series.kind in rule.kinds]
+        chosen = rule.watched(registry.find(rule.name, rule.labels))
         groups = grouped(chosen, rule.by) or [Group(rule.name, rule.labels, cast(Kind, rule.kinds[0]), [])]
         snapshot, found = Snapshot(registry, groups, Period(rule.window)), []
         for group in groups:
@@ -166,7 +166,7 @@ def _judge(rule: Rule, group: Group, excerpt: Excerpt, watched: float, *, was_fi
     elif rule.limit is not None:
         value, bounds = share_under(pool, rule.limit), share_bounds(pool, rule.limit)
     else:
-        value = overview(group, excerpt)[rule.figure]
+        value = overview(group, excerpt)[rule.figure_of(group.kind)]
     if value is None and not rule.counts_events:
         return {}
     value = value or 0

@@ -15,9 +15,10 @@ from exactile.metrics.alerts.states import OVERFLOW_RULE, Alert, OverflowAlert, 
 from exactile.metrics.alerts.webhooks import Webhook, message
 from exactile.metrics.storage.archive import Archive
 from exactile.metrics.storage.reading import check_by
+from exactile.metrics.storage.recorder import Recorder
 from exactile.notation.numbers import float_text
 from exactile.notation.percentiles import percentile_label
-from exactile.notation.text import printable
+from exactile.notation.text import closest, printable, unknown_name
 
 # A rule rests for this many times as long as it took, so that one over a month can't take up the server.
 _REST = 4
@@ -87,11 +88,9 @@ class Watch:
 
     def warning(self) -> str | None:
         """What is wrong with a rule, now that its series have come."""
-        for rule in (watched.alert.rule for watched in self._watched if watched.alert.rule.by):
-            try:
-                check_by(rule.by, self._archive.find(rule.name))
-            except ValueError as error:
-                return printable(f"the rule {rule.text!r} merges series that it should keep apart; {error}")
+        for rule in (watched.alert.rule for watched in self._watched):
+            if fault := _fault_of(rule, self._archive.find(rule.name)):
+                return printable(f"the rule {rule.text!r} {fault}")
         return None
 
     def described(self, states: Collection[str], limit: int | None) -> tuple[list[dict[str, Any]], int]:
@@ -160,6 +159,21 @@ class Watch:
             webhook.send([message(status, self._url, link)])
 
 
+def _fault_of(rule: Rule, named: Sequence[Recorder]) -> str | None:
+    if named and not rule.watched(named):
+        return f"asks for a figure that a {named[0].kind} doesn't have"
+    # A label that only errors carry is rightly unknown until the first, so only a likely slip is told.
+    known = sorted({key for series in named for key in series.labels})
+    for key in rule.labels:
+        if key not in known and closest(key, known, likeness=0.8):
+            return f"matches nothing; {unknown_name(key, known, 'label')}"
+    try:
+        check_by(rule.by, named)
+    except ValueError as error:
+        return f"merges series that it should keep apart; {error}"
+    return None
+
+
 def _is_news(rule: Rule, before: Status | None, status: Status) -> bool:
     """Whether a change goes to the webhooks. Firing after a whole window of no data is a new incident."""
     if not (before and before.is_unresolved):
@@ -196,7 +210,7 @@ def _view(rule: Rule, status: Status, label_names: Iterable[str]) -> str:
     elif rule.limit is not None:
         view.append(("under", float_text(rule.limit)))
     else:
-        view.append(("figure", rule.figure))
+        view.append(("figure", rule.figure_of(status.kind)))
     if status.state == "ok" and status.fired_at is not None and status.resolved_at is not None:
         view.append(("start", f"{status.fired_at - rule.window - 60:.0f}"))
         view.append(("end", f"{status.resolved_at + 60:.0f}"))
