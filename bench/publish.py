@@ -23,7 +23,11 @@ HEADLINE = [
     ("The same in 1,000 groups", "shapes", "10 million rows in 1,000 groups, 4"),
     ("Rolling median of 1,001 rows", "rolling", "noise, 1,001 rows, median"),
     ("Rolling p95 of the last 5 minutes", "rolling", "5 minutes of irregular times, p95"),
-    ("Quantiles by group in pandas", "frames", "pandas: 3 quantiles"),
+    (
+        "Quantiles by group in pandas",
+        "pandas_lines",
+        "`log.groupby('route').x.ex.quantile([0.5, 0.95, 0.99])`, 2,",
+    ),
     ("An nginx log of 3 million lines, by route", "logs", "3 million lines of nginx"),
 ]
 

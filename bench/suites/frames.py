@@ -1,4 +1,4 @@
-"""The whole line as a user types it, in pandas, Polars and DuckDB; and the statistics on ranks."""
+"""The whole line as a user types it, in Polars and DuckDB; and the statistics on ranks."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,6 @@ from scipy import stats
 
 import exactile as ex
 import exactile.duckdb
-import exactile.pandas
 import exactile.polars
 from bench.harness import Row, race
 
@@ -24,7 +23,6 @@ def rows() -> Iterator[Row]:
     values = rng.lognormal(size=SIZE)
     keys = {count: rng.integers(0, count, SIZE) for count in (16, 4_000, 1_000_000)}
     yield from _statistics(values)
-    yield from _pandas(pd.DataFrame({"k": keys[4_000], "x": values}))
     for count, own in keys.items():
         yield from _polars(pl.DataFrame({"k": own, "x": values}), f"{count:,} groups")
     frame = pl.DataFrame({"k": keys[4_000], "x": values})
@@ -40,29 +38,6 @@ def rows() -> Iterator[Row]:
 def _against(library: str, work: str, ours, theirs, comparable=np.asarray) -> Row:
     np.testing.assert_allclose(comparable(ours()), comparable(theirs()))
     return race(f"{library}: {work}", ours, {library: theirs})
-
-
-def _pandas(frame: pd.DataFrame) -> Iterator[Row]:
-    lines = {
-        "3 quantiles by 4,000 groups": (
-            lambda: frame.ex.quantile(THREE, by="k"),
-            lambda: frame.groupby("k").quantile(THREE),
-        ),
-        "the same, after `groupby`": (
-            lambda: frame.groupby("k").ex.quantile(THREE),
-            lambda: frame.groupby("k").quantile(THREE),
-        ),
-        "p95 of its group in each row": (
-            lambda: frame.x.ex.quantile(0.95, by=frame.k, transform=True),
-            lambda: frame.groupby("k").x.transform("quantile", 0.95),
-        ),
-    }
-    for work, (ours, theirs) in lines.items():
-        yield _against("pandas", work, ours, theirs).at_least(4)
-    windows = frame.x.ex.rolling, frame.x.rolling
-    yield _against(
-        "pandas", "rolling p90 of 101 rows", *(lambda of=of: of(101).quantile(0.9) for of in windows)
-    ).at_least(3)
 
 
 def _polars(frame: pl.DataFrame, groups: str) -> Iterator[Row]:

@@ -126,9 +126,7 @@ def test_types_of_columns():
     for names in (["when", "x"], ["gappy", "x"], ["wait"], ["arrow"]):
         assert_same(frame[names].ex.median(), frame[names].median())
         assert_same(frame.groupby("text")[names].ex.median(), frame.groupby("text")[names].median())
-    assert_same(
-        frame.ex.quantile(0.5, numeric_only=True)[VALUES], frame.median(numeric_only=True)[VALUES].rename(0.5)
-    )
+    assert_same(frame.ex.median(numeric_only=True)[VALUES], frame.median(numeric_only=True)[VALUES])
     assert_same(frame[["x", "n"]].ex.median(axis=1), frame[["x", "n"]].median(axis=1))
     assert frame.gappy.iloc[:0].ex.median() is pd.NA
     assert frame.id.ex.quantile(1, interpolation="lower") == 2**63 + 1
@@ -160,9 +158,9 @@ def test_values_equal_the_reference():
         assert ours.winsorize(5, 90, **options)[own.index].tolist() == held
         for kind in ("weak", "strict", "mean"):
             ranks = expected.rank(own.x, among, kind)
-            assert ours.rank(kind=kind, exact=True, **options)[own.index].tolist() == ranks
-            assert ours.rank(kind=kind, **options)[own.index].tolist() == list(map(float, ranks))
-    for result in (ours.qcut(3, **options), ours.rank(), ours.winsorize(5, 90)):
+            assert ours.percentile_rank(kind=kind, exact=True, **options)[own.index].tolist() == ranks
+            assert ours.percentile_rank(kind=kind, **options)[own.index].tolist() == list(map(float, ranks))
+    for result in (ours.qcut(3, **options), ours.percentile_rank(), ours.winsorize(5, 90)):
         assert_same(result.isna(), frame.x.isna())
 
 
@@ -200,9 +198,20 @@ def test_windows_are_labelled_as_pandas_labels_them(window, by):
         (lambda frame: frame.ex.median(weights="count"), KeyError, "weights: there is no column 'count'"),
         (lambda frame: frame.x.ex.median(by="text"), KeyError, "a Series has no columns"),
         (lambda frame: frame.ex.median(), TypeError, "column 'text'.*numeric_only=True"),
-        (lambda frame: frame.ex.rolling(3).median(), TypeError, "column 'text'"),
+        (lambda frame: frame.ex.rolling(3).median(), pd.errors.DataError, "column 'text'"),
         (lambda frame: frame.ex.rolling("1d", on="time"), KeyError, "on: there is no column 'time'"),
-        (lambda frame: frame.ex.rolling(3).y, AttributeError, "no column 'y'"),
+        (lambda frame: frame.ex.rolling(3).y, AttributeError, "no method or column 'y'"),
+        (lambda frame: frame.ex.quantil(), AttributeError, "no method 'quantil' .did you mean 'quantile'"),
+        (lambda frame: frame.x.ex.rank(kind="weak"), ValueError, "call percentile_rank"),
+        (lambda frame: frame.x.ex.rank("strict"), ValueError, "axis='strict'"),
+        (lambda frame: frame.x.ex.median(sort=False), TypeError, "pass by= or level= too"),
+        (lambda frame: frame.x.ex.trimmed_mean(0.1, method="hazen"), TypeError, "no option method"),
+        (lambda frame: frame.x.ex.qcut(2, exact=True), TypeError, "no option exact"),
+        (lambda frame: frame.x.ex.median(weighting="counts"), ValueError, "pass weights= too"),
+        (lambda frame: frame.x.rolling(2).ex.median(engine="numba"), TypeError, "would do nothing"),
+        (lambda frame: frame.n.astype("category").ex.quantile(), TypeError, "categories have no quantiles"),
+        (lambda frame: frame.n.ex.qcut(2, None, by=frame.flag), TypeError, "only for one Series"),
+        (lambda frame: frame.n.ex.qcut(30, by=frame.flag // 1 + frame.n), ValueError, "must be unique"),
         (lambda frame: frame.x.ex.median(weights=frame.n.iloc[::-1]), ValueError, "index has repeats"),
         (lambda frame: frame.x.ex.median(weights=[1, 2]), ValueError, "40 rows but 2"),
         (lambda frame: frame.x.ex.median(metod="lower"), TypeError, "no option metod"),
@@ -223,8 +232,9 @@ def test_weights_follow_rows_that_pandas_sorts_by_time(index):
     for weights in ("n", frame.n, frame.n.to_numpy(), iter(frame.n), tuple(frame.n)):
         assert_same(frame.ex.median(by=weekly, weights=weights).x, theirs)
     assert_same(frame.resample("7D", on="when").ex.median(weights="n").x, theirs)
-    with pytest.raises(TypeError, match="can't be matched by position"):
-        frame.groupby(weekly).x.ex.median(weights=frame.n.to_numpy())
+    assert_same(frame.groupby(weekly).x.ex.median(weights=frame.n.to_numpy()), theirs)
+    with pytest.raises(TypeError, match="can't go by position"):
+        frame.groupby(pd.Grouper(key="when", sort=True)).x.ex.median(weights=frame.n.to_numpy())
 
 
 def layered(frame):
@@ -273,10 +283,13 @@ def test_other_ways_to_give_keys_and_quantiles():
     theirs = frame.groupby(["text", "flag"]).x.median()
     assert_same(frame.x.ex.median(by=(frame.text, frame.flag)), theirs)
     assert_same(frame[["x", "text", "flag"]].ex.median(by=("text", "flag")).x, theirs)
-    assert layered(frame).ex.median(by="text")["v", "n"].equals(frame.groupby("text").n.median())
+    assert (
+        layered(frame)
+        .sort_index(axis=1)
+        .ex.median(by="text")["v", "n"]
+        .equals(frame.groupby("text").n.median())
+    )
     assert_same(frame.x.ex.rolling(3).quantile(iter([0, 1])), frame.x.ex.rolling(3).quantile([0, 1]))
-    with pytest.raises(TypeError, match="Grouper"):
-        frame.groupby("flag").resample("7D", on="when").ex.median(numeric_only=True)
 
 
 @pytest.mark.parametrize("dtype", [object, "category"])
@@ -284,7 +297,7 @@ def test_times_keep_their_zone_however_they_are_held(dtype):
     when = table().when
     held = when.astype(dtype)
     assert held.ex.median() == held.to_frame().ex.median().when == when.median()
-    assert list(held.ex.rolling(1).median()) == list(when)
+    assert list(held.ex.rolling(1).median(method="linear")) == list(when)
     assert list(when.ex.rolling(2).quantile(0, default=when.max()))[:2] == [when.max(), when.iloc[:2].min()]
 
 

@@ -186,6 +186,8 @@ def test_statistics_of_each_row(values, method):
             getattr(ex, name)(table.ravel(), *arguments, by=np.tile([0, 1], len(values)), method=method)[
                 1::2
             ],
-            getattr(pd.Series(values).ex, name)(*arguments, method=method),
         ]
+        # As pandas does, its adapter refuses bins whose edges are equal.
+        if name != "qcut" or len(set(ex.percentile(values, range(0, 101, 25), method=method))) == 5:
+            answers.append(getattr(pd.Series(values).ex, name)(*arguments, method=method))
         assert [list(map(float, answer)) for answer in answers] == [list(map(float, wanted))] * len(answers)

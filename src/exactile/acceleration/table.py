@@ -37,9 +37,13 @@ def _scipy_ndimage(ndimage: Any) -> Iterator[Row]:
 def _pandas(pandas: Any) -> Iterator[Row]:
     kinds = pandas.api.typing
     groupings = (kinds.SeriesGroupBy, kinds.DataFrameGroupBy, kinds.Resampler)
-    yield from _methods(
-        "pandas", (pandas.Series, pandas.DataFrame, *groupings, kinds.Rolling, kinds.Expanding), _RANKS
-    )
+    for owner in (pandas.Series, pandas.DataFrame, *groupings, kinds.Rolling, kinds.Expanding):
+        for name in _RANKS[:2] if owner is kinds.Resampler else _RANKS:
+            yield Row(owner, name, functools.partial(_pandas_method, name))
+
+
+def _pandas_method(name: str) -> Callable[..., Any]:
+    return functools.partial(_function("pandas.accessor", "in_place_of_pandas"), name)
 
 
 def _polars(polars: Any) -> Iterator[Row]:

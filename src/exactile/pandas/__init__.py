@@ -9,13 +9,14 @@
 
 import pandas as pd
 
-from exactile.pandas.accessor import PandasAccessor, of_windows
+from exactile.pandas.accessor import Accessor, FrameAccessor, GroupsAccessor
+from exactile.pandas.windows import WindowAccessor
 
 __all__: list[str] = []
 
-pd.api.extensions.register_series_accessor("ex")(PandasAccessor)
-pd.api.extensions.register_dataframe_accessor("ex")(PandasAccessor)
+pd.api.extensions.register_series_accessor("ex")(Accessor)
+pd.api.extensions.register_dataframe_accessor("ex")(FrameAccessor)
 # pandas has no registry for these.
 for _grouping in (pd.api.typing.SeriesGroupBy, pd.api.typing.DataFrameGroupBy, pd.api.typing.Resampler):
-    _grouping.ex = property(PandasAccessor)
-pd.api.typing.Rolling.ex = pd.api.typing.Expanding.ex = property(of_windows)
+    _grouping.ex = property(GroupsAccessor)
+pd.api.typing.Rolling.ex = pd.api.typing.Expanding.ex = property(WindowAccessor)

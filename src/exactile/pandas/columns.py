@@ -1,31 +1,75 @@
-"""Finding and reading pandas' columns, and giving results the type and the gaps of their column."""
+"""Finding and reading pandas' columns, and giving results their labels."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from exactile.columns.column import PLAIN, Column
+from exactile.columns.ordinals import Array
 from exactile.columns.values import read_values
-from exactile.frames.questions import with_float_results
+from exactile.frames.questions import naming, with_float_results
 from exactile.notation.text import unknown_name
-from exactile.percentiles.results import Results
+from exactile.pandas import internals
 
-LEAVE_OUT = "; or leave the column out, as numeric_only=True does"
+TABLES = (pd.Series, pd.DataFrame)
 
 
-def read(series: Any) -> Column:
-    """With no zone, which `result_array` puts back without making an object of each time."""
-    column = replace(read_values(series), box=PLAIN, labels=None, nan_means_missing=True)
-    return with_float_results(column) if isinstance(getattr(series, "dtype", None), pd.ArrowDtype) else column
+class Block(NamedTuple):
+    """Columns of one type. `column` has a row for each, and `places` says where they stand in the table."""
+
+    column: Column
+    array: Any
+    places: Array
+
+
+def for_each_block(data: Any, solve: Callable[[Block], Any]) -> list[tuple[Any, Array]]:
+    """What `solve` gives, with the block's places. An error says which column it is about."""
+    answers, rows = [], len(data.index)
+    for array, places in internals.blocks_of(data):
+        advice = "; or leave the column out, as numeric_only=True does"
+        try:
+            array = _with_zone_in_dtype(array) if array.dtype.kind == "O" else array
+            block, advice = Block(read(array, (len(places), rows)), array, places), ""
+            answers.append((solve(block), places))
+        except (TypeError, ValueError):
+            if data.ndim == 1:
+                raise
+            with naming(f"column {data.columns[places[0]]!r}", advice):
+                raise
+    return answers
+
+
+def read(array: Any, shape: tuple[int, ...]) -> Column:
+    """With no zone, which `result_arrays` puts back without making an object of each time."""
+    values, mask = internals.bare(array) or (None, None)
+    if values is not None and values.dtype.kind in "biufmM" and values.itemsize <= 8:
+        absent = mask.reshape(shape) if mask is not None and mask.any() else None
+        return Column(values.reshape(shape), absent, nan_means_missing=True)
+    series = pd.Series(array.ravel(), dtype=array.dtype, copy=False)
+    column = replace(read_values(series), box=PLAIN, labels=None, nan_means_missing=True).reshaped(shape)
+    return with_float_results(column) if isinstance(array.dtype, pd.ArrowDtype) else column
+
+
+def flat(column: Column) -> Column:
+    absent = None if column.absent is None else column.absent.ravel()
+    return Column(column.values.ravel(), absent, column.ladder, nan_means_missing=True)
+
+
+def _with_zone_in_dtype(array: Any) -> Any:
+    """Zoned timestamps that are held as objects or categories get a dtype that tells their zone."""
+    first = next((item for item in array if pd.notna(item) is True), None)
+    if not isinstance(first, pd.Timestamp) or first.tz is None:
+        return array
+    read_values(pd.Series(array, dtype=array.dtype))  # refuses a mixture with times that have no zone
+    return pd.to_datetime(np.asarray(array, object), utc=True).tz_convert(first.tz).array
 
 
 def is_name(given: Any) -> bool:
     is_other = callable(given) or isinstance(given, pd.Grouper | range | Iterator)
-    return pd.api.types.is_hashable(given) and not is_other
+    return given is not None and pd.api.types.is_hashable(given) and not is_other
 
 
 def has_name(data: Any, given: Any) -> bool:
@@ -33,130 +77,103 @@ def has_name(data: Any, given: Any) -> bool:
     return is_name(given) and (given in data.index.names or (data.ndim == 2 and given in data.columns))
 
 
-def find(data: Any, given: Any, option: str) -> Any:
-    """The Series that `given` names or is, in the order of the rows of `data`."""
-    if not is_name(given) or (type(given) is tuple and len(given) == len(data) and not has_name(data, given)):
-        return _matched(data, given, option)
+def names_column(data: Any, given: Any) -> bool:
+    """Whether `given` is meant as a name. A tuple may also be an entry for each row."""
+    return is_name(given) and (type(given) is not tuple or len(given) != len(data) or has_name(data, given))
+
+
+def named(data: Any, name: Any, option: str) -> Any:
+    """The column or the level of the index that has this name."""
     names = list(data.columns) if data.ndim == 2 else []
-    if names and given in data.columns:
-        if data[given].ndim > 1:
-            raise ValueError(f"{option}={given!r} names several columns; give them different names")
-        return data[given]
-    levels = [name for name in data.index.names if name is not None]
-    if given in levels:
-        return pd.Series(data.index.get_level_values(given), data.index)
+    if names and name in data.columns:
+        if data[name].ndim > 1:
+            raise ValueError(f"{option}={name!r} names several columns; give them different names")
+        return data[name]
+    levels = [level for level in data.index.names if level is not None]
+    if name in levels:
+        return pd.Series(data.index.get_level_values(name), data.index)
     if not names:
         raise KeyError(
-            f"{option}={given!r}: a Series has no columns; pass the column itself, as frame[{given!r}]"
+            f"{option}={name!r}: a Series has no columns; pass the column itself, as frame[{name!r}]"
         )
-    raise KeyError(f"{option}: {unknown_name(given, names + levels, 'column')}")
+    raise KeyError(f"{option}: {unknown_name(name, names + levels, 'column')}")
 
 
-def _matched(data: Any, given: Any, option: str) -> Any:
+def matched(index: Any, given: Any, option: str) -> Any:
+    """A Series in the order of `index`. One that is given is matched by label, and the rest by position."""
     if not isinstance(given, pd.Series):
-        if len(given) != len(data):
+        given = list(given) if isinstance(given, Iterator) else given
+        if len(given) != len(index):
             raise ValueError(
-                f"there are {len(data):,} rows but {len(given):,} in {option}; give one for each row"
+                f"there are {len(index):,} rows but {len(given):,} in {option}; give one for each"
             )
-        return pd.Series(given, data.index)
-    if given.index.equals(data.index):
+        return pd.Series(given, index)
+    if given.index.equals(index):
         return given
     if not given.index.is_unique:
         raise ValueError(
             f"{option} can't be matched by label, since its index has repeats; give it the values' index"
         )
-    return given.reindex(data.index)
+    return given.reindex(index)
 
 
-def selected(data: Any, others: list[Any], numeric_only: bool) -> Any:
-    """The columns to describe: all but those that `others` name."""
-    if data.ndim == 1:
+def without(data: Any, name: Any) -> Any:
+    """All but the column that `name` names, if it names one."""
+    if data.ndim == 1 or not is_name(name) or name not in data.columns:
         return data
-    if names := [name for name in others if is_name(name) and name is not None and name in data.columns]:
-        kept = np.ones(data.shape[1], bool)  # `drop` would warn of a MultiIndex that is not sorted
-        for name in names:
-            kept[data.columns.get_loc(name)] = False
-        data = data.loc[:, kept]
-    return data.loc[:, list(map(pd.api.types.is_numeric_dtype, data.dtypes))] if numeric_only else data
+    kept = np.ones(data.shape[1], bool)  # `drop` would warn of a MultiIndex that is not sorted
+    kept[data.columns.get_loc(name)] = False
+    return data.take(np.flatnonzero(kept), axis=1)
 
 
-def each_series(data: Any) -> list[Any]:
-    return [data] if data.ndim == 1 else [series for _, series in data.items()]
+def if_numeric(series: Any) -> Any:
+    if not pd.api.types.is_numeric_dtype(series.dtype):
+        raise TypeError(f"numeric_only=True leaves nothing of a Series of {series.dtype}")
+    return series
 
 
-def with_zones_in_dtypes(data: Any) -> Any:
-    """Zoned timestamps that are held as objects or categories get a dtype that tells their zone."""
-    if data.ndim == 1:
-        return _with_zone_in_dtype(data)
-    data = data.copy(deep=False)
-    for place, dtype in enumerate(data.dtypes):
-        if dtype.kind == "O":
-            data.isetitem(place, _with_zone_in_dtype(data.iloc[:, place]))
-    return data
-
-
-def _with_zone_in_dtype(series: Any) -> Any:
-    first = next(iter(series.dropna()), None) if series.dtype.kind == "O" else None
-    if not isinstance(first, pd.Timestamp) or first.tz is None:
-        return series
-    read_values(series)  # refuses a mixture with times that have no zone
-    return pd.to_datetime(series.astype(object), utc=True).dt.tz_convert(first.tz)
-
-
-def result_array(results: Results, like: Any) -> Any:
-    """Flat results as an array for pandas, of the family of the dtype `like`."""
-    values = results.values.reshape(-1)
-    missing = None if results.missing is None else results.missing.reshape(-1)
-    is_nullable = getattr(like, "na_value", None) is pd.NA and values.dtype != object
-    if missing is not None and not is_nullable:
-        values = results._replace(has_nan=False).with_nan().values.reshape(-1)
-    zone = getattr(getattr(like, "pyarrow_dtype", like), "tz", None)
-    if zone is not None and values.dtype == object:  # a default stands among the times
-        values = np.fromiter((_in_zone(item, zone) for item in values), object, len(values))
-    elif zone is not None and values.dtype.kind == "M":
-        values = pd.DatetimeIndex(values).tz_localize("UTC").tz_convert(zone).array
-    if not is_nullable:
-        return values
-    if isinstance(like, pd.ArrowDtype):
-        import pyarrow as pa
-
-        values = values.astype("m8[s]") if values.dtype == "m8[D]" else values  # Arrow's coarsest duration
-        return pd.arrays.ArrowExtensionArray(pa.array(values, mask=missing, from_pandas=True))
-    array = pd.array(values)
-    if missing is not None:
-        array[missing] = pd.NA
-    return array
-
-
-def _in_zone(item: Any, zone: Any) -> Any:
-    is_time = isinstance(item, datetime | np.datetime64)
-    return pd.to_datetime(item, utc=True).tz_convert(zone) if is_time else item
-
-
-def assembled(data: Any, arrays: list[Any], index: Any, inner: Any = None) -> Any:
-    """An array for each column of `data`, or with the index `inner` one for each of its labels in each."""
+def assembled(data: Any, answers: list[tuple[Any, Array]], index: Any, inner: Any = None) -> Any:
+    """From the `result_arrays` of each block and its places. With `inner`, a column becomes one per label."""
     if data.ndim == 1 and inner is None:
-        return pd.Series(arrays[0], index, name=data.name, copy=False)
-    frame = pd.DataFrame(dict(enumerate(arrays)), index, copy=False)
-    frame.columns = (
-        data.columns if inner is None else inner if data.ndim == 1 else crossed(data.columns, inner)
+        return internals.series_like(data, answers[0][0][0], index, data.name)
+    blocks = []
+    for arrays, places in answers:
+        if inner is not None:
+            places = (places[:, np.newaxis] * len(inner) + np.arange(len(inner))).ravel()
+        blocks += as_blocks(arrays, places)
+    labels = (
+        data.columns.view() if inner is None else inner if data.ndim == 1 else crossed(data.columns, inner)
     )
-    return frame
+    return internals.frame_like(data, blocks, index, labels)
 
 
-def crossed(outer: Any, inner: Any) -> Any:
+def as_blocks(arrays: Any, places: Array) -> list[tuple[Any, Array]]:
+    if isinstance(arrays, list):
+        return list(zip(arrays, places.reshape(-1, 1), strict=True))
+    return [(arrays, places)] if len(places) else []
+
+
+def crossed(outer: Any, inner: Any, are_distinct: bool = False) -> Any:
     """Each label of `inner` under each of `outer`."""
-    levels, codes = levels_of(outer)
-    inner_codes, inner_level = inner.factorize()
+    return nested(
+        outer, len(inner), inner, np.arange(len(outer) * len(inner)) % max(len(inner), 1), are_distinct
+    )
+
+
+def nested(outer: Any, counts: Any, inner: Any, rows: Any = slice(None), are_distinct: bool = True) -> Any:
+    """Each label of `outer` so many times, over these `rows` of `inner`. Those of groups `are_distinct`."""
+    is_flat = are_distinct and not isinstance(outer, pd.MultiIndex)
+    outer_levels, outer_codes = ([outer], [np.arange(len(outer))]) if is_flat else _levels_of(outer)
+    levels, codes = _levels_of(inner)
     return pd.MultiIndex(
-        [*levels, inner_level],
-        [*(np.repeat(own, len(inner)) for own in codes), np.tile(inner_codes, len(outer))],
-        names=[*outer.names, inner.name],
+        [*outer_levels, *levels],
+        [*(own.repeat(counts) for own in outer_codes), *(own[rows] for own in codes)],
+        names=[*outer.names, *inner.names],
         verify_integrity=False,
     )
 
 
-def levels_of(index: Any) -> tuple[list[Any], list[Any]]:
+def _levels_of(index: Any) -> tuple[list[Any], list[Any]]:
     """The levels and codes that `index` would have within a MultiIndex."""
     if isinstance(index, pd.MultiIndex):
         return list(index.levels), list(index.codes)

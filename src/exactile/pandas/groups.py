@@ -1,8 +1,6 @@
 """The groups that pandas would make, under the labels that it would give them."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,137 +10,168 @@ from exactile.columns.keys import code_columns
 from exactile.columns.ordinals import Array
 from exactile.columns.weights import Weights
 from exactile.pandas import columns, internals
-from exactile.percentiles.partition import Partition, first_rows
+from exactile.percentiles.partition import Grouping, Partition, first_rows
+
+_GROUPBY_OPTIONS = ("level", "as_index", "sort", "observed", "dropna")
 
 
-@dataclass(frozen=True)
-class Groups:
-    """The slice of a row is its code less `first`. The last of the `span` slices is empty."""
+class Groups(NamedTuple):
+    """The slice of a row is its code less `first`, or without codes its place among the `offsets`."""
 
-    data: Any  # the columns that are not keys, in the order of the codes
-    codes: Array
-    first: int
-    span: int
     index: Any
-    slices: Array  # for each label of `index`
-    as_index: bool = True
-    may_be_sorted: bool = False  # whether the rows of `data` may have left the order that they came in
-    sources: Array | None = None  # if so, where each came from, where that is known
+    slices: Array  # for each label of `index`. The rows of other slices have no label
+    span: int
+    codes: Array | None = None
+    first: int = 0
+    offsets: Array | None = None
+    drops_rows: bool = True  # False where every row is known to have a label
 
     def partition(self, column: Column, weights: Weights | None = None) -> Partition:
-        return Partition(column, weights, codes=self.codes, first=self.first, span=self.span)
+        """Of a block, as one long column in which each of its rows has `span` slices."""
+        (count, rows), codes, first, offsets = column.values.shape, self.codes, self.first, self.offsets
+        if count > 1 and offsets is not None:
+            offsets = np.append(offsets[:-1] + rows * np.arange(count)[:, np.newaxis], rows * count)
+        elif count > 1:
+            starts = np.arange(
+                0, count * self.span, self.span, dtype=np.min_scalar_type(-count * self.span - 1)
+            )
+            codes, first = (self.row_slices().astype(starts.dtype) + starts[:, np.newaxis]).ravel(), 0
+        column = columns.flat(column)
+        weights = weights and weights.like(np.tile(weights.array, count))
+        return Partition(column, weights, offsets=offsets, codes=codes, first=first, span=count * self.span)
 
-    @cached_property
+    def row_slices(self) -> Array:
+        if self.offsets is not None:
+            return np.arange(self.span).repeat(np.diff(self.offsets))
+        assert self.codes is not None
+        return Partition(Column(self.codes), codes=self.codes, first=self.first).row_slices()
+
     def row_places(self) -> Array:
         """For each row, the place of its group in `index`, or -1 if pandas drops that group."""
         places = np.full(self.span, -1, np.int32)
         places[self.slices] = np.arange(len(self.slices))
-        return places.take(self.partition(Column(self.codes)).row_slices())
+        return places.take(self.row_slices())
 
-    @cached_property
     def dropped_rows(self) -> Array | None:
         """Which rows have no label, if there are any."""
-        has_rows = first_rows(self.codes, self.first, self.span) >= 0
-        has_rows[self.slices] = False
-        return self.row_places < 0 if has_rows.any() else None
+        dropped = self.row_places() < 0 if self.drops_rows else None
+        return dropped if dropped is not None and dropped.any() else None
 
 
-def of_groupby(grouping: Any) -> Groups:
-    """The kernel codes plain columns of keys, in a fraction of the time that pandas takes to number them."""
-    parts = internals.keys_of(grouping)
-    if _may_be_sorted(grouping) or not all(_is_plain_key(key) for _, key in parts):
-        return _numbered_by_pandas(grouping)
-    keys = [pd.Series(key, dtype=key.dtype, name=name, copy=False) for name, key in parts]
-    groups = _coded(internals.values_of(grouping), keys, internals.options_of(grouping))
-    return replace(groups, as_index=grouping.as_index) if groups else _numbered_by_pandas(grouping)
+def grouped(data: Any, by: Any, options: dict[str, Any]) -> Any:
+    """`data.groupby(by, **options)`, or `data` itself if there are no keys."""
+    if unknown := options.keys() - _GROUPBY_OPTIONS:
+        raise TypeError(f".ex has no option {min(unknown)}=")
+    if not isinstance(data, columns.TABLES):
+        raise TypeError("these rows are grouped already; give every key and option to groupby")
+    if by is None and options.get("level") is None:
+        raise TypeError(f"{min(options)}= is an option of groupby, so pass by= or level= too")
+    by = list(by) if type(by) is tuple and not columns.has_name(data, by) else by
+    try:
+        return data.groupby(list(by) if hasattr(type(by), "__next__") else by, **options)
+    except KeyError:
+        for part in by if isinstance(by, list) else [by]:
+            if columns.is_name(name := part.key if isinstance(part, pd.Grouper) else part):
+                columns.named(data, name, "by")
+        raise
+
+
+def of_grouping(grouping: Any) -> tuple[Any, Groups]:
+    """The values and the groups of the result of `groupby` or `resample`."""
+    if (outer := internals.outer_grouping(grouping)) is not None:
+        return _of_grouped_resampler(grouping, outer)
+    groups = of_grouper(internals.grouper_of(grouping))
+    if isinstance(groups.index, pd.MultiIndex) and (labels := internals.every_label(grouping)) is not None:
+        slices = np.append(groups.slices, groups.span)[groups.index.get_indexer(labels)]
+        groups = groups._replace(index=labels, slices=slices, span=groups.span + 1)
+    return internals.selected_values(grouping), groups
+
+
+def of_grouper(grouper: Any) -> Groups:
+    if bins := internals.time_bins(grouper):
+        ends, labels, _ = bins
+        skipped = int(len(labels) > 0 and labels[0] is pd.NaT)
+        offsets, slices = np.concatenate([[0], ends]), np.arange(skipped, len(ends))
+        return Groups(
+            labels[skipped:] if skipped else labels, slices, len(ends), None, 0, offsets, bool(skipped)
+        )
+    keys, sort, dropna = internals.keys_of(grouper)
+    if all(map(_is_plain_key, keys)) and (groups := _coded(keys, grouper.names, sort, dropna)):
+        return groups
+    numbers, labels = internals.numbered(grouper)
+    return Groups(labels.view(), np.arange(1, len(labels) + 1), len(labels) + 1, numbers, -1)
 
 
 def _is_plain_key(key: Any) -> bool:
-    """Categories have their codes already, and an index has labels of its own kind."""
-    is_array = isinstance(key, np.ndarray | pd.api.extensions.ExtensionArray)
-    return is_array and not isinstance(key.dtype, pd.CategoricalDtype)
+    """An index has labels of its own kind."""
+    return isinstance(key, (np.ndarray, pd.api.extensions.ExtensionArray)) and len(key) > 0
 
 
-def _may_be_sorted(grouping: Any) -> bool:
-    return isinstance(grouping.keys, pd.Grouper) or internals.is_by_time(grouping)
-
-
-def _numbered_by_pandas(grouping: Any) -> Groups:
-    """pandas numbers its groups in the order of their labels, but may skip those that have no rows."""
-    numbers, sizes = grouping.ngroup().to_numpy(), internals.sizes_of(grouping)
-    unlabelled = len(sizes)
-    codes = numbers if numbers.dtype.kind == "i" else np.nan_to_num(numbers, nan=unlabelled).astype(np.int64)
-    slices = np.arange(unlabelled)
-    if not sizes.all():
-        slices[:] = unlabelled + 1
-        slices[sizes.to_numpy() > 0] = np.flatnonzero(first_rows(codes, 0, unlabelled + 1)[:-1] >= 0)
-    data, may_be_sorted = internals.values_of(grouping), _may_be_sorted(grouping)
-    return Groups(data, codes, 0, unlabelled + 2, sizes.index, slices, grouping.as_index, may_be_sorted)
-
-
-def of_resampler(resampler: Any) -> Groups:
-    if internals.is_grouped(resampler):
-        raise TypeError(
-            "groupby(...).resample(...) has no .ex; write groupby([key, pd.Grouper(freq=...)]).ex instead"
-        )
-    groups = _numbered_by_pandas(internals.resampler_grouping(resampler))
-    return replace(groups, index=internals.resampled_index(resampler, groups.index))
-
-
-def _of_grouper(data: Any, grouper: Any, options: dict[str, Any]) -> Groups:
-    """The rows' positions are grouped too, to learn how pandas sorts them."""
-    positions = pd.DataFrame({object(): np.arange(len(data))}, data.index)  # a name that no key has
-    if grouper.key is not None:
-        positions[grouper.key] = columns.find(data, grouper.key, "by").array
-    sources = positions.groupby(grouper).obj.iloc[:, 0].to_numpy()
-    return replace(_numbered_by_pandas(data.groupby(grouper, **options)), sources=sources)
-
-
-def of_keys(data: Any, by: Any, options: dict[str, Any]) -> Groups:
-    """The groups of `data.groupby(by, **options)`."""
-    by = list(by) if type(by) is tuple and not columns.has_name(data, by) else by
-    parts = by if isinstance(by, list) and by and not _is_one_key(data, by) else [by]
-    for part in parts:
-        if (name := part.key if isinstance(part, pd.Grouper) else part) is not None and columns.is_name(name):
-            columns.find(data, name, "by")
-    if isinstance(by, pd.Grouper):
-        return _of_grouper(data, by, options)
-    are_columns = all(
-        isinstance(part, pd.Series | pd.Index | np.ndarray) or columns.is_name(part) for part in parts
-    )
-    if by is None or not are_columns or options.keys() - {"sort", "dropna", "observed"}:
-        return of_groupby(data.groupby(by, **options))
-    keys = [columns.find(data, part, "by") for part in parts]
-    own = [key.name for key, part in zip(keys, parts, strict=True) if _is_own_column(data, key, part)]
-    groups = _coded(columns.selected(data, own, False), keys, options)
-    return groups or _numbered_by_pandas(data.groupby(by, **options))
-
-
-def _coded(data: Any, keys: list[Any], options: dict[str, Any]) -> Groups | None:
-    """The kernel codes the keys, if it can. pandas then labels and orders one row of each group."""
-    if not len(data):
-        return None
+def _coded(keys: list[Any], names: list[Any], sort: bool, dropna: bool) -> Groups | None:
+    """The kernel codes the keys, if it can, in a fraction of pandas' time. A group's first row labels it."""
     try:
-        coded = code_columns(keys)
+        coded = code_columns([key.codes if type(key) is pd.Categorical else key for key in keys])
     except TypeError:  # keys of mixed types, which pandas has its own order for
         return None
     rows = first_rows(coded.codes, coded.first, coded.span)
-    occurring = np.flatnonzero(rows >= 0)
-    if not options.get("sort", True):
-        occurring = occurring[rows[occurring].argsort()]
-    examples = [key.iloc[rows[occurring]].reset_index(drop=True) for key in keys]
-    labelled = pd.Series(occurring).groupby(examples, **options).first()
-    slices = labelled.fillna(coded.span).to_numpy(np.int64)
-    return Groups(data, coded.codes, coded.first, coded.span + 1, labelled.index, slices)
+    slices = (rows >= 0).nonzero()[0]
+    if not sort:
+        slices = slices[rows[slices].argsort()]
+    rows = rows[slices]
+    examples = [key.take(rows) for key in keys]
+    if len(keys) == 1 and not pd.isna(examples[0]).any():
+        return Groups(
+            internals.index_of(examples[0], names[0]),
+            slices,
+            coded.span,
+            coded.codes,
+            coded.first,
+            None,
+            False,
+        )
+    factors = [pd.factorize(example, sort=sort, use_na_sentinel=dropna) for example in examples]
+    kept = np.min([codes for codes, _ in factors], axis=0) >= 0
+    levels = [internals.index_of(level, name) for (_, level), name in zip(factors, names, strict=True)]
+    index = levels[0]
+    if len(keys) > 1:
+        index = pd.MultiIndex(
+            levels, [codes[kept] for codes, _ in factors], names=names, verify_integrity=False
+        )
+    return Groups(index, slices[kept], coded.span, coded.codes, coded.first, None, not kept.all())
 
 
-def _is_one_key(data: Any, by: list[Any]) -> bool:
-    """As in pandas, a list of the rows' length that names no columns is itself the keys."""
-    are_names = (columns.has_name(data, one) for one in by)
-    return len(by) == len(data) and all(map(columns.is_name, by)) and not all(are_names)
+def _of_grouped_resampler(resampler: Any, outer: Any) -> tuple[Any, Groups]:
+    """Each group has bins from its own first time to its last, which pandas finds."""
+    if not (outer.as_index and outer.group_keys):
+        raise TypeError("groupby(...).resample(...).ex takes neither as_index=False nor group_keys=False")
+    (data, groups), (key, times, binned) = of_grouping(outer), internals.resampling(resampler)
+    together = Grouping(groups.row_places(), 0, len(groups.index))
+    codes, labels, span = np.full(len(data), -1), [], 0
+    for rows in np.split(together.rows(), together.offsets[1:-1]):
+        own = of_grouper(grouper := binned(times.take(rows)))
+        _, _, sources = internals.time_bins(grouper)  # type: ignore[misc]
+        places = own.row_places()
+        codes[rows if sources is None else rows[sources]] = np.where(places < 0, -1, places + span)
+        labels.append(own.index)
+        span += len(own.index)
+    counts = [len(own) for own in labels][: len(groups.index)]
+    index = columns.nested(groups.index, counts, labels[0].append(labels[1:]))
+    return columns.without(data, key), Groups(index, np.arange(1, span + 1), span + 1, codes, -1)
 
 
-def _is_own_column(data: Any, key: Any, given: Any) -> bool:
-    if data.ndim == 1 or key.name is None or key.name not in data.columns:
-        return False
-    return columns.is_name(given) or bool(data[key.name].equals(key))
+def beside(source: Any, given: Any, option: str) -> Any:
+    """The Series that `given` names or is, in the order of the rows of a table or a grouping."""
+    is_table = isinstance(source, columns.TABLES)
+    source = source if is_table else internals.outer_grouping(source) or source
+    data = source if is_table else source.obj
+    if columns.names_column(data, given):
+        return columns.named(data, given, option)
+    # pandas sorts the rows to group them by time, or by a sorting Grouper.
+    bins = None if is_table else internals.time_bins(internals.grouper_of(source))
+    if bins and bins[2] is not None:
+        return columns.matched(data.index.take(bins[2].argsort()), given, option).take(bins[2])
+    if not (is_table or bins or isinstance(given, pd.Series)) and isinstance(source.keys, pd.Grouper):
+        raise TypeError(
+            f"a Grouper may sort the rows, so {option} can't go by position; give a name or a Series"
+        )
+    return columns.matched(data.index, given, option)

@@ -119,6 +119,8 @@ class Partition:
         """
         if self.codes is not None:
             return self._grouping.put_back(in_slices, filler)
+        if self.axes == (self.column.values.ndim - 1,):
+            return in_slices.reshape(self.column.values.shape)
         outer, inner = self._outer_and_inner()
         shape = [self.column.values.shape[axis] for axis in outer + inner]
         return np.asarray(in_slices.reshape(shape).transpose(np.argsort(outer + inner)), order="C")

@@ -144,7 +144,9 @@ class Memory(Source):
 
     def _has_large_groups(self, quantiles: Quantiles) -> bool:
         codes, span = self._partition.codes, self._partition.span
-        return codes is not None and not self.facts and span * len(quantiles) < len(codes) // 4
+        if codes is None or self.facts or 4 * len(codes) < span * _kernel.tuning.sieve_from:
+            return False
+        return span * len(quantiles) < len(codes) // 4
 
     def _sieve_groups(self, options: Options, quantiles: Quantiles) -> Neighbours | None:
         """Large groups need not be brought together, as the kernel can bracket each where it lies."""
