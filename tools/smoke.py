@@ -106,7 +106,7 @@ def polars() -> None:
 
     import_module("exactile.polars")
     log = pl.DataFrame({"route": "/", "ms": VALUES})
-    assert log.group_by("route").agg(pl.col("ms").ex.quantile(0.95)).rows() == [("/", 95.5)]
+    assert log.group_by("route").agg(pl.col("ms").ex.quantile(0.95, "linear")).rows() == [("/", 95.5)]
 
 
 def xarray() -> None:

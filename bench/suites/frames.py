@@ -1,4 +1,4 @@
-"""The whole line as a user types it, in Polars and DuckDB; and the statistics on ranks."""
+"""The whole line as a user types it, in DuckDB; and the statistics on ranks."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,6 @@ from scipy import stats
 
 import exactile as ex
 import exactile.duckdb
-import exactile.polars
 from bench.harness import Row, race
 
 SIZE = 10_000_000
@@ -21,52 +20,14 @@ x = pl.col("x")
 def rows() -> Iterator[Row]:
     rng = np.random.default_rng(0)
     values = rng.lognormal(size=SIZE)
-    keys = {count: rng.integers(0, count, SIZE) for count in (16, 4_000, 1_000_000)}
+    keys = rng.integers(0, 4_000, SIZE)
     yield from _statistics(values)
-    for count, own in keys.items():
-        yield from _polars(pl.DataFrame({"k": own, "x": values}), f"{count:,} groups")
-    frame = pl.DataFrame({"k": keys[4_000], "x": values})
-    yield _against(
-        "Polars",
-        "rolling median of 101 rows",
-        lambda: frame.select(x.ex.rolling(101).median()),
-        lambda: frame.select(x.rolling_median(101)),
-    ).at_least(3)
-    yield _duckdb(frame)
+    yield _duckdb(pl.DataFrame({"k": keys, "x": values}))
 
 
 def _against(library: str, work: str, ours, theirs, comparable=np.asarray) -> Row:
     np.testing.assert_allclose(comparable(ours()), comparable(theirs()))
     return race(f"{library}: {work}", ours, {library: theirs})
-
-
-def _polars(frame: pl.DataFrame, groups: str) -> Iterator[Row]:
-    one = x.ex.quantile(0.95), x.quantile(0.95, "linear")
-    several = x.ex.quantile(THREE), [x.quantile(q, "linear").alias(str(q)) for q in THREE]
-
-    def by_key(result: pl.DataFrame) -> np.ndarray:
-        return np.hstack([np.array(column.to_list()).reshape(len(result), -1) for column in result.sort("k")])
-
-    aggregate = frame.group_by("k").agg
-    yield _against(
-        "Polars", f"p95 in `agg`, {groups}", *(lambda own=own: aggregate(own) for own in one), by_key
-    ).at_least(1)
-    yield _against(
-        "Polars",
-        f"3 quantiles in `agg`, {groups}",
-        *(lambda own=own: aggregate(own) for own in several),
-        by_key,
-    ).at_least(2)
-    yield _against(
-        "Polars", f"p95 in `over`, {groups}", *(lambda own=own: frame.select(own.over("k")) for own in one)
-    ).at_least(1)
-
-    yield _against(
-        "Polars",
-        f"p95 with `by=` against `over`, {groups}",
-        lambda: frame.select(x.ex.quantile(0.95, by="k")),
-        lambda: frame.select(one[1].over("k")),
-    )
 
 
 def _duckdb(frame: pl.DataFrame) -> Row:

@@ -9,6 +9,7 @@
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,11 @@ import pyarrow.compute as pc
 from exactile.columns.column import Column
 from exactile.columns.ordinals import Array
 from exactile.columns.values import read_values
-from exactile.columns.weights import read_weights
+from exactile.columns.weights import Weights, read_weights
+from exactile.frames.nan_last import quantiles_with_nan_last
 from exactile.frames.questions import with_float_results
 from exactile.percentiles import pipeline
-from exactile.percentiles.options import read_options
+from exactile.percentiles.options import Options, read_options
 from exactile.percentiles.partition import Partition
 from exactile.percentiles.quantiles import Quantiles
 from exactile.percentiles.results import Results, as_floats
@@ -135,9 +137,15 @@ def _answers(lists: Any, arguments: list[Any], read: Callable[[Any], Column], re
         values, weights = flat.flatten() if weighted else (flat, None)
         column = read(values)
         amounts = None if weights is None else read_weights(weights, beside=column)
-        (results,) = pipeline.answer(statistic, options, Memory(Partition(column, amounts, offsets=offsets)))
-        parts.append(_as_lists(results, result_type))
+        solve = partial(_solve, statistic, amounts, offsets)
+        parts.append(_as_lists(quantiles_with_nan_last(solve, column, options), result_type))
     return pa.concat_arrays(parts)
+
+
+def _solve(
+    statistic: Percentiles, weights: Weights | None, offsets: Array, column: Column, options: Options
+) -> Results:
+    return pipeline.answer(statistic, options, Memory(Partition(column, weights, offsets=offsets)))[0]
 
 
 def _alike_rows(arguments: list[Any]) -> Iterator[slice]:

@@ -68,7 +68,11 @@ def test_values_equal_the_reference(con, method):
             "select exact_median(x, nan_policy := 'omit') from (values (1::float), ('nan'), (2)) t(x)",
             [(1.5,)],
         ),
-        ("select isnan(exact_median(x)) from (values (1::double), ('nan'), (2)) t(x)", [(True,)]),
+        (
+            "select exact_median(x), isnan(exact_quantile(x, 0.9)), quantile_cont(x, 0.5), "
+            "isnan(exact_median(x, nan_policy := 'propagate')) from (values (1::double), ('nan'), (2)) t(x)",
+            [(2, True, 2, True)],
+        ),
         ("select exact_median(to_hours(x))::varchar from range(4) t(x)", [("01:30:00",)]),
         (
             "select epoch_ns(exact_median(make_timestamp_ns((1::bigint << 60) + 2 * x))) % 4"

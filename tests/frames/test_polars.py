@@ -51,11 +51,13 @@ def table(rows=40):
 @pytest.mark.parametrize("rows", [0, 40])
 def test_the_same_frames_as_polars_gives(rows):
     frame, values = table(rows), pl.exclude("k")
-    ours, theirs = values.ex.quantile(0.25), values.quantile(0.25, "linear")
+    ours, theirs = values.ex.quantile(0.25, "linear"), values.quantile(0.25, "linear")
     assert_same(frame.select(ours), frame.select(theirs))
     assert_same(frame.group_by("k").agg(ours), frame.group_by("k").agg(theirs), check_row_order=False)
     assert_same(frame.with_columns(ours.over("k")), frame.with_columns(theirs.over("k")))
-    assert_same(frame.ex.quantile(0.25, by="k"), frame.group_by("k", maintain_order=True).agg(theirs))
+    assert_same(
+        frame.ex.quantile(0.25, "linear", by="k"), frame.group_by("k", maintain_order=True).agg(theirs)
+    )
     assert_same(frame.ex.median(by="k", transform=True), frame.with_columns(values.median().over("k")))
     odd = pl.col("n") % 2
     assert_same(frame.select(x.ex.median(by=["k", odd])), frame.select(x.median().over("k", odd)))
@@ -66,14 +68,14 @@ def test_the_same_frames_as_polars_gives(rows):
 
 def test_several_quantiles_and_series():
     frame = table()
-    assert_same(frame.select(x.ex.quantile([0.25, 0.5])), frame.select(x.quantile([0.25, 0.5], "linear")))
+    assert_same(frame.select(x.ex.quantile([0.25, 0.5])), frame.select(x.quantile([0.25, 0.5])))
     series = frame.collect()["x"]
     assert series.ex.median() == series.median()
-    assert series.ex.percentile([25, 50]) == series.quantile([0.25, 0.5], "linear")
+    assert series.ex.percentile([25, 50]) == series.quantile([0.25, 0.5])
     assert series.clear().ex.median() is None
     assert series.ex.rolling(3).median().equals(series.rolling_median(3), check_names=True)
     assert pl.Series([2**62 + 1, 5]).ex.quantile(1, method="lower") == 2**62 + 1
-    assert pl.Series([Decimal("0.1"), Decimal("0.7")]).ex.quantile(0.3) == 0.28
+    assert pl.Series([Decimal("0.1"), Decimal("0.7")]).ex.quantile(0.3, "linear") == 0.28
 
 
 @pytest.mark.parametrize("rows", [0, 40])
@@ -84,7 +86,7 @@ def test_windows(rows):
         frame.select(values.ex.rolling(3).median().over("k")),
         frame.select(values.rolling_median(3).over("k")),
     )
-    ours = x.ex.rolling(4, center=True, min_periods=2).quantile(0.25)
+    ours = x.ex.rolling(4, center=True, min_periods=2).quantile(0.25, "linear")
     assert_same(
         frame.select(ours), frame.select(x.rolling_quantile(0.25, "linear", 4, center=True, min_samples=2))
     )
@@ -95,7 +97,9 @@ def test_windows(rows):
 
 def test_a_nan_is_not_a_null():
     series = pl.Series([1.0, math.nan, 3.0, None, 5.0, 7.0])
-    assert math.isnan(series.ex.median())
+    assert series.ex.median() == 5
+    assert math.isnan(series.ex.median(nan_policy="propagate"))
+    assert math.isnan(series.ex.iqr())
     assert series.ex.median(nan_policy="omit") == 4
     assert str(series.ex.rolling(2).median().to_list()) == "[None, nan, nan, None, None, 6.0]"
     assert series.ex.rolling(2, nan_policy="omit").percentile([0, 100]).to_list()[-2:] == [
@@ -103,7 +107,7 @@ def test_a_nan_is_not_a_null():
         [5, 7],
     ]
     assert str(series.ex.winsorize(0, 50).to_list()) == "[1.0, nan, 3.0, None, 4.0, 4.0]"
-    assert series.ex.qcut(2).to_list() == [0, None, 0, None, 1, 1]
+    assert series.ex.qcut(2, labels=False).to_list() == [0, None, 0, None, 1, 1]
 
 
 def test_values_equal_the_reference():
@@ -118,9 +122,9 @@ def test_values_equal_the_reference():
         iqr=x.ex.iqr(weights="w"),
         mad=x.ex.mad(weights="w"),
         mean=x.ex.trimmed_mean(0.1, weights="w"),
-        bins=x.ex.qcut(3, weights="w"),
+        bins=x.ex.qcut(3, labels=False, weights="w"),
         held=x.ex.winsorize(5, 90, weights="w"),
-        ranks=x.ex.rank(weights="w"),
+        ranks=x.ex.percentile_rank(weights="w"),
     )
     for row in results.iter_rows(named=True):
         among = list(np.repeat(row["x"], row["w"]))
@@ -143,11 +147,19 @@ def test_nothing_runs_until_collect():
 @pytest.mark.parametrize(
     ("expression", "error", "message"),
     [
-        (lambda: pl.col("k").ex.median(), TypeError, "column 'k': its type, String"),
+        (lambda: pl.col("k").ex.iqr(), TypeError, "column 'k': its type, String"),
         (lambda: pl.col("k").ex.rolling(2).median(), TypeError, "column 'k'"),
         (lambda: x.ex.median(weights="m"), pl.exceptions.ColumnNotFoundError, '"m"'),
-        (lambda: x.ex.median(dim="k"), TypeError, "no option dim"),
-        (lambda: x.ex.median(exact=True), TypeError, "no type"),
+        (lambda: x.ex.median(dim="k"), TypeError, "dim"),
+        (lambda: x.ex.median(exact=True), TypeError, "exact"),
+        (lambda: x.head(0).ex.median(default="none"), TypeError, "one type"),
+        (lambda: x.ex.mean(), AttributeError, "no method 'mean' here; it has iqr, mad"),
+        (lambda: x.ex.trimmed_mean(0.1, method="hazen"), TypeError, "method"),
+        (lambda: x.ex.quantile(0.1, "lower", method="hazen"), TypeError, "give only one"),
+        (lambda: x.ex.median(weighting="counts"), ValueError, "pass weights= too"),
+        (lambda: x.ex.rolling_median(2, [1, 2]), NotImplementedError, "weights="),
+        (lambda: x.implode().list.ex.median(by="k"), TypeError, "no keys"),
+        (lambda: x.ex.rolling(2).rank("weak"), ValueError, "percentile_rank"),
         (lambda: x.ex.rolling(0).median(), ValueError, "window"),
     ],
 )

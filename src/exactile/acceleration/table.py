@@ -47,7 +47,13 @@ def _pandas_method(name: str) -> Callable[..., Any]:
 
 
 def _polars(polars: Any) -> Iterator[Row]:
-    yield from _methods("polars", (), ("rolling_median", "rolling_quantile"))
+    def load(name: str) -> Callable[..., Any]:
+        stand_in = _function("polars.accessors", "StandIn")
+        return lambda holder, /, *arguments, **options: getattr(stand_in(holder), name)(*arguments, **options)
+
+    for owner in (polars.Expr, polars.Series):
+        for name in ("rolling_median", "rolling_quantile", "rolling_median_by", "rolling_quantile_by"):
+            yield Row(owner, name, functools.partial(load, name))
 
 
 def _xarray(xarray: Any) -> Iterator[Row]:

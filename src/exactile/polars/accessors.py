@@ -1,24 +1,124 @@
-"""`.ex` on Polars' expressions. Series and frames run those expressions."""
+"""`.ex` on each kind of Polars object: which columns a job runs on, and what holds its results."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from exactile.columns.column import Column
-from exactile.columns.keys import code_columns
-from exactile.columns.ordinals import Array
-from exactile.frames.accessor import Accessor, WindowQuestion, Windows
-from exactile.frames.questions import Labels, Question
-from exactile.percentiles.partition import Partition
-from exactile.percentiles.results import Results
-from exactile.percentiles.rolling import over_segments
-from exactile.polars.lists import expression, over_groups
+from exactile.frames.questions import naming
+from exactile.percentiles.partition import first_rows
+from exactile.polars.expressions import expression, planned
+from exactile.polars.internals import plain_grouping
+from exactile.polars.jobs import Job, Quantile
+from exactile.polars.methods import Methods
+from exactile.polars.series import WHOLE, Rows
+from exactile.polars.windows import Rolled
 
-_INTERPOLATIONS = {"nearest": "nearest_half_up", "equiprobable": "inverted_cdf"}
 _BESIDE = "exactile: weights or times"
+
+
+class ExpressionAccessor(Methods):
+    """Lazy expressions, for `select`, `agg` and `over`."""
+
+    def _run(self, job: Job, by: Any = None) -> Any:
+        if not (keys := _listed(by)):
+            return planned(self._source, job)
+        if isinstance(job, Rolled):
+            return planned(self._source, job).over(keys)
+        # Polars would make one result for each column that a selector picks, and not one from all of them.
+        keys = [pl.struct(key) if key.meta.has_multiple_outputs() else key for key in map(expression, keys)]
+        return planned(self._source, job.in_rows(), keys)
+
+
+class SeriesAccessor(Methods):
+    """The statistics of expressions, worked out at once."""
+
+    def _run(self, job: Job, by: Any = None) -> Any:
+        series = self._source
+        if isinstance(by, list | tuple) and any(isinstance(key, str) for key in by):
+            by = pl.Series(by)  # a Series has no other columns for these to name
+        is_paired = job.beside is None or (
+            isinstance(job.beside, pl.Series) and len(job.beside) == len(series)
+        )
+        if by is None and is_paired and _runs_at_once(job, [series.dtype]):
+            results = _of_column(job, series, job.beside, WHOLE)
+        else:
+            results = series.to_frame().select(ExpressionAccessor(pl.first())._run(job, by)).to_series()
+        return results if job.per_row or by is not None else results.to_list()[0]
+
+
+class FrameAccessor(Methods):
+    """The statistics of every column but the keys, weights and times. A LazyFrame stays lazy.
+
+    With `by`, groups come in the order of their first rows.
+    """
+
+    def _run(self, job: Job, by: Any = None) -> Any:
+        frame, keys = self._source, _listed(by)
+        if not (job.beside is None or isinstance(job.beside, str | pl.Expr)):
+            # Weights or times from outside join the frame, to be grouped with its rows.
+            frame, job.beside = frame.with_columns(pl.Series(job.beside).alias(_BESIDE)), _BESIDE
+        if job.per_row:
+            names = [name for key in keys for name in frame.lazy().select(key).collect_schema()]
+            results = ExpressionAccessor(_all_but(job, names))._run(job, keys)
+            return frame.with_columns(results).drop(_BESIDE, strict=False)
+        if keys:
+            return GroupsAccessor(frame.group_by(keys, maintain_order=True))._run(job)
+        # Of a whole frame, Polars gives null for text and the like. It also has its own rule for booleans.
+        schema = frame.collect_schema() if job.host else {}
+        theirs = [name for name, dtype in schema.items() if dtype == pl.Boolean or not job.takes(dtype)]
+        if not (job.host and theirs):
+            return _reduced(frame, job)
+        if len(theirs) == len(schema):
+            return job.host(frame)
+        parts = [_reduced(frame.drop(theirs), job), job.host(frame.select(theirs))]
+        return pl.concat(parts, how="horizontal").select(list(schema))
+
+
+class GroupsAccessor(Methods):
+    """The statistics of every column but the keys, weights and times, for each group."""
+
+    def _run(self, job: Job, by: Any = None) -> Any:
+        is_plain = by is None and not job.per_row and isinstance(job.beside, str | None)
+        if is_plain and (grouping := plain_grouping(self._source)):
+            frame, keys = grouping
+            others = {job.beside, *(key.name for key in keys)}
+            columns = [one for one in frame.get_columns() if one.name not in others]
+            if (
+                keys
+                and 0 < len(keys[0]) == frame.height
+                and _runs_at_once(job, [one.dtype for one in columns])
+            ):
+                return _by_keys(job, columns, None if job.beside is None else frame[job.beside], keys)
+        return self._source.agg(ExpressionAccessor(_all_but(job))._run(job, by))
+
+
+class ListAccessor(Methods):
+    """The statistics of each list."""
+
+    def _run(self, job: Job, by: Any = None) -> Any:
+        if by is not None or job.beside is not None:
+            raise TypeError("the items of a list have no keys, weights or times; explode it, and use over()")
+        results = planned(pl.element(), job)
+        return self._source.eval(results) if job.per_row else self._source.agg(results)
+
+
+class StandIn(Methods):
+    """The rolling quantiles that `accelerate` puts in the place of those of an expression or a Series."""
+
+    def _run(self, job: Job, by: Any = None) -> Any:
+        if not (isinstance(job, Rolled) and job.host):
+            raise ValueError("the window is not one that exactile takes")
+        job.host(pl.first())  # which raises for arguments that only we would take
+        job.stands_in = True
+        if isinstance(self._source, pl.Expr):
+            return ExpressionAccessor(self._source)._run(job)
+        if type(self._source) is not pl.Series:
+            raise TypeError(f"{type(self._source).__name__} is a subclass of the program's own")
+        if not job.takes(self._source.dtype):
+            raise TypeError(f"a Series of type {self._source.dtype}")
+        return SeriesAccessor(self._source)._run(job)
 
 
 def _listed(by: Any) -> list[Any]:
@@ -29,172 +129,33 @@ def _listed(by: Any) -> list[Any]:
     return [key if isinstance(key, str | pl.Expr) else pl.Series(key) for key in keys]
 
 
-def _without_null_default(options: dict[str, Any]) -> dict[str, Any]:
-    """A group with no values gives null anyway, and None would make objects of the other results."""
-    return {name: value for name, value in options.items() if name != "default" or value is not None}
-
-
-def _picks_several(key: Any) -> bool:
-    return isinstance(key, pl.Expr) and key.meta.has_multiple_outputs()
-
-
-def _fields(key: Any) -> list[Any]:
-    return list(key.struct.unnest()) if key.dtype == pl.Struct else [key]
-
-
-def _all_but(names: Sequence[str], beside: Any) -> Any:
-    """The columns that are neither in `names` nor read by `beside`, which gives weights or times."""
-    read = expression(beside).meta.root_names() if isinstance(beside, str | pl.Expr) else []
+def _all_but(job: Job, names: Sequence[str] = ()) -> Any:
+    """The columns that are neither in `names` nor read for the job's weights or times."""
+    read = expression(job.beside).meta.root_names() if isinstance(job.beside, str | pl.Expr) else []
     return pl.exclude([*names, *read])
 
 
-class _PolarsAccessor(Accessor):
-    _interpolations = _INTERPOLATIONS
-    _second_argument = "interpolation"
-
-    def __init__(self, source: Any) -> None:
-        self._source = source
-
-    def _named(self, arguments: tuple[Any, ...], options: dict[str, Any]) -> dict[str, Any]:
-        return _without_null_default(super()._named(arguments, options))
+def _runs_at_once(job: Job, dtypes: Iterable[Any]) -> bool:
+    return not (isinstance(job, Quantile) and job.varying) and all(map(job.takes, dtypes))
 
 
-class ExpressionAccessor(_PolarsAccessor):
-    """Exact statistics as lazy expressions, for `select`, `agg` and `over`.
-
-    Each takes `method`, `nan_policy`, `default`, and as `weights` a column's name or an expression.
-    `by` gives each row the result of its group, as `over` does, with the kernel's faster grouping.
-    """
-
-    def rolling(
-        self,
-        window: Any,
-        *,
-        on: Any = None,
-        center: bool = False,
-        closed: str = "right",
-        min_periods: int | None = None,
-        min_samples: int | None = None,
-        nan_policy: str | None = None,
-    ) -> "PolarsWindows":
-        """Moving windows: a count of rows, a duration along the column `on`, or None for all so far."""
-        min_periods = min_samples if min_periods is None else min_periods  # Polars' name for it
-        options = {"center": center, "closed": closed, "min_periods": min_periods, "nan_policy": nan_policy}
-        return PolarsWindows(self._source, window, on, options)
-
-    def _answer(
-        self,
-        question: Question,
-        *,
-        weights: Any = None,
-        by: Any = None,
-        transform: bool = False,
-        **unknown: Any,
-    ) -> Any:
-        if unknown:
-            raise TypeError(f"an expression's .ex has no option {min(unknown)}=")
-        # Polars would make one result for each column that a selector picks, and not one from all of them.
-        keys = [pl.struct(key) if _picks_several(key) else key for key in _listed(by)]
-        question = question.transformed() if keys or transform else question
-
-        def compute(column: Column, offsets: Array, beside: Sequence[Any]) -> Results:
-            amounts = None if weights is None else question.weights(beside[-1], column)
-            if not keys:
-                return question.answer(Partition(column, amounts, offsets=offsets))
-            # Within `agg` or `over`, Polars' own groups are one more key.
-            outer = [] if len(offsets) <= 2 else [np.arange(len(offsets) - 1).repeat(np.diff(offsets))]
-            coded = code_columns([*outer, *(part for key in beside[: len(keys)] for part in _fields(key))])
-            return question.answer(
-                Partition(column, amounts, codes=coded.codes, first=coded.first, span=coded.span)
-            )
-
-        beside = keys if weights is None else [*keys, weights]
-        return over_groups(self._source, beside, compute, question.per_row, question.several)
+def _of_column(job: Job, values: Any, beside: Any, rows: Rows) -> Any:
+    with naming(f"column {values.name!r}"):
+        return job.run(values, beside, rows).alias(values.name)
 
 
-class SeriesAccessor(_PolarsAccessor):
-    """The statistics of expressions, worked out at once."""
-
-    def rolling(self, window: Any, **options: Any) -> "PolarsWindows":
-        """As on an expression, with a Series as `on`."""
-        series = self._source
-        windows = ExpressionAccessor(pl.first()).rolling(window, **options)
-        return replace(windows, _run=lambda result: series.to_frame().select(result).to_series())
-
-    def _answer(self, question: Question, **options: Any) -> Any:
-        series, by = self._source, options.get("by")
-        if isinstance(by, list | tuple) and any(isinstance(key, str) for key in by):
-            options["by"] = pl.Series(by)  # a Series has no other columns for these to name
-        result = series.to_frame().select(ExpressionAccessor(pl.first())._answer(question, **options))
-        per_row = question.per_row or by is not None or options.get("transform")
-        return result.to_series() if per_row else result.row(0)[0]
+def _reduced(frame: Any, job: Job) -> Any:
+    if isinstance(frame, pl.DataFrame) and job.beside is None and _runs_at_once(job, frame.dtypes):
+        return pl.DataFrame([_of_column(job, values, None, WHOLE) for values in frame])
+    return frame.select(planned(_all_but(job), job))
 
 
-class FrameAccessor(_PolarsAccessor):
-    """The statistics of every column but those named as `by` or `weights`. A LazyFrame stays lazy.
-
-    With `by`, groups come in the order of their first rows. `transform=True` gives a result in each row.
-    """
-
-    def rolling(self, window: Any, *, on: Any = None, by: Any = None, **options: Any) -> "PolarsWindows":
-        """As on an expression. The columns `on` and `by` stay as they are."""
-        keys = _listed(by)
-        frame, column = self._holding(on)
-        windows = ExpressionAccessor(self._others(keys, column)).rolling(window, on=column, **options)
-
-        def run(result: Any) -> Any:
-            return frame.with_columns(result.over(keys) if keys else result).drop(_BESIDE, strict=False)
-
-        return replace(windows, _run=run)
-
-    def _answer(self, question: Question, *, by: Any = None, transform: bool = False, **options: Any) -> Any:
-        keys = _listed(by)
-        frame, options["weights"] = self._holding(options.get("weights"))
-        columns = ExpressionAccessor(self._others(keys, options["weights"]))
-        if transform or question.per_row:
-            in_rows = columns._answer(question, by=keys, **options)
-            return frame.with_columns(in_rows).drop(_BESIDE, strict=False)
-        result = columns._answer(question, **options)
-        return frame.group_by(keys, maintain_order=True).agg(result) if keys else frame.select(result)
-
-    def _holding(self, beside: Any) -> tuple[Any, Any]:
-        """The frame, and its weights or times. Those from outside join it, to be grouped with its rows."""
-        if beside is None or isinstance(beside, str | pl.Expr):
-            return self._source, beside
-        return self._source.with_columns(pl.Series(beside).alias(_BESIDE)), _BESIDE
-
-    def _others(self, keys: list[Any], beside: Any) -> Any:
-        names = [name for key in keys for name in self._source.lazy().select(key).collect_schema()]
-        return _all_but(names, beside)
-
-
-class GroupsAccessor(_PolarsAccessor):
-    """The statistics of every column but the keys and the `weights`, for each group."""
-
-    def _answer(self, question: Question, **options: Any) -> Any:
-        columns = ExpressionAccessor(_all_but([], options.get("weights")))
-        return self._source.agg(columns._answer(question, **options))
-
-
-@dataclass(frozen=True, repr=False, eq=False)
-class PolarsWindows(Windows):
-    _interpolations: ClassVar[dict[str, str]] = _INTERPOLATIONS
-    _values: Any
-    _window: Any
-    _on: Any
-    _options: dict[str, Any]
-    _run: Callable[[Any], Any] | None = None
-
-    def _answer(self, question: WindowQuestion, several: Labels | None) -> Any:
-        question = replace(question, options=_without_null_default(question.options))
-
-        def compute(column: Column, offsets: Array, beside: Sequence[Any]) -> Results:
-            times = beside[0] if beside else None
-            windows = over_segments(column, offsets, self._window, times=times, **self._options)
-            results = np.moveaxis(question(windows, default=np.ma.masked), -1, 0)
-            return Results(
-                np.ma.getdata(results), np.ma.getmask(results) if np.ma.is_masked(results) else None
-            )
-
-        result = over_groups(self._values, [] if self._on is None else [self._on], compute, True, several)
-        return self._run(result) if self._run else result
+def _by_keys(job: Job, columns: list[Any], weights: Any, keys: list[Any]) -> Any:
+    """Polars takes as long to gather the groups as to find their medians, so the kernel groups the rows."""
+    rows = Rows.by_keys(keys)
+    assert rows.codes is not None
+    firsts = first_rows(rows.codes, rows.first, rows.span)
+    order = firsts.argsort()[np.count_nonzero(firsts < 0) :]
+    groups, examples = (pl.Series(places).cast(pl.get_index_type()) for places in (order, firsts[order]))
+    results = [_of_column(job, values, weights, rows)[groups] for values in columns]
+    return pl.DataFrame([*(key[examples] for key in keys), *results])

@@ -55,8 +55,9 @@ class Bins(Transform):
 
     omits_nan = True
 
-    def __init__(self, bins: Any) -> None:
-        edges = _read_edges(bins)
+    def __init__(self, bins: Any, left_closed: bool = False) -> None:
+        """With `left_closed`, a value on an inner edge is in the upper bin. The ends must be 0 and 1."""
+        edges, self._left_closed = _read_edges(bins), left_closed
         # An outer edge at 0 or 1 takes in every value, even where a definition extends past the ends.
         self._is_bounded = [0 < q < 1 or 0 < index < len(edges) - 1 for index, q in enumerate(edges)]
         bounded = [q for q, own in zip(edges, self._is_bounded, strict=True) if own]
@@ -86,7 +87,11 @@ class Bins(Transform):
 
         edges = np.empty((len(last), len(self._is_bounded)), np.int64)
         edges[:, 0], edges[:, -1] = _LEAST, _GREATEST
+        passed = np.zeros(len(last), np.int64)  # the edges that no ordinal lies under
         if any(self._is_bounded):
+            if self._left_closed:
+                passed = (on_edge & (last == _LEAST)).sum(axis=1)
+                last = last - (on_edge & (last > _LEAST))
             edges[:, self._is_bounded] = last
             if self._is_bounded[0]:
                 edges[:, 0] += ~on_edge[:, 0]
@@ -98,6 +103,8 @@ class Bins(Transform):
         _kernel.find_bins(
             column.values.reshape(-1), partition.row_codes(), partition.first, edges, bins.reshape(-1)
         )
+        if passed.any():
+            bins = np.where(bins == 0, passed[partition.row_slices()], bins)
         if column.absent is not None:
             bins[column.absent] = -1
         return bins

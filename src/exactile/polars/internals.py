@@ -1,0 +1,19 @@
+"""All that is read of Polars beyond its documented API. If Polars changes any of it, the read raises."""
+
+from typing import Any
+
+from polars.dataframe.group_by import DynamicGroupBy, GroupBy, RollingGroupBy
+from polars.expr.list import ExprListNameSpace
+from polars.lazyframe.group_by import LazyGroupBy
+from polars.series.list import ListNameSpace
+
+# Polars has no registry of namespaces for these.
+GROUPINGS: tuple[Any, ...] = (GroupBy, DynamicGroupBy, RollingGroupBy, LazyGroupBy)
+LIST_NAMESPACES: tuple[Any, ...] = (ExprListNameSpace, ListNameSpace)
+
+
+def plain_grouping(grouping: Any) -> tuple[Any, list[Any]] | None:
+    """The frame and the keys of an eager `group_by`. None for other groupings, and after `having`."""
+    if type(grouping) is not GroupBy or grouping.predicates:
+        return None
+    return grouping.df, grouping.df.select(*grouping.by, **grouping.named_by).get_columns()
