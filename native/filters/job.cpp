@@ -127,6 +127,8 @@ const Loops& active_loops() {
   return kPortableLoops;
 }
 
+void spend(size_t items) { Watch::spend(items); }
+
 rolling::Outcome filter(const Job& job, const Footprint& footprint) {
   if (job.size() * job.planes() == 0) return {};
   if (!footprint.mask && footprint.channels == 1 && footprint.cells == footprint.wide())

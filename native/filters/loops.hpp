@@ -99,4 +99,7 @@ extern const Loops kPortableLoops, kAvx2Loops, kAvx512Loops;
 
 const Loops& active_loops();
 
+// Watch::spend, out of line so that no instruction set compiles its own.
+void spend(size_t items);
+
 }  // namespace exactile::filters

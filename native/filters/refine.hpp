@@ -38,6 +38,7 @@ void slide(const Line* lines, const size_t* layers, size_t layer_count, size_t s
 template <class Ops>
 [[gnu::noinline]] void fill_masks(const Grid grid, const Refine refine, size_t bucket, Line* masks) {
   refine.ready[bucket] = true;
+  spend(grid.stride + grid.rows * grid.layer_count);
   Line *const columns = refine.scratch, *const rows = columns + grid.stride;
   std::memset(refine.scratch, 0, (grid.stride + grid.rows) * sizeof(Line));
   const uint64_t* const order = refine.order + bucket * kBucket;

@@ -130,6 +130,7 @@ class Sweeper {
 
   // `assumed` is how many of the band's levels `found` counts already.
   Beyond band(int first, int assumed, const Rectangle area) const {
+    spend(grid_.layer_count * (area.bottom - area.top + grid_.tall) * grid_.stride);
     fill_steps(first);
     for (size_t x = area.left; x < area.right + grid_.wide - 1; ++x) columns_[x] = Counts{};
     for (size_t row = area.top; row < area.top + grid_.tall; ++row) add_row<false>(row, area);

@@ -40,6 +40,7 @@ void snake(const Grid grid, const Walk walk, Set& members, Visit visit) {
     for (size_t cell = 0; cell < walk.window.count; ++cell) members.add(start[walk.window.offsets[cell]]);
     for (size_t y = 0; y < grid.height; ++y) {
       if (y > 0) step(ptrdiff_t(grid.stride), walk.top, walk.bottom);
+      spend(grid.width * walk.left.count);
       const ptrdiff_t direction = y % 2 ? -1 : 1;
       const Cells leaving = y % 2 ? walk.right : walk.left, entering = y % 2 ? walk.left : walk.right;
       size_t window = (plane * grid.height + y) * grid.width + (y % 2 ? grid.width - 1 : 0);

@@ -14,7 +14,10 @@ constexpr int64_t kOutside = INT64_MIN;
 // The index whose item stands at `index` of an axis that is continued past its ends, or kOutside.
 inline int64_t fold(int64_t index, int64_t length, Mode mode) {
   if (index >= 0 && index < length) return index;
-  const auto within = [=](int64_t period) { return (index % period + period) % period; };
+  const auto within = [=](int64_t period) {
+    const int64_t rest = index > -period && index < period ? index : index % period;  // which seldom divides
+    return rest < 0 ? rest + period : rest;
+  };
   switch (mode) {
     case Mode::nearest:
       return index < 0 ? 0 : length - 1;

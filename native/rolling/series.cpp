@@ -143,10 +143,16 @@ Series::Items Series::find(Items all, size_t size, uint64_t outside, int64_t fir
   if (first >= 0 && first + int64_t(count * step) < rows + int64_t(step))
     return {all.first + first * all.stride, all.stride * ptrdiff_t(step)};
   with_unsigned_type(size, [=, mode = job_.window.mode, items = copy.room(count * size)]<class Item>(Item) {
+    Item* const to = reinterpret_cast<Item*>(items);
     for (size_t at = 0; at < count; ++at) {
-      const int64_t row = fold(first + int64_t(at * step), rows, mode);
-      reinterpret_cast<Item*>(items)[at] =
-          row == kOutside ? Item(outside) : load<Item, false>(all.first + row * all.stride);
+      const int64_t index = first + int64_t(at * step), row = fold(index, rows, mode);
+      if (row == index && step == 1 && all.stride == sizeof(Item)) {
+        const size_t inside = std::min(count - at, size_t(rows - row));
+        std::memcpy(to + at, all.first + row * all.stride, inside * sizeof(Item));
+        at += inside - 1;
+      } else {
+        to[at] = row == kOutside ? Item(outside) : load<Item, false>(all.first + row * all.stride);
+      }
     }
   });
   return {copy.data(), ptrdiff_t(size)};

@@ -174,7 +174,7 @@ def _read_output(output: Any, values: Array) -> Array:
 def _copy_in_strips(moved: Array, results: Array) -> None:
     """An array whose axes were moved is copied several times faster in strips that stay in the cache."""
     moved, results = np.atleast_1d(moved, results)
-    step = 1 if moved.shape[-1] <= 4 else max(32, 2**15 * moved.shape[-1] // max(moved.size, 1))
+    step = 1 if moved.shape[-1] <= 4 else max(16, 2**15 * moved.shape[-1] // max(moved.size, 1))
     for start in range(0, moved.shape[-1], step):
         np.copyto(results[..., start : start + step], moved[..., start : start + step], "unsafe")
 

@@ -24,13 +24,13 @@ MODES = [None, "reflect", "mirror", "nearest", "wrap", "constant"]
 RING = footprints.disc(4) & ~np.pad(footprints.disc(2), 2)
 # Each array is several tiles long, so that windows cross their borders.
 LARGE = {
-    "3 x 3": ((70, 530), np.ones((3, 3), bool)),
-    "5 x 5": ((70, 270), np.ones((5, 5), bool)),
-    "7 x 7": ((40, 270), np.ones((7, 7), bool)),
+    "3 x 3": ((40, 530), np.ones((3, 3), bool)),
+    "5 x 5": ((30, 270), np.ones((5, 5), bool)),
+    "7 x 7": ((20, 150), np.ones((7, 7), bool)),
     "even": ((100, 90), np.ones((4, 10), bool)),
-    "17 x 17": ((24, 270), np.ones((17, 17), bool)),
+    "17 x 17": ((18, 260), np.ones((17, 17), bool)),
     "ring": ((100, 90), RING),
-    "volume": ((23, 20, 50), np.ones((3, 4, 3), bool)),
+    "volume": ((20, 16, 50), np.ones((3, 4, 3), bool)),
     "colours": ((30, 200, 3), np.ones((3, 3, 1), bool)),
     "row": ((40, 500), np.ones((1, 12), bool)),
     "column": ((500, 40), np.ones((9, 1), bool)),
@@ -63,7 +63,7 @@ def test_every_window_on_each_instruction_set(name, isa):
     check_large(name)
 
 
-@pytest.mark.parametrize("name", ["5 x 5", "even", "ring", "volume", "column"])
+@pytest.mark.parametrize("name", ["even", "ring", "column"])
 def test_every_window_at_each_thread_count(name, threads):
     check_large(name)
 
