@@ -189,3 +189,8 @@ def test_the_plot_names_the_finding(incident, tmp_path):
     table, where = incident
     why(table, "ms", time="ts", plot=tmp_path / "why.svg")
     assert all(f"{name}={label}" in (tmp_path / "why.svg").read_text() for name, label in where.items())
+
+
+def test_a_lone_numeric_column_need_not_be_named(incident):
+    result = why(incident[0].drop("request_id"), time="ts")
+    assert ([row["where"] for row in result.rows], result.notes) == ([incident[1]], [])

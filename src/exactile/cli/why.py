@@ -55,9 +55,9 @@ def command(files: Sequence[str], style: str, **options: Any) -> int:
     """
 
     def show(result: Description) -> None:
-        if style == "markdown":
+        if style == "markdown" and len(result):
             sys.stdout.writelines(printing.markdown_view(result.view(_PIPED_WIDTH)))
-        elif style == "table":
+        elif style in ("table", "markdown"):
             output.print_text(result.to_text(output.terminal_width() or _PIPED_WIDTH))
             for number, line in enumerate(result.commands, 1):
                 print(f"\nThe worst rows of {number}:\n  {printable(line)}")

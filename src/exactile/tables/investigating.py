@@ -20,6 +20,7 @@ from exactile.tables.aggregate.grouped_values import GroupedValues
 from exactile.tables.aggregate.loading import Progress, counter
 from exactile.tables.aggregate.spill_file import SpillFile, read_budget
 from exactile.tables.aggregate.statistics import statistics
+from exactile.tables.convert.column_types import NOT_NUMERIC
 from exactile.tables.convert.times import as_times
 from exactile.tables.describing import title_of
 from exactile.tables.incidents.fields import Field, FieldCoder
@@ -151,6 +152,7 @@ def why(
             return sample.times[rows], sample.values[rows]
 
         plots.write(plot, findings, search.step, rows_of)
+    notes = [note for note in notes if not note.startswith(NOT_NUMERIC)]  # Here those are the fields.
     return Description(findings, list(dict.fromkeys(notes)), [], commands)
 
 

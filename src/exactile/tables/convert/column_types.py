@@ -14,6 +14,8 @@ from exactile.tables.read.batches import ColumnValues, Source, ValueKind
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.names import find_name, folded
 
+NOT_NUMERIC = "left out as not numeric"
+
 
 class NoDataError(ValueError):
     """The input has no rows, and no header either."""
@@ -169,7 +171,7 @@ class ColumnTypes:
                 f"or name times with {option('column')}",
             )
         if text:
-            self._notify(f"left out as not numeric: {listed(text)}")
+            self._notify(f"{NOT_NUMERIC}: {listed(text)}")
         for column in self.found.values():
             column.name = (self._named and find_name(column.name, names)) or column.name
             if len(column.readings) > 1:

@@ -65,6 +65,10 @@ class FieldCoder:
                 raise InputError(f"{option('by', name)} has more values than the limit of {_MOST_LABELS:,}")
         return found
 
+    def forget(self, name: str) -> None:
+        self._columns.pop(name, None)
+        self.left_out.pop(name, None)
+
     def names(self) -> list[str]:
         return [name for name in self._columns if name not in self.left_out]
 
@@ -120,12 +124,13 @@ class FieldCoder:
     def _column(self, name: str, batch: Batch) -> KeyColumn:
         data = batch.columns[name]
         with self._lock:
-            if isinstance(data, ColumnValues):
-                self._binary.add(name)
-            elif name not in batch.from_path and _has_paths(data):
-                self._paths.add(name)
             if name not in self._columns:
                 self._columns[name] = KeyColumn(name, self._reading.options)
+            is_undecided = len(self._columns[name].labels) <= 1 and name not in batch.from_path
+            if isinstance(data, ColumnValues):
+                self._binary.add(name)
+            elif is_undecided and _has_paths(data):
+                self._paths.add(name)
             return self._columns[name]
 
     @staticmethod
@@ -134,7 +139,7 @@ class FieldCoder:
 
 
 def _has_paths(data: Cells | CodedCells) -> bool:
-    cells = data if isinstance(data, Cells) else data.cells
+    cells = coded(data).cells
     return any(re.match(r"(\w+ )?(\w+:/)?/", text) for text in cells.take(np.arange(50)).texts())
 
 

@@ -78,7 +78,8 @@ class Records:
         return sum(block.size for block in self._blocks)
 
     def sample(self, notify: Callable[[str], object]) -> Sample:
-        names = [name for name in self._coder.names() if name != self.column.name]
+        self._coder.forget(self.column.name)  # Unless it was named, it was read as a field too.
+        names = self._coder.names()
         room = max(self._budget // 3 // (_BYTES_A_ROW + _BYTES_A_FIELD * len(names)), _FEWEST_SEARCHED)
         share, random = room / len(self), np.random.default_rng(0)
         chosen: list[Any] = [

@@ -20,7 +20,7 @@ Merge: TypeAlias = tuple[tuple[int, int], tuple[int, int]]  # the first and last
 class Prepared:
     parts: dict[str, bytes] = field(default_factory=dict)  # those that changed, by path
     row_numbers: dict[str, dict[int, int]] = field(default_factory=dict)  # true ones, by sheet and new number
-    merges: dict[int, list[Merge]] | None = None  # by the sheet's index, where calamine can't give them
+    merges: dict[int, list[Merge]] | None = None  # by the sheet's index; None to ask calamine
 
 
 class Shown(NamedTuple):

@@ -21,12 +21,14 @@ _BUILT_IN_FORMATS = {9: "0%", 10: "0.00%", 46: "[h]:mm:ss"} | dict.fromkeys(
 
 
 def prepare(name: str, book: zipfile.ZipFile) -> Prepared:
-    prepared, styles, strings = Prepared(), _marked_styles(book), _string_sizes(book)
+    prepared, styles, strings = Prepared(merges={}), _marked_styles(book), _string_sizes(book)
     for path, title in _sheets(book).items():
         sheet = original = book.read(path)
         check_size(name, sheet.count(b"v>") // 2, _shared_text_size(sheet, strings))
         if closed := _closed(name, sheet):
             sheet, prepared.row_numbers[title] = closed
+        if b"mergeCell" in sheet:  # calamine reads a sheet again for them, so it is asked only then.
+            prepared.merges = None
         if styles:
             sheet = _with_marks(sheet, styles)
         if sheet != original:
