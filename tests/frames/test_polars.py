@@ -1,6 +1,7 @@
 """Labels, types and nulls are held against Polars' own calls, on values whose answers it gets exactly."""
 
 import datetime as dt
+import inspect
 import math
 from decimal import Decimal
 
@@ -197,3 +198,27 @@ def test_keys_of_every_form():
 def test_overlapping_groups_of_times():
     weeks = table().select("when", "x").collect().group_by_dynamic("when", every="5d", period="7d")
     assert_frame_equal(weeks.ex.median(), weeks.agg(x.median()))
+
+
+def test_polars_own_methods_are_exact():
+    values = pl.Series("x", range(200, 301))
+    frame = values.to_frame().with_columns(k=0, t=pl.int_range(101))
+    answers = [
+        values.ex.quantile(0.29, "lower"),
+        frame.group_by("k").ex.percentile(29, "lower")["x"].item(),
+        frame.group_by("k").agg(x.ex.quantile(pl.lit(0.29), "lower"))["x"].item(),
+        values.implode().list.ex.quantile(0.29, "lower").item(),
+        values.ex.rolling_quantile(0.29, "lower", 101)[-1],
+        values.ex.rolling_quantile_by(frame["t"], "101i", quantile=0.29, interpolation="lower")[-1],
+    ]
+    assert answers == [229] * 6
+    assert values.quantile(0.29, "lower") == 228
+    assert pl.Series([-1.5e308, 1.5e308]).ex.median() == 0
+
+
+def test_each_method_names_its_options():
+    for accessor in (x.ex, x.ex.rolling(2)):
+        for name, method in inspect.getmembers(accessor, inspect.ismethod):
+            if not name.startswith("_"):
+                unnamed = [own for own in inspect.signature(method).parameters if own not in method.__doc__]
+                assert not unnamed, name

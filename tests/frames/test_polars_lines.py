@@ -229,6 +229,16 @@ q = pl.col("q")
         lambda ex: FRAME.select(pl.struct("x").struct.with_fields(ex(pl.field("x")).rolling_median(2))),
         lambda ex: FRAME.select(x.reshape((-1, 4)).arr.eval(ex(pl.element()).rolling_median(2))),
         lambda ex: FRAME.pivot("k", index="i", values="x", aggregate_function=ex(pl.element()).median()),
+        lambda ex: (
+            FRAME.lazy()
+            .with_columns(m=ex(x).rolling_median(2), r=ex(x).rank())
+            .filter(pl.col("i") > 1)
+            .head(3)
+        ),
+        lambda ex: FRAME.lazy().select(a=ex(x).quantile(0.25), b=ex(x).quantile(0.5), c=ex(x).median().abs()),
+        lambda ex: ex(pl.Series([0, 0, 1, 5], dtype=pl.UInt64)).qcut([0.25, 0.5], left_closed=True),
+        lambda ex: ex(pl.Series([1, math.inf, math.nan, 2, math.inf], dtype=pl.Float64)).rolling_quantile(1),
+        lambda ex: ex(pl.Series([1, math.inf, math.nan], dtype=pl.Float64)).quantile([0.5, 1]),
         lambda ex: ex(LISTS.list).median(),
         lambda ex: LISTS.to_frame().select(ex(pl.col("l").list).median()),
         lambda ex: ex(LISTS.cast(pl.List(pl.Date)).list).median(),

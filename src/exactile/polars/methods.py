@@ -316,7 +316,10 @@ class Methods(_Namespace, abc.ABC):
         self, by: Any, window_size: timedelta | str, method: str = "average", *, seed: int | None = None,
         min_samples: int = 1, closed: str = "right",
     ) -> Any:  # fmt: skip
-        """As `rolling_rank` (`method`, `seed`), in the windows of `rolling_median_by` (`by`, `closed`)."""
+        """Each value's rank in the last `window_size` of the times `by`.
+
+        `method`, `seed`, `min_samples` and `closed` are Polars'.
+        """
         options = {"seed": seed, "min_samples": min_samples, "closed": closed}
         host = own_call("rolling_rank_by", by, window_size, method, **options)
         if closed not in ("right", "both"):

@@ -152,7 +152,7 @@ class Rolled(Job):
                 solve(ranked_with_nan_last(column) if is_last else column, options), values.dtype
             )
         # A float keeps the order of what it rounds, so picking among the floats also rounds just once.
-        if values.dtype == pl.Float16 or (values.dtype.is_integer() and options.definition.picks):
+        if isinstance(values.dtype, pl.Float16) or (values.dtype.is_integer() and options.definition.picks):
             values = values.cast(pl.Float64)
         results = quantiles_with_nan_last(solve, read_series(values, as_polars=True), options)
         return to_series(results, values.dtype, self.several)
