@@ -78,7 +78,7 @@ def code_columns(columns: Sequence[Any]) -> Coded:
         raise ValueError("there are no key columns; give at least one")
     labelled = next((column for column in columns if hasattr(column, "iloc")), None)
     columns = [paired_with(labelled, column, "keys", "other keys") for column in columns]
-    coded, *others = map(_code_column, columns)
+    coded, *others = map(code_column, columns)
     for other in others:
         if len(other.codes) != len(coded.codes):
             raise ValueError(f"the key columns differ in length: {len(coded.codes)} and {len(other.codes)}")
@@ -117,7 +117,7 @@ def _pair(major: Coded, minor: Coded) -> Coded:
     return replace(joint, labels=labels)
 
 
-def _code_column(keys: Any) -> Coded:
+def code_column(keys: Any) -> Coded:
     if isinstance(keys, str | bytes) or not (isinstance(keys, Iterable) or hasattr(keys, "__array__")):
         raise TypeError(
             f"keys={reprlib.repr(keys)} is not a column; pass the column itself, as in frame['name']"
@@ -128,7 +128,7 @@ def _code_column(keys: Any) -> Coded:
         )
     library = library_of(keys)
     if library == "xarray":
-        return _code_column(keys.data)
+        return code_column(keys.data)
     coder = {"pandas": _code_pandas, "polars": _code_polars, "pyarrow": _code_arrow}.get(library)
     if coder and (coded := coder(keys)):
         return coded

@@ -188,10 +188,12 @@ def _across(frame: Any, request: Request) -> Any:
     arrays = _arrays(block, request, None, "groups" if is_grouped else "frame", turned)
     if question.per_row:
         return columns.assembled(frame, [(arrays, block.places)], frame.index.view(), inner)
+    # With no rows, pandas labels its quantiles by an index of the columns' type.
+    index = frame.columns[:0] if question.labels and not len(frame.index) else frame.index.view()
     if inner is None:
-        return internals.series_like(frame, arrays[0], frame.index.view(), _name(question))
+        return internals.series_like(frame, arrays[0], index, _name(question))
     blocks = columns.as_blocks(arrays, np.arange(len(frame)))
-    return internals.frame_like(frame, blocks, inner, frame.index.view())
+    return internals.frame_like(frame, blocks, inner, index)
 
 
 def _as_one_block(frame: Any) -> Block:

@@ -40,11 +40,18 @@ def of_pandas(block: Block, line: Line, holder: str) -> Wanted:
     array, column, (name, options) = block.array, block.column, line
     if array.dtype == FLOAT64 or (name == "rank" and (holder == "frame" or type(array) is np.ndarray)):
         return _FLOATS
-    # pandas' types turn on whether there are gaps, and whether there is anything else.
-    size, gaps = column.values.size, column.gaps_and_nans().ravel()
-    count = np.count_nonzero(gaps)
-    if known := _known.get(key := (line, holder, array.dtype, count < size, count > 0)):
+    size, key = column.values.size, (line, holder, array.dtype)
+    if size and (known := _known.get(key)):
         return known
+    gaps = column.gaps_and_nans().ravel()
+    count = np.count_nonzero(gaps)
+    # The type of a whole column's quantile turns on whether it has gaps, and any type on having values.
+    is_steady = name != "quantile" or holder == "groups" or array.dtype.kind in "mM"
+    full_key = key if count < size and is_steady else (*key, count < size, count > 0)
+    if known := _known.get(full_key):
+        return known
+    if isinstance(array.dtype, pd.SparseDtype) and (column.holds_times or array.fill_value is pd.NA):
+        raise TypeError(f"{array.dtype} is not read; convert it with .sparse.to_dense()")
     if isinstance(array.dtype, pd.CategoricalDtype) and holder != "groups":
         raise TypeError("categories have no quantiles; convert them with astype")
     rows = np.array([gaps.argmin(), gaps.argmin(), gaps.argmax()] if size else [], np.intp)
@@ -61,10 +68,10 @@ def of_pandas(block: Block, line: Line, holder: str) -> Wanted:
     if array.dtype.kind == "O" and name != "rank" and not isinstance(array.dtype, pd.PeriodDtype):
         return Wanted(result.dtype, True, FLOAT64 if size and isinstance(result.iloc[0], float) else None)
     machine = getattr(result.dtype, "numpy_dtype", result.dtype)
-    is_other_float = isinstance(machine, np.dtype) and machine.kind == "f" and machine != column.values.dtype
-    return _known.setdefault(
-        key, Wanted(result.dtype, True, machine if is_other_float and name != "rank" else None)
-    )
+    natural = column.values.dtype if column.values.dtype.kind == "f" else FLOAT64
+    is_other_float = isinstance(machine, np.dtype) and machine.kind == "f" and machine != natural
+    into = machine if is_other_float and name != "rank" else None
+    return _known.setdefault(full_key, Wanted(result.dtype, True, into))
 
 
 def result_arrays(results: Results, wanted: Wanted) -> Any:

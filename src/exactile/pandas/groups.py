@@ -1,12 +1,13 @@
 """The groups that pandas would make, under the labels that it would give them."""
 
+import contextlib
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from exactile.columns.column import Column
-from exactile.columns.keys import code_columns
+from exactile.columns.keys import Coded, code_column, code_columns
 from exactile.columns.ordinals import Array
 from exactile.columns.weights import Weights
 from exactile.pandas import columns, internals
@@ -44,6 +45,8 @@ class Groups(NamedTuple):
         if self.offsets is not None:
             return np.arange(self.span).repeat(np.diff(self.offsets))
         assert self.codes is not None
+        if self.codes.dtype.kind == "i" and not self.first:
+            return self.codes
         return Partition(Column(self.codes), codes=self.codes, first=self.first).row_slices()
 
     def row_places(self) -> Array:
@@ -96,8 +99,9 @@ def of_grouper(grouper: Any) -> Groups:
             labels[skipped:] if skipped else labels, slices, len(ends), None, 0, offsets, bool(skipped)
         )
     keys, sort, dropna = internals.keys_of(grouper)
-    if all(map(_is_plain_key, keys)) and (groups := _coded(keys, grouper.names, sort, dropna)):
-        return groups
+    if all(map(_is_plain_key, keys)):
+        with contextlib.suppress(TypeError):  # keys of mixed types, which pandas has its own order for
+            return _coded(keys, grouper.names, sort, dropna)
     numbers, labels = internals.numbered(grouper)
     return Groups(labels.view(), np.arange(1, len(labels) + 1), len(labels) + 1, numbers, -1)
 
@@ -107,37 +111,38 @@ def _is_plain_key(key: Any) -> bool:
     return isinstance(key, (np.ndarray, pd.api.extensions.ExtensionArray)) and len(key) > 0
 
 
-def _coded(keys: list[Any], names: list[Any], sort: bool, dropna: bool) -> Groups | None:
-    """The kernel codes the keys, if it can, in a fraction of pandas' time. A group's first row labels it."""
-    try:
-        coded = code_columns([key.codes if type(key) is pd.Categorical else key for key in keys])
-    except TypeError:  # keys of mixed types, which pandas has its own order for
-        return None
+def _coded(keys: list[Any], names: list[Any], sort: bool, dropna: bool) -> Groups:
+    """The kernel codes the keys, in a fraction of pandas' time. A group's first row labels it."""
+    if len(keys) == 1:
+        groups, rows = _occurring(
+            code_column(keys[0].codes if type(keys[0]) is pd.Categorical else keys[0]), sort
+        )
+        labels, slices = keys[0].take(rows), groups.slices
+        if drops_rows := bool(pd.isna(labels).any()):
+            places, labels = pd.factorize(labels, sort=sort, use_na_sentinel=dropna)
+            slices = slices[places >= 0]
+        return groups._replace(
+            index=internals.index_of(labels, names[0]), slices=slices, drops_rows=drops_rows
+        )
+    levels = [_coded([key], [name], sort, dropna) for key, name in zip(keys, names, strict=True)]
+    groups, rows = _occurring(code_columns([level.codes for level in levels]), sort)
+    codes = [level._replace(codes=level.codes[rows]).row_places() for level in levels]  # type: ignore[index]
+    drops_rows = any(level.drops_rows for level in levels)
+    kept = np.min(codes, axis=0) >= 0 if drops_rows else slice(None)
+    index = pd.MultiIndex(
+        [level.index for level in levels], [own[kept] for own in codes], names=names, verify_integrity=False
+    )
+    return groups._replace(index=index, slices=groups.slices[kept], drops_rows=drops_rows)
+
+
+def _occurring(coded: Coded, sort: bool) -> tuple[Groups, Array]:
+    """The groups that have rows, with no labels yet; and the first row of each."""
     rows = first_rows(coded.codes, coded.first, coded.span)
     slices = (rows >= 0).nonzero()[0]
+    span = int(slices[-1]) + 1  # a slice with no rows would take the slower way of a missing result
     if not sort:
         slices = slices[rows[slices].argsort()]
-    rows = rows[slices]
-    examples = [key.take(rows) for key in keys]
-    if len(keys) == 1 and not pd.isna(examples[0]).any():
-        return Groups(
-            internals.index_of(examples[0], names[0]),
-            slices,
-            coded.span,
-            coded.codes,
-            coded.first,
-            None,
-            False,
-        )
-    factors = [pd.factorize(example, sort=sort, use_na_sentinel=dropna) for example in examples]
-    kept = np.min([codes for codes, _ in factors], axis=0) >= 0
-    levels = [internals.index_of(level, name) for (_, level), name in zip(factors, names, strict=True)]
-    index = levels[0]
-    if len(keys) > 1:
-        index = pd.MultiIndex(
-            levels, [codes[kept] for codes, _ in factors], names=names, verify_integrity=False
-        )
-    return Groups(index, slices[kept], coded.span, coded.codes, coded.first, None, not kept.all())
+    return Groups(None, slices, span, coded.codes, coded.first), rows[slices]
 
 
 def _of_grouped_resampler(resampler: Any, outer: Any) -> tuple[Any, Groups]:
