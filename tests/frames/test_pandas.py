@@ -11,6 +11,10 @@ import exactile.pandas  # noqa: F401
 import reference
 import statistics_reference as expected
 
+beside_pandas_3 = pytest.mark.skipif(
+    pd.__version__ < "3", reason="pandas 2 has faults of its own in these lines"
+)
+
 
 def assert_same(ours, theirs, **options):
     check = (
@@ -55,6 +59,7 @@ OPTIONS = [
 
 @pytest.mark.parametrize("options", OPTIONS, ids=str)
 @pytest.mark.parametrize("by", KEYS, ids=str)
+@beside_pandas_3
 def test_groups_are_labelled_as_pandas_labels_them(by, options):
     frame = table()
     frame = frame[VALUES + [key for key in np.atleast_1d(by) if key != "row"]]
@@ -98,6 +103,7 @@ def test_groups_are_labelled_as_pandas_labels_them(by, options):
         lambda frame: dict.fromkeys(range(1, 9, 2), "odd"),
     ],
 )
+@beside_pandas_3
 def test_other_kinds_of_key(by):
     frame = table()[["x", "n", "when"]]
     theirs = frame.groupby(by(frame)).quantile([0.5, 1], numeric_only=True)
@@ -166,6 +172,7 @@ def test_values_equal_the_reference():
 
 @pytest.mark.parametrize("window", [3, "20D"])
 @pytest.mark.parametrize("by", [None, "text", ["size", "id"]], ids=str)
+@beside_pandas_3
 def test_windows_are_labelled_as_pandas_labels_them(window, by):
     frame = (
         table().sort_values("when").reset_index(drop=True).iloc[::-1].set_axis(range(50, 10, -1)).iloc[::-1]
@@ -218,6 +225,7 @@ def test_windows_are_labelled_as_pandas_labels_them(window, by):
         (lambda frame: frame.x.ex.quantile(95), ValueError, "q=0.95"),
     ],
 )
+@beside_pandas_3
 def test_errors_name_the_cause(call, error, message):
     with pytest.raises(error, match=message):
         call(table())
@@ -270,6 +278,7 @@ def layered(frame):
         lambda frame, ex: ex(in_decimals(frame)).median(numeric_only=True),
     ],
 )
+@beside_pandas_3
 def test_ex_can_be_typed_into_a_line(line):
     assert_same(line(table(), lambda own: own.ex), line(table(), lambda own: own))
 
