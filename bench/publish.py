@@ -23,6 +23,7 @@ HEADLINE = [
     ("The same in 1,000 groups", "shapes", "10 million rows in 1,000 groups, 4"),
     ("Rolling median of 1,001 rows", "rolling", "noise, 1,001 rows, median"),
     ("Rolling p95 of the last 5 minutes", "rolling", "5 minutes of irregular times, p95"),
+    ("31 x 31 median filter of a float32 photograph", "filters", "a photograph, float32, 31 x 31"),
     (
         "Quantiles by group in pandas",
         "pandas_lines",

@@ -97,7 +97,7 @@ void Outline::count_values(const Tile& tile, size_t least, int32_t* counts) {
   if (has(kSpoiler)) {
     count(tile, kSpoiler, gaps);
     for (size_t window = 0; window < windows; ++window)
-      counts[window] = (gaps[window] != 0) & (counts[window] >= 0) ? rolling::kHoldsNan : counts[window];
+      counts[window] = ((gaps[window] != 0) & (counts[window] >= 0)) ? rolling::kHoldsNan : counts[window];
   }
 }
 

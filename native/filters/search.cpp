@@ -148,7 +148,7 @@ void Search<Key>::at_ranks(const int32_t* ranks, const double* tops, Key* lower,
   const size_t windows = tile_.window_count();
   int32_t* const next = next_ranks_.room(windows);
   for (size_t window = 0; window < windows; ++window)
-    next[window] = (ranks[window] >= 0) & (tops[window] != 0) ? ranks[window] + 1 : -1;
+    next[window] = ((ranks[window] >= 0) & (tops[window] != 0)) ? ranks[window] + 1 : -1;
   sweep(next, upper);
 }
 

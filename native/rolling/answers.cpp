@@ -171,7 +171,8 @@ void Answers<Key>::put_distances(const Block& block, const Found<Key>& middle, c
     if (!answered && put_unanswered(index, block.counts[row], false)) continue;
     const Key keys[] = {middle.lower[row], middle.upper[row], far.lower[row], far.upper[row]};
     const bool single = (keys[0] == keys[1]) & (keys[2] == keys[3]);
-    const bool apart = (std::min(keys[2], keys[3]) <= keys[0]) & (std::max(keys[2], keys[3]) >= keys[1]);
+    const auto [least, most] = std::minmax(keys[2], keys[3]);
+    const bool apart = (least <= keys[0]) & (most >= keys[1]);
     const double difference = std::abs(double(keys[2]) - double(keys[single ? 0 : 3]));
     if (subtracts & (single | (apart & (difference > 0x1p-125))) & (difference < 0x1p127)) {
       const double value = single ? difference : difference / 2;
