@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import re
 import shutil
@@ -16,25 +17,36 @@ def browser():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
 
 
+@pytest.fixture(scope="module")
+def usual_page(browser):
+    """Tests take turns with one page, whose process need not be started and warmed up again."""
+    return browser.new_page()
+
+
 @pytest.fixture
-def visit(browser):
+def visit(browser, usual_page):
     """Opens a server's page. It must raise no error, and ask nothing of any other address."""
-    faults, pages = [], []
+    faults = []
+    with contextlib.ExitStack() as stack:
 
-    def visit(server, link="", **options):
-        page = browser.new_page(**options)
-        page.set_default_timeout(120_000)
-        pages.append(page)
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith(server.url) or faults.append(request.url))
-        page.goto(f"{server.url}/{link}")
-        expect(page.locator("#connection")).to_have_text("Live")
-        return page
+        def visit(server, link="", size=(1280, 720), **options):
+            page = stack.enter_context(browser.new_page(**options)) if options else usual_page
+            page.set_default_timeout(120_000)
+            page.set_viewport_size({"width": size[0], "height": size[1]})
+            stack.callback(page.unroute_all)
+            stack.callback(page.goto, "about:blank")
+            for event, note in {
+                "pageerror": lambda error: faults.append(error),
+                "console": lambda message: "Content Security" in message.text and faults.append(message.text),
+                "request": lambda request: request.url.startswith(server.url) or faults.append(request.url),
+            }.items():
+                page.on(event, note)
+                stack.callback(page.remove_listener, event, note)
+            page.goto(f"{server.url}/{link}")
+            expect(page.locator("#connection")).to_have_text("Live")
+            return page
 
-    yield visit
-    for page in pages:
-        page.close()
+        yield visit
     assert not faults
 
 
@@ -122,10 +134,11 @@ def test_keyboard_focus_stays_put_and_many_series_cost_little(clocked, visit):
     server.feed("\n".join(f"t:{n}|ms|#route:/{n // 10},host:{n % 10}" for n in range(1500)))
     page, replies = visit(server, "?name=t&by=route&window=60"), []
     page.get_by_role("link", name="/148").focus()
-    page.on("response", lambda reply: replies.append(reply))
+    page.on("response", note := lambda reply: replies.append(reply))
     server.feed("t:5000|ms|#route:/new\nt:4000|ms|#route:/140")
     expect(rows(page).first).to_have_text("/new")
     expect(page.get_by_role("link", name="/148")).to_be_focused()
+    page.remove_listener("response", note)
     assert 1000 < sum({reply.url: len(reply.body()) for reply in [*replies]}.values()) < 100_000
     assert page.evaluate("document.body.scrollHeight") < 1600
     page.keyboard.press("Enter")
@@ -157,7 +170,7 @@ def test_from_the_empty_page_each_kind_says_how_exact_it_is_and_names_stay_text(
 
 def test_the_demo_is_labelled_and_fits_a_phone_in_the_dark(clocked, visit):
     server = clocked(demo=True)
-    page = visit(server, viewport={"width": 360, "height": 740}, color_scheme="dark", has_touch=True)
+    page = visit(server, size=(360, 740), color_scheme="dark", has_touch=True)
     expect(page.locator("#demo")).to_be_visible()
     expect(rows(page).first).to_have_text("/search")
     assert all(row["name"].startswith("demo.") for row in server.json("/api/metrics"))
@@ -241,7 +254,7 @@ def test_alerts_come_worst_first_and_open_what_they_saw(clocked, visit):
         "q:1|ms|#route:/59\nt:150|ms|#route:/\u202ea\nt:900|ms|#route:/c\nt:1:1:1:1|ms|#route:/c,host:h"
     )
     server.wait(0)
-    page = visit(server, viewport={"width": 360, "height": 740})
+    page = visit(server, size=(360, 740))
     expect(page.locator("#firing b")).to_have_text(["route=/c"])
     expect(page.locator("#more-firing")).to_have_text("1 more firing")
     expect(page.locator("#alerts li").nth(1)).to_contain_text(r"route=/\u202ea")
