@@ -185,11 +185,10 @@ class _RunReader:
     def _runs_of(self, side: Any) -> list[Sequence[Any]]:
         runs: list[Sequence[Any]] = []
         for given in side if isinstance(side, list | tuple) else [side]:
-            runs += (
-                [given]
-                if isinstance(given, list | tuple)
-                else [[own] for own in expanded([given], self.notes.append)]
-            )
+            if isinstance(given, list | tuple):
+                runs.append(given)
+            else:
+                runs += [[own] for own in expanded([given], self.notes.append)]
         if not runs:
             raise NoDataError("a side has no runs")
         return runs
@@ -199,8 +198,8 @@ class _RunReader:
         scan.reading.advance = counter(self.progress, "Reading", scan.total_bytes)
         loaded = load(scan, self.spill_file, self.budget, watch)
         if not loaded.rows.any():
-            kept = " and ".join(own.text for own in self.selection.where)
-            raise NoDataError(f"there are no values in {name_of(sources[0])}{kept and ' where '}{kept}")
+            source, kept = name_of(sources[0]), " and ".join(own.text for own in self.selection.where)
+            raise NoDataError(f"there are no values in {source}" + (f" where {kept}" if kept else ""))
         if not find_name(FORK, self.selection.by):
             # Without this key, the forks of a benchmark are several runs of one group.
             loaded.keys = loaded.keys.only([key.name for key in loaded.keys.columns if key.name != FORK])

@@ -72,9 +72,8 @@ def judge(question: Question, before: Side, after: Side) -> Comparison:
         replace(question, confidence=1 - error_rate * (1 - WELCHS_SHARE)), before, after, trimmed=True
     )
     # Trimming a coarse timer's values may leave no spread at all, which is no evidence.
-    return (
-        trimmed if trimmed.verdict != "inconclusive" and trimmed.change.low < trimmed.change.high else whole
-    )
+    has_spread = trimmed.change.low < trimmed.change.high
+    return trimmed if has_spread and trimmed.verdict != "inconclusive" else whole
 
 
 def _are_factors(question: Question, sides: Sequence[Side]) -> bool:
@@ -140,9 +139,9 @@ def _side_interval(question: Question, side: Side, runs: Runs | None) -> Interva
     if question.basis == "values" and side:
         (run,) = side
         return Interval(float(run.value), float(run.low), float(run.high), run.coverage, count)
-    estimate = (
-        None if runs is None else runs.estimate(question.tail) if runs.error else _sampling_noise(side, runs)
-    )
+    estimate = None
+    if runs:
+        estimate = runs.estimate(question.tail) if runs.error else _sampling_noise(side, runs)
     return _interval(estimate, float(question.confidence), count)
 
 
@@ -175,12 +174,10 @@ def _what_would_settle(question: Question, sides: Sequence[Side], judged: Estima
             return f"too few values: {question.name} needs {enough:,} {each}", enough
         return "the interval has no end, as the baseline may be 0 or a limit is infinite", None
     if question.basis == "runs":
-        noun, needed = (
-            "run",
-            verdicts.runs_needed(judged, question.threshold, fewest_runs, question.tail),
-        )
+        needed = verdicts.runs_needed(judged, question.threshold, fewest_runs, question.tail)
     else:
-        noun, needed = "value", verdicts.values_needed(judged, question.threshold, fewest_values)
+        needed = verdicts.values_needed(judged, question.threshold, fewest_values)
+    noun = question.basis.removesuffix("s")
     if needed is None:
         return f"the change is too near the threshold for more {noun}s to settle it", None
     return f"about {counted(needed, noun)} a side would settle it", needed

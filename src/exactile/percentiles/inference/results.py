@@ -59,16 +59,14 @@ class Interval:
             return "nan"
         value, low, high = map(self._text, (self.value, self.low, self.high))
         level = figure(100 * float(self.confidence), "%")
-        return f"{value} ({low} to {high}, {level} confidence{self._remark and '; '}{self._remark})"
+        remark = f"; {self._remark}" if self._remark else ""
+        return f"{value} ({low} to {high}, {level} confidence{remark})"
 
     def _text(self, number: Any) -> str:
         if self._is_change:
             return signed_percent(number)
-        return (
-            f"{number:.{_DIGITS}g}"
-            if isinstance(number, float) and abs(number) < 10**_DIGITS
-            else str(number)
-        )
+        is_short = isinstance(number, float) and abs(number) < 10**_DIGITS
+        return f"{number:.{_DIGITS}g}" if is_short else str(number)
 
     def _grouped(self) -> Groups:
         if self._groups is None:

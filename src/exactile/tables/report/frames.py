@@ -87,20 +87,15 @@ def _as_source_has_them(texts: Any, empty_column: Any) -> tuple[Any, KeyType] | 
         return None
     import pyarrow as pa
 
-    kind, texts = (
-        getattr(empty_column.type, "value_type", empty_column.type),
-        [text or None for text in texts],
-    )
+    kind = getattr(empty_column.type, "value_type", empty_column.type)
+    texts = [text or None for text in texts]
     with contextlib.suppress(pa.ArrowException):
         if pa.types.is_duration(kind):
             ticks = [None if text is None else round(Fraction(text) * times.SECOND) for text in texts]
             array = pa.array(ticks, pa.duration("ns")).cast(kind)
         else:
-            array = (
-                pa.array(texts, pa.string())
-                .cast(pa.timestamp("s") if pa.types.is_date(kind) else kind)
-                .cast(kind)
-            )
+            parsed = pa.timestamp("s") if pa.types.is_date(kind) else kind
+            array = pa.array(texts, pa.string()).cast(parsed).cast(kind)
         is_clock = pa.types.is_duration(kind) or pa.types.is_timestamp(kind)
         return array.to_numpy(zero_copy_only=False) if is_clock else array.to_pylist(), key_type(empty_column)
     return None

@@ -79,7 +79,7 @@ class Demo:
                 Counts.of(values.round(1), repeats)
             )
         for host in _HOSTS:
-            slowness, labels = trouble * (host == "web-2"), {"host": host}
+            slowness, labels = trouble if host == "web-2" else 0, {"host": host}
             errors = random.poisson((0.2 + 6 * slowness) * seconds)
             intake.series("counter", "demo.errors", labels).record(float(errors))
             connections = round(30 * load + 45 * slowness + random.normal(0, 2))

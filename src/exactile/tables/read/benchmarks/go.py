@@ -30,9 +30,7 @@ def read(text: Text, reading: Reading) -> Tasks | None:
         return None
     if printed and reading.lacking(report.columns):
         return None
-    for note in dict.fromkeys(notes):
-        reading.notify(f"{text.name}: {note}")
-    return report.tasks(text.name, reading)
+    return report.tasks(text.name, reading, notes)
 
 
 def _printed_lines(lines: Sequence[str]) -> list[str]:

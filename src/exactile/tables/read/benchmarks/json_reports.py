@@ -124,9 +124,7 @@ def read(text: Text, reading: Reading) -> Tasks | None:
         except (LookupError, TypeError, AttributeError, ValueError, ArithmeticError):
             continue  # It only had the same keys.
         if not reading.lacking(found.columns) or not _has_paths(reports, reading.selection.named):
-            for note in dict.fromkeys(notes):
-                reading.notify(f"{text.name}: {note}")
-            return found.tasks(text.name, reading)
+            return found.tasks(text.name, reading, notes)
     return None
 
 

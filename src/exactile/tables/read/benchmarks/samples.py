@@ -79,7 +79,9 @@ class Report:
                 row[name] = str(Decimal(row[name]) * factor)
         return row
 
-    def tasks(self, name: str, reading: Reading) -> Tasks:
+    def tasks(self, name: str, reading: Reading, notes: Sequence[str]) -> Tasks:
+        for note in dict.fromkeys(notes):
+            reading.notify(f"{name}: {note}")
         repeats, columns = self.repeats, self.columns
         if min(repeats, default=0) < 0 or sum(repeats) > MAX_SAMPLES:
             raise InputError(f"{name} has counts of samples outside the limit of 0 to {MAX_SAMPLES:,}")

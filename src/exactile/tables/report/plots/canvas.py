@@ -110,11 +110,8 @@ class ValueAxis:
 
     @property
     def label(self) -> str:
-        return (
-            f"{self.name} ({shortened(self.scale.name)})"
-            if self.scale.name not in ("", self.name)
-            else self.name
-        )
+        unit = self.scale.name
+        return self.name if unit in ("", self.name) else f"{self.name} ({shortened(unit)})"
 
     def of_reported(self, values: Any) -> NDArray[np.float64]:
         """Where to draw these, with NaN for what can't be drawn."""
@@ -163,18 +160,12 @@ def nines(shares: Any) -> Any:
 
 def draw_limits(axes: Any, side: str, limits: Mapping[str, float]) -> None:
     """A labelled line at each limit on the `side` "x" or "y"."""
+    line = {"color": LIMIT_COLOR, "linewidth": 1.1, "linestyle": ":"}
+    text = {"textcoords": "offset points", "color": LIMIT_COLOR, "fontsize": 8.5, "ha": "right"}
     for label, value in limits.items():
-        (axes.axvline if side == "x" else axes.axhline)(
-            value, color=LIMIT_COLOR, linewidth=1.1, linestyle=":"
-        )
-        style = {"textcoords": "offset points", "color": LIMIT_COLOR, "fontsize": 8.5, "ha": "right"}
         if side == "x":
-            at = {
-                "xy": (value, 0.5),
-                "xycoords": ("data", "axes fraction"),
-                "xytext": (-2, 0),
-                "rotation": 90,
-            }
+            axes.axvline(value, **line)
+            axes.annotate(label, (value, 0.5), (-2, 0), axes.get_xaxis_transform(), rotation=90, **text)
         else:
-            at = {"xy": (1, value), "xycoords": ("axes fraction", "data"), "xytext": (-2, 2), "va": "bottom"}
-        axes.annotate(shortened(label), **style, **at)
+            axes.axhline(value, **line)
+            axes.annotate(label, (1, value), (-2, 2), axes.get_yaxis_transform(), va="bottom", **text)

@@ -1,6 +1,7 @@
 """The plot of a comparison: both distributions, and the change at each percentile with its band."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -45,12 +46,9 @@ def write(path: FilePath, changes: Changes, definition: Definition, budget: int)
     caption = [
         f"{', '.join(grounds(changes))}.",
         "The band holds for each percentile by itself, and the bars for the whole table.",
-        *(
-            f"{caveat[0].upper()}{caveat[1:]}."
-            for caveat in [*caveats(changes), changes.gate_reason]
-            if caveat
-        ),
     ]
+    for caveat in filter(None, [*caveats(changes), changes.gate_reason]):
+        caption.append(f"{caveat[0].upper()}{caveat[1:]}.")
     if len(drawn) < len(pairs):
         kept = f"the {len(drawn)} of {counted(len(pairs), 'group')} with the clearest changes"
         caption.append(f"Showing {kept}.")
@@ -67,20 +65,14 @@ def write(path: FilePath, changes: Changes, definition: Definition, budget: int)
             axis = ValueAxis.around(pair.column, np.array([float(run.value) for run in sides[0][0]]))
             names = SIDES if changes.baseline is None else (changes.baseline, str(pair.texts[-1]))
             _draw_distributions(left, sides, grid, axis, names)
-            reach = [
-                index
-                for index, q in enumerate(grid)
+            points = [
+                (q, [[runs[at] for runs in side] for side in sides])
+                for at, q in enumerate(grid)
                 if q and (fewest * (1 - q) >= _VALUES_BEYOND or 2 * q <= 1)
             ]
-            _draw_change(
-                right,
-                pair,
-                [(grid[at], [[run[at] for run in side] for side in sides]) for at in reach],
-                changes,
-                axis,
-            )
+            _draw_change(right, pair, points, changes, axis)
             label = shortened(", ".join(text or "(missing)" for text in pair.texts))
-            left.set_title(f"Distribution of {axis.name}{label and ': '}{label}")
+            left.set_title(f"Distribution of {axis.name}: {label}".removesuffix(": "))
     return notes
 
 
@@ -124,7 +116,8 @@ def _draw_change(
     axis: ValueAxis,
 ) -> None:
     rules = changes.rules
-    by_share = rules.question(pair, Fraction(0), rules.confidence).threshold.is_share
+    question = rules.question(pair, Fraction(0), rules.confidence)
+    by_share = question.threshold.is_share
 
     def placed(comparisons: Sequence[Any]) -> Any:
         """The value, the low limit and the high limit of each, as three rows."""
@@ -132,10 +125,7 @@ def _draw_change(
         table = np.array([[own.value, own.low, own.high] for own in intervals], np.float64).reshape(-1, 3).T
         return np.where(np.isfinite(table), 100 * table, np.nan) if by_share else axis.of_reported(table)
 
-    questions = [rules.question(pair, q, rules.confidence) for q, _ in points]
-    value, low, high = placed(
-        [judge_once(own, sides[0], sides[1]) for own, (_, sides) in zip(questions, points, strict=True)]
-    )
+    value, low, high = placed([judge_once(replace(question, q=q), old, new) for q, (old, new) in points])
     steps = nines([q for q, _ in points])
     axes.fill_between(steps, low, high, color=COLORS[1], alpha=0.22, linewidth=0)
     axes.plot(steps, value, color=COLORS[1])
@@ -150,7 +140,7 @@ def _draw_change(
     steps = nines([row.measure.q for row in marked])
     axes.errorbar(steps, value, [value - low, high - value], fmt="o", color="0.15", markersize=4, capsize=3)
     verdicts = ", ".join(f"{row.measure.name} {row.comparison.verdict}" for row in rows)
-    least = float(questions[0].threshold.size / (Fraction(1, 100) if by_share else axis.scale.size))
+    least = float(question.threshold.size / (Fraction(1, 100) if by_share else axis.scale.size))
     draw_limits(axes, "y", {"threshold": least, "": -least})
     axes.margins(y=0.12)
     set_percentile_axis(axes)

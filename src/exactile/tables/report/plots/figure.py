@@ -61,11 +61,12 @@ class Plot:
         if source:
             title += f" in {source}"
         over_time = self.keys.time is not None and len(self.keys.time.distinct) > 0
-        with canvas(path, title, _ROW_HEIGHT * (1 + over_time) * len(drawn), self._caption) as drawing:
+        mosaic = ["oo", "dt"] if over_time else ["dt"]
+        with canvas(path, title, _ROW_HEIGHT * len(mosaic) * len(drawn), self._caption) as drawing:
             for column, panel in zip(drawn, drawing.subfigures(len(drawn), squeeze=False).flat, strict=True):
                 name = column.shown.column.name
                 checks = [own for own in self.checks if own.column is None or find_name(own.column, [name])]
-                self._draw_column(panel.subplot_mosaic("oo;dt" if over_time else "dt"), column, checks)
+                self._draw_column(panel.subplot_mosaic(";".join(mosaic)), column, checks)
         return list(dict.fromkeys(self._notes))
 
     def _draw_column(self, axes: dict[str, Any], column: PlottedColumn, checks: Sequence[Check]) -> None:
