@@ -225,7 +225,7 @@ def test_extreme_values_break_no_route(server):
         ("/api/summary?window=36d", 400, "35d"),
         ("/api/summary?p=101", 400, "outside"),
         ("/api/summary?under=1,000", 400, "a thousand"),
-        ("/api/summary?under=1,500", 400, "a thousand"),
+        ("/api/summary?under=1,500", 400, "under='1,500': commas"),
         ("/api/summary?under=300ms", 400, "plain number"),
         ("/api/summary?sort=slowness", 400, "p99"),
         ("/api/summary?limit=-1", 400, "number of rows"),

@@ -9,9 +9,9 @@ _AS_FLAGS = contextvars.ContextVar("as_flags", default=False)
 
 
 @contextlib.contextmanager
-def as_flags() -> Iterator[None]:
-    """Within this, messages are for someone at the command line."""
-    token = _AS_FLAGS.set(True)
+def as_flags(wanted: bool = True) -> Iterator[None]:
+    """Within this, messages are for someone at the command line, or else for someone who names keywords."""
+    token = _AS_FLAGS.set(wanted)
     try:
         yield
     finally:

@@ -12,6 +12,7 @@ from exactile.metrics.storage.recorder import KINDS
 from exactile.metrics.storage.registry import Registry
 from exactile.metrics.storage.tiers import Period, read_period, read_step
 from exactile.notation.measures import Measures
+from exactile.notation.options import as_flags
 
 # Those that choose the series, the period and the figures.
 CHOICES = ("name", "label", "kind", "id", "by", "window", "start", "end", "p", "under")
@@ -52,7 +53,8 @@ class Parameters:
         return self.text("format", "json").lower()
 
     def measures(self) -> Measures:
-        return read_measures(*map(self._given.getlist, ("p", "under", "edges")))
+        with as_flags(False):
+            return read_measures(*map(self._given.getlist, ("p", "under", "edges")))
 
     def limit(self) -> int | None:
         text = self.text("limit")
