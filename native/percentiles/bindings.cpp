@@ -11,6 +11,7 @@
 #include "percentiles/grouping.hpp"
 #include "percentiles/lanes.hpp"
 #include "percentiles/real_weights.hpp"
+#include "percentiles/sampled.hpp"
 #include "percentiles/solve.hpp"
 #include "percentiles/tuning.hpp"
 #include "runtime/array.hpp"
@@ -131,6 +132,15 @@ int64_t* ordinals_of(const Array& ordinals, size_t rows, size_t width) {
   return ordinals.items<int64_t>().data();
 }
 
+void sampled(const HeldSlices& held, const Array& places, bool narrow, const Array& results) {
+  require(held.slices.weighted() && held.slices.type().kind == 'f', "the values must be floats with weights");
+  require(places.size() % 4 == 0 && results.size() == held.slices.count() * (places.size() / 4),
+          "each slice needs a row of results");
+  const auto wanted = places.items<const double>();
+  double* const table = results.items<double>().data();
+  unlocked([&] { sampled_quantiles(held.slices, wanted, narrow, held.counts, held.nans, table); });
+}
+
 nb::tuple report(const Answers& answers) {
   nb::list unsettled;
   for (const auto& [row, column, lower, upper] : answers.unsettled)
@@ -224,6 +234,7 @@ void bind_percentiles(nb::module_& module) {
               const Array& upper) {
              return find_ordinals(held, Wanted(definition, quantiles_in(ratios)), lower, upper);
            })
+      .def("sampled", sampled)
       .def("at_ranks",
            [](const HeldSlices& held, const Array& counts, const Array& ranks, const Array& found) {
              return find_ordinals(held, Wanted(counts, ranks), found, found);

@@ -14,6 +14,7 @@ import exactile as ex
 import exactile.pandas
 import reference
 import sampling_reference
+from exactile.columns.objects import float_type
 
 METHODS = [*reference.METHODS[:2], *reference.METHODS[3:9]]
 WEIGHTS = st.sampled_from([1, 2, 7, 900]) | st.sampled_from([0, 0.1, 0.25, 1 / 3, 6e-17, 1e9])
@@ -121,3 +122,28 @@ def test_intervals_cover_the_truth(rare):
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         ex.median([1, 2], **options)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("size", [1, 9, 60, 700])
+def test_rounded_results_are_the_exact_ones_rounded(size, dtype):
+    """The kernel gives the first, and only Python the second."""
+    rng = np.random.default_rng(size)
+    noise = rng.normal(size=size)
+    gappy = np.where(np.arange(size) % 5 == 4, np.nan, noise)
+    far = np.where(noise > 1, np.inf, noise * 10.0 ** rng.integers(-30, 30, size))
+    rows = np.array([noise, gappy, far, noise.round(), np.sort(noise), 1e6 + noise], dtype)
+    shares = rng.random(size)
+    cosines = np.cos(np.linspace(-np.pi / 2, np.pi / 2, size))
+    for weights in (
+        shares,
+        shares.astype(np.float32),
+        shares**40,
+        cosines,
+        np.full(size, 0.1),
+        shares > 0.01,
+    ):
+        options = {"weights": weights, "axis": 1, "nan_policy": "omit", "method": rng.choice(METHODS[2:])}
+        exact = sampled(ex.percentile, rows, PS, exact=True, **options)
+        wanted = np.vectorize(float if dtype is np.float64 else float_type(np.dtype(dtype)).round)(exact)
+        assert sampled(ex.percentile, rows, PS, **options).tolist() == wanted.tolist()

@@ -1,12 +1,16 @@
 """Values in memory, as a source."""
 
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from exactile import _kernel
+from exactile.columns.column import Column, ResultType
 from exactile.columns.decimals import WideNumbers
+from exactile.columns.numbers import holds_whole_floats
 from exactile.columns.ordinals import Array, DType, can_be_nan, lowest_ordinal, to_ordinals
 from exactile.percentiles.options import Options
 from exactile.percentiles.partition import Partition, Slices
@@ -32,6 +36,8 @@ from exactile.percentiles.sources.source import (
 _PASSES_FROM = 1 << 13
 # Up to this many limits, one pass that counts the values between them beats sorting more values than that.
 _MOST_CUTS = 4096
+# The kernel copies a slice with its sampling weights, at 40 bytes a value. Longer ones go in passes.
+_MOST_SAMPLED = 1 << 22
 
 
 class Memory(Source):
@@ -45,14 +51,43 @@ class Memory(Source):
         return self._partition.slices
 
     def each_slice(self) -> Iterator[Ordered]:
-        for row in range(len(self.slices)):
-            values, weights = piece = self.slices.present(row)
-            if len(values) < _PASSES_FROM or self._has_huge_weights:
-                yield SortedSlice(self.column, values, weights, self.facts)
-            else:
-                yield from Pieces.of(
-                    partial(list, [piece]), self.column, len(values), self.facts
-                ).each_slice()
+        return map(self._one_slice, range(len(self.slices)))
+
+    def _one_slice(self, row: int) -> Ordered:
+        values, weights = piece = self.slices.present(row)
+        if len(values) < _PASSES_FROM or self._has_huge_weights:
+            return SortedSlice(self.column, values, weights, self.facts)
+        return next(Pieces.of(partial(list, [piece]), self.column, len(values), self.facts).each_slice())
+
+    def round_sampled(
+        self, options: Options, quantiles: Quantiles, kind: ResultType
+    ) -> KernelRounding | None:
+        values, absent, weights, offsets = self.slices.for_kernel()
+        definition = options.definition
+        if (
+            weights is None
+            or kind.dtype not in (np.float32, np.float64)
+            or not (holds_whole_floats(Column(values)) and holds_whole_floats(Column(weights)))
+            or self.slices.sizes().max(initial=0) > _MOST_SAMPLED
+            or options.as_written
+            or definition.past_ends == "undefined"
+            or not quantiles.all_in_range
+        ):
+            return None
+        floats = [
+            own if own.dtype in (np.float32, np.float64) else own.astype(float) for own in (values, weights)
+        ]
+        counts, nans = np.zeros((2, len(self.slices)), np.int64)
+        held = _kernel.Slices(floats[0], absent, floats[1], 0, True, offsets, counts, nans)
+        _, stretch, offset, _ = definition.position
+        places = [_head_and_tail(term) for q in quantiles.in_range for term in (q, stretch * q + offset - 1)]
+        table = np.empty((len(counts), len(quantiles)))
+        held.sampled(np.array(places, float), kind.dtype == np.float32, table)
+        census = Census(self.column, counts, nans)
+        for row in np.flatnonzero(np.isnan(table).any(axis=1) & (counts > 0)).tolist():
+            exact: Any = self._one_slice(row).quantiles(definition, quantiles.in_range)
+            table[row] = list(map(kind.round, exact))
+        return KernelRounding(census, table.astype(kind.dtype, copy=False), [])
 
     def ranked(self, ranks_of: RanksOf) -> Ranked:
         if self._has_huge_weights:
@@ -171,6 +206,11 @@ class Memory(Source):
             counts[row], nans[row] = one.count, one.nans
             ranked.ordinals[row] = find(one) if one.count else 0
         return Ranked(Census(self.column, integers(counts), integers(nans)), ranked.ordinals)
+
+
+def _head_and_tail(number: Fraction) -> tuple[float, float]:
+    top, bottom = (head := float(number)).as_integer_ratio()
+    return head, (number.numerator * bottom - top * number.denominator) / (number.denominator * bottom)
 
 
 def _was_left(census: Census) -> Array:

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from exactile.columns.column import Column
+from exactile.columns.column import Column, ResultType
 from exactile.columns.numbers import exact_at
 from exactile.columns.ordinals import Array, DType
 from exactile.columns.weights import WeightFacts
@@ -150,6 +150,12 @@ class Source(abc.ABC):
                 "give; use 'inverted_cdf' to pick a value, or one that interpolates, such as 'linear'"
             )
         return False
+
+    def round_sampled(
+        self, options: Options, quantiles: Quantiles, kind: ResultType
+    ) -> KernelRounding | None:
+        """Quantiles that interpolate under sampling weights, if the kernel can take the values."""
+        return None
 
     def exact_quantiles(self, options: Options, quantiles: Quantiles) -> tuple[Census, Array]:
         """A row for each slice, unrounded, with None for each quantile that has no value."""

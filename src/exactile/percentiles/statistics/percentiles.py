@@ -44,6 +44,10 @@ class Percentiles(Reduction):
     def solve(self, options: Options, source: Source) -> list[Results]:
         kind = self.result_type(options, source.column)
         if not source.has_neighbours(options.definition):
+            if _is_native(source.column, kind) and (
+                done := source.round_sampled(options, self.quantiles, kind)
+            ):
+                return [finished(options, done.census, kind, done.table)]
             census, exact = source.exact_quantiles(options, self.quantiles)
             undefined = undefined_cells(options, census, self.quantiles, np.not_equal(exact, np.array(None)))
             return [rounded(options, census, kind, exact, undefined)]
