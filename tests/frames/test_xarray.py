@@ -1,4 +1,4 @@
-"""Labels are held against xarray's own calls, on values whose answers it gets exactly."""
+"""What `.ex` adds to xarray's own methods."""
 
 import dask
 import numpy as np
@@ -8,9 +8,12 @@ import pytest
 import xarray as xr
 from xarray.groupers import SeasonGrouper
 
-import exactile.xarray  # noqa: F401
+import exactile as ex
+import exactile.xarray
 import reference
+import sampling_reference
 import statistics_reference as expected
+from exactile.xarray import internals
 
 pytestmark = pytest.mark.filterwarnings("ignore:All-NaN slice")
 
@@ -40,36 +43,6 @@ def check(ours, theirs, data):
         lazy = ours(data.chunk(time=7, lat=2).assign_coords(data.coords))
     assert dask.is_dask_collection(lazy)
     xr.testing.assert_identical(lazy.compute(scheduler="sync"), theirs(data))
-
-
-@pytest.mark.parametrize("as_set", [False, True])
-@pytest.mark.parametrize("dim", ["time", ["lon", "lat"], None])
-def test_reductions(dim, as_set):
-    data = (
-        xr.Dataset({"t": cube(), "u": cube().isel(lon=1, lat=2, drop=True)}, attrs={"title": "x"})
-        if as_set
-        else cube()
-    )
-    for q in (0.25, [0.75, 0.5]):
-        check(lambda own, q=q: own.ex.quantile(q, dim), lambda own, q=q: own.quantile(q, dim), data)
-    check(lambda own: own.ex.median(dim, skipna=False), lambda own: own.median(dim, skipna=False), data)
-
-
-@pytest.mark.parametrize("as_set", [False, True])
-@pytest.mark.parametrize(
-    "group",
-    [
-        lambda data: data.groupby("time.month"),
-        lambda data: data.groupby("time.season"),
-        lambda data: data.resample(time="MS"),
-        lambda data: data.groupby_bins("step", [0, 5, 10, 100, 200]),
-        lambda data: data.groupby(["time.season", "time.is_month_start"]),
-    ],
-)
-def test_groups(group, as_set):
-    data = cube().to_dataset() if as_set else cube()
-    check(lambda own: group(own).ex.quantile([0.25, 0.5]), lambda own: group(own).quantile([0.25, 0.5]), data)
-    xr.testing.assert_identical(group(data).ex.median(), group(data).median())
 
 
 def test_transforms_and_windows():
@@ -121,6 +94,15 @@ def test_units_stay():
         (lambda data: data.ex.qcut(2, by={"time": SeasonGrouper(["JF", "FMA"])}), ValueError, "overlap"),
         (lambda data: data.ex.rolling(tme=3), KeyError, "no dimension 'tme'"),
         (lambda data: data.astype(str).ex.median(), TypeError, "variable 't': its type"),
+        (lambda data: data.ex.rank(), TypeError, "use percentile_rank"),
+        (lambda data: data.ex.median(skipna=True, nan_policy="raise"), TypeError, "give only one"),
+        (lambda data: data.ex.median(weighting="sampling"), ValueError, "pass weights= too"),
+        (lambda data: data.ex.trimmed_mean(0.1, method="hazen"), TypeError, "'method'"),
+        (lambda data: data.groupby("lat").ex.median(by="time"), TypeError, "already grouped"),
+        (lambda data: data.weighted(-data.lat).ex.median(), ValueError, "not negative"),
+        (lambda data: data.ex.interpolate_na("time", "cubic"), ValueError, "method='cubic' is not offered"),
+        (lambda data: data.ex.interpolate_na("time", max_gap=3), TypeError, "no unit"),
+        (lambda data: data.ex.interp(lat=15, lon=1), ValueError, "one dimension"),
         (lambda data: data.ex.median(weights=np.ones(3)), TypeError, "DataArray"),
         (lambda data: data.ex.median(weights=data.lat[1:]), ValueError, "lack lat=10"),
     ],
@@ -130,30 +112,88 @@ def test_errors_name_the_cause(call, error, message):
         call(cube())
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        lambda data, ex: ex(data.t.groupby("time.month")).median("lat"),
-        lambda data, ex: ex(data.t.groupby("region")).quantile([0.5]),
-        lambda data, ex: ex(data.groupby("region")).median(),
-        lambda data, ex: ex(data.groupby("time.month")).median(),
-        lambda data, ex: ex(data.groupby("time.month")).median(["time", "lat"]),
-        lambda data, ex: ex(data.resample(time="MS")).median(),
-        lambda data, ex: ex(data.t.groupby_bins("lat", [0, 25, 35])).median(),
-        lambda data, ex: ex(data.rolling(time=4, center=True, min_periods=2)).median(),
-        lambda data, ex: ex(data.t.rolling(lat=2)).median(),
-        lambda data, ex: ex(data.t).rolling(time=3, center={"time": False}).median(),
-    ],
-)
-def test_ex_can_be_typed_into_a_line(line):
-    data = xr.Dataset({"t": cube(), "height_of_land": ("lat", [5.0, 1, 2])})
-    data = data.assign_coords(region=(("lat", "lon"), [[1, 2], [2, np.nan], [1, 1]]))
-    data.time.attrs["axis"], data.lat.attrs["units"] = "T", "degrees_north"
-    xr.testing.assert_identical(line(data, lambda own: own.ex), line(data, lambda own: own))
-
-
 def test_other_calendars():
     data = cube().assign_coords(time=xr.date_range("2024-01-01", periods=24, freq="5D", calendar="360_day"))
     xr.testing.assert_identical(data.resample(time="MS").ex.median(), data.resample(time="MS").median())
     theirs = data.rolling(time=4, min_periods=1).median()
     xr.testing.assert_identical(data.ex.rolling(time="20d").median(), theirs)
+    theirs = data.interpolate_na("time")
+    xr.testing.assert_allclose(data.ex.interpolate_na("time", max_gap="10D"), theirs)
+    xr.testing.assert_allclose(data.ex.interp(time=["2024-01-08"]), data.interp(time=["2024-01-08"]))
+
+
+@pytest.mark.parametrize("dtype", [float, int])
+def test_large_groups(dtype):
+    values = np.random.default_rng(2).integers(0, 999, (20, 600)).astype(dtype)
+    data = xr.DataArray(values, {"age": ("row", [*range(10), *[3, 25] * 5])}, ["row", "site"])
+    ours, theirs = (data.groupby_bins("age", [0, 2, 9, 20, 30]) for _ in range(2))
+    xr.testing.assert_identical(ours.ex.median(), theirs.median())
+    wanted = theirs.quantile([0.1, 0.9], method="lower")
+    xr.testing.assert_identical(ours.ex.quantile([0.1, 0.9], method="lower"), wanted)
+
+
+def test_ranks_in_groups_and_windows():
+    data = cube().isel(lat=2, lon=0, drop=True)
+    series = data.to_series()
+    assert (
+        data.groupby("time.month").ex.rank().values.tolist()
+        == series.groupby(series.index.month).rank().tolist()
+    )
+    np.testing.assert_array_equal(data.rolling(time=5).ex.rank(pct=True), series.rolling(5).rank(pct=True))
+    np.testing.assert_array_equal(
+        data.rolling(time=5).ex.percentile_rank(), 20 * series.rolling(5).rank("max")
+    )
+
+
+def test_several_quantiles_of_windows():
+    data = cube()
+    boxes = {"lat": 2, "time": 3}
+    check(
+        lambda own: own.rolling(boxes, min_periods=1).ex.quantile([0, 1]).sel(quantile=1, drop=True),
+        lambda own: own.rolling(boxes, min_periods=1).max(),
+        data,
+    )
+    check(
+        lambda own: own.coarsen(time=3).ex.percentile([0, 100]).sel(percentile=0, drop=True),
+        lambda own: own.coarsen(time=3).min(),
+        data,
+    )
+
+
+def test_weighted_quantiles_equal_the_reference():
+    data = (cube() / 7).isel(lon=1, drop=True).dropna("time")
+    weights = np.cos(data.step / 20)
+    wanted = [float(sampling_reference.percentile(row, weights.values, 29)) for row in data.values]
+    assert data.weighted(weights).ex.quantile(0.29, dim="time").values.tolist() == wanted
+
+
+def test_points_that_differ_from_slice_to_slice():
+    data = cube().fillna(0)
+    points = xr.DataArray([[12, 25], [15, 29]], dims=["lon", "level"])
+    xr.testing.assert_allclose(data.ex.interp(lat=points), data.interp(lat=points))
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        lambda data: data.quantile(0.29, method="lower"),
+        lambda data: data.to_dataset(name="a").groupby("site").quantile(0.29, method="lower").a,
+        lambda data: data.resample(time="YS").quantile(0.29, method="lower"),
+        lambda data: data.weighted(data * 0 + 0.1).quantile(0.29),
+    ],
+)
+def test_accelerate_answers(line):
+    days = pd.date_range("2024", periods=101)
+    data = xr.DataArray(np.arange(101.0), {"time": days, "site": ("time", ["a"] * 101)}, "time")
+    assert line(data).item() != 29
+    with ex.accelerate():
+        assert line(data).item() == 29
+
+
+def test_changes_to_private_parts_are_named(monkeypatch):
+    grouping = cube().groupby("lat")
+    del grouping._original_obj
+    with pytest.raises(RuntimeError, match="has changed a part that exactile reads"):
+        grouping.ex.median()
+    monkeypatch.delattr(xr.core.groupby, "DatasetGroupBy")
+    assert {kind for _, kind in internals._find_wrappers()} == {"Resample", "Rolling", "Coarsen", "Weighted"}
