@@ -54,9 +54,8 @@ class FieldCoder:
                 data = with_routes(data, self._reading.options)
             codes = column.encode(data if isinstance(data, ColumnValues) else coded(data))
             count = len(column.labels)
-            if count <= _MOST_LABELS and not (
-                self._tries_all and count > MOST_VALUES and self._are_ids(codes)
-            ):
+            are_ids = self._tries_all and count > MOST_VALUES and _are_mostly_distinct(codes)
+            if count <= _MOST_LABELS and not are_ids:
                 found[name] = codes.astype(np.uint16)
             elif self._tries_all:
                 self._reading.unused.add(name)
@@ -115,10 +114,8 @@ class FieldCoder:
             others.add("request")
         names = [name for name in batch.columns if folded(name) not in others and name not in self.left_out]
         with self._lock:
-            new = [name for name in names if name not in self._columns][
-                max(_MOST_COLUMNS - len(self._columns), 0) :
-            ]
-            self._reading.unused.update(new)
+            new = [name for name in names if name not in self._columns]
+            self._reading.unused.update(new[max(_MOST_COLUMNS - len(self._columns), 0) :])
         return [name for name in names if name not in self._reading.unused]
 
     def _column(self, name: str, batch: Batch) -> KeyColumn:
@@ -133,9 +130,9 @@ class FieldCoder:
                 self._paths.add(name)
             return self._columns[name]
 
-    @staticmethod
-    def _are_ids(codes: NDArray[np.int32]) -> bool:
-        return len(codes) > MOST_VALUES and 2 * int(np.count_nonzero(np.bincount(codes))) > len(codes)
+
+def _are_mostly_distinct(codes: NDArray[np.int32]) -> bool:
+    return len(codes) > MOST_VALUES and 2 * int(np.count_nonzero(np.bincount(codes))) > len(codes)
 
 
 def _has_paths(data: Cells | CodedCells) -> bool:

@@ -56,11 +56,8 @@ class Incident(NamedTuple):
 
 class Search:
     def __init__(self, sample: Sample, zone: dt.tzinfo, notify: Callable[[str], object]):
-        self._values, self._fields, self._notify = (
-            sample.values.clip(-1e300, 1e300, out=sample.values),
-            sample.fields,
-            notify,
-        )
+        self._fields, self._notify = sample.fields, notify
+        self._values = sample.values.clip(-1e300, 1e300, out=sample.values)  # Infinities would give NaN.
         random, size = np.random.default_rng(0), len(sample.times)
         self._lots = random.integers(0, 1 << 16, size, np.uint16)  # so that every sample is a fair one
         self._fitted = random.permutation(
@@ -122,25 +119,19 @@ class Search:
             if (count := np.count_nonzero(mask)) > own.screened_rows:
                 mask &= self._lots < (own.screened_rows << 16) // count
             parts.append(np.flatnonzero(mask))
-        rows, sets = (
-            np.concatenate(parts),
-            [fields for fields in self._sets if len(fields) <= own.most_conditions],
-        )
+        rows = np.concatenate(parts)
+        sets = [fields for fields in self._sets if len(fields) <= own.most_conditions]
         coarse = self.bins.take(rows) // np.uint16(math.ceil(len(self.edges) / _MOST_SCREENED_BINS))
         codes = [field.codes.take(rows) for field in self._fields]
+        screened = _kernel.find_suspects(coarse, codes, len(parts[0]), sets, _LEAST_SLOW_ROWS)
         suspects = []
-        for score, index, values in _kernel.find_suspects(
-            coarse, codes, len(parts[0]), sets, _LEAST_SLOW_ROWS
-        ):
+        for score, index, values in screened:
             where = tuple(zip(sets[index], values, strict=True))
             # The last code of a field stands for its rare values together.
             if all(code < len(self._fields[field].labels) for field, code in where):
                 suspects.append((score - self._cost(where), where))
-        best = [
-            where
-            for score, where in sorted(suspects, reverse=True)[:_SUSPECTS_TRIED]
-            if score > _LEAST_SCORE / 2
-        ]
+        suspects.sort(reverse=True)
+        best = [where for score, where in suspects[:_SUSPECTS_TRIED] if score > _LEAST_SCORE / 2]
         if not best:
             return None
         # Coarse bins hide a short stretch, so all rows together are always tried too.
