@@ -140,7 +140,7 @@ def from_lists(lists: Any) -> tuple[Array | None, Any]:
 
 def to_lists(items: Any, offsets: Array | None) -> Any:
     if offsets is None:
-        return pl.Series([items])
+        return items.reshape((1, -1)).cast(pl.List(items.dtype)) if len(items) else items.implode()
     import pyarrow as pa
 
     child = items.to_arrow()
