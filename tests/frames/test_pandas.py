@@ -313,3 +313,15 @@ def test_times_keep_their_zone_however_they_are_held(dtype):
 def test_the_spread_of_arrow_dates():
     days = pd.Series(pd.to_datetime(["2025-01-01", "2025-01-09"]).date, dtype="date32[pyarrow]")
     assert days.ex.iqr() == pd.Timedelta(days=4)
+
+
+def test_a_picked_column_is_weighted_by_another_of_its_frame():
+    frame = pd.DataFrame({"g": list("aabb"), "v": [1, 2, 3, 4], "w": [1, 3, 2, 1]})
+    for by in ("g", frame.g.to_numpy()):
+        assert frame.groupby(by).v.ex.median(weights="w").tolist() == [2, 3]
+
+
+def test_rows_with_no_key_have_no_edges_and_text_is_ranked():
+    frame = pd.DataFrame({"k": ["a", "a", None], "x": [1, 2, 3], "name": list("zyx")})
+    assert frame.x.ex.qcut(2, by=frame.k).fillna(-1).tolist() == [0, 1, -1]
+    assert frame["name"].ex.rank(by=frame.k).fillna(-1).tolist() == [2, 1, -1]

@@ -97,6 +97,8 @@ class Accessor:
         ascending: bool = True, pct: bool = False, *, by: Any = None, **groupby: Any,
     ) -> Any:  # fmt: skip
         """pandas' rank, from 1, with its `method`, `na_option`, `ascending` and `pct`."""
+        if (by is not None or groupby) and axis == 0 and not numeric_only and "kind" not in groupby:
+            return GroupsAccessor(self._grouped(by, groupby)).rank(method, ascending, na_option, pct)
         return self._rank(locals())
 
     def percentile_rank(

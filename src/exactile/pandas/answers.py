@@ -92,11 +92,15 @@ def _arrays(block: Block, request: Request, grouped: Groups | None, holder: str,
         question = replace(question, options=question.options._replace(into=wanted.into))
     if request.gaps_are_lowest is not None:
         column = _with_gaps_placed(column, request.gaps_are_lowest)
+    dropped = grouped.dropped_rows() if grouped and question.per_row else None
+    if dropped is not None:  # so that their group's edges, which nobody sees, can't be an error
+        absent = np.zeros((count, rows), bool) if column.absent is None else column.absent
+        column = replace(column, absent=absent | dropped)
     partition = _partition(column, question, request.weights, grouped)
     results, per_row, several = question.answer(partition), question.per_row, question.several
     if not request.skipna and column.absent is not None:
         results = results.without(_have_gaps(partition, per_row))
-    if grouped and per_row and (dropped := grouped.dropped_rows()) is not None:
+    if dropped is not None:
         results = results.without(np.tile(dropped, count))
     parts = len(several.items) if several else 1
 

@@ -168,7 +168,7 @@ def beside(source: Any, given: Any, option: str) -> Any:
     """The Series that `given` names or is, in the order of the rows of a table or a grouping."""
     is_table = isinstance(source, columns.TABLES)
     source = source if is_table else internals.outer_grouping(source) or source
-    data = source if is_table else source.obj
+    data = source if is_table else internals.grouped_table(source)
     if columns.names_column(data, given):
         return columns.named(data, given, option)
     # pandas sorts the rows to group them by time, or by a sorting Grouper.

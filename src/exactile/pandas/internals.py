@@ -141,6 +141,20 @@ def _key_of(part: Any) -> Any:
     return given if isinstance(given, pd.Categorical) and part._observed and part._dropna else None
 
 
+def grouped_table(grouping: Any) -> Any:
+    """The frame that `groupby` was called on, even once a column is picked; or else the grouping's own."""
+    if grouping.obj.ndim == 1 and not isinstance(grouping._grouper, BinGrouper):
+        for part in grouping._grouper.groupings:
+            is_in_order = not isinstance(part.grouping_vector, BinGrouper)
+            if (
+                is_in_order
+                and isinstance(part.obj, pd.DataFrame)
+                and part.obj.index.equals(grouping.obj.index)
+            ):
+                return part.obj
+    return grouping.obj
+
+
 def numbered(grouper: Any) -> tuple[Array, Any]:
     """Each row's place among the groups' labels, or -1; and those labels."""
     if not _IS_PANDAS_2:
