@@ -269,7 +269,7 @@ def test_what_passes_the_gate(gate, before, after):
 @pytest.mark.parametrize(
     ("names", "fall_fails", "rise_fails"),
     [
-        ("ms build_sec responsetime rss_mb error_rate p99_latency ns/op", False, True),
+        ("ms Connect build_sec responsetime rss_mb error_rate p99_latency ns/op", False, True),
         ("Requests/s mbps rpm gflops hit_ratio success_rate score", True, False),
         ("v tokens_sec req_s uptime_pct bounce_rate", True, True),
     ],

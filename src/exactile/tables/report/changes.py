@@ -30,7 +30,7 @@ _WORSE_BY_WORD = {
     r"^(rate|score)$|\b(success|hit) (rate|ratio)\b": -1,
     # tokens_sec is a rate, and build_sec a time.
     r"(s|\breq|\btok|\bmsg|\bop|\btx|\bit|\bimg) (s|sec|second)$": 0,
-    r"\b(s|secs?|seconds|lat|rtt|ttfb|size|bytes|[kmg]i?b|mem|memory|rss|cost|cpu|op)\b": 1,
+    r"\b(s|secs?|seconds|lat|rtt|ttfb|connect|size|bytes|[kmg]i?b|mem|memory|rss|cost|cpu|op)\b": 1,
 }
 _PARTS = ("value", "low", "high")
 
