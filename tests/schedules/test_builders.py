@@ -102,11 +102,12 @@ def test_shares_of_the_total(lengths, steps):
 
 
 @pytest.mark.parametrize("total", [2, 30, 99, 100, 101])
-def test_a_share_is_rounded_up_at_every_length(total):
-    curve = warmup_decay(peak=1, warmup="2.5%", total=total)
-    assert curve.corners[1] == (-(-total // 40), 1)
-    assert curve == by_name("linear", peak=1, warmup="2.5%", total=total)
-    assert curve == by_name("linear", peak=1, warmup=0.025, total=total)
+def test_a_share_is_rounded_up_by_name_and_in_a_builders_long_run(total):
+    rounded, exact = -(-total // 40), Fraction(total, 40)
+    built = warmup_decay(peak=1, warmup="2.5%", total=total)
+    assert built.corners[1] == (rounded if total >= 100 else exact, 1)
+    for share in ("2.5%", 0.025):
+        assert by_name("linear", peak=1, warmup=share, total=total).corners[1] == (rounded, 1)
 
 
 @pytest.mark.parametrize(

@@ -202,6 +202,19 @@ def test_one_curve_does_not_level_different_rates(torch):
         scheduler.step()
 
 
+@pytest.mark.parametrize("optimizer_loaded", [False, True])
+def test_a_run_that_one_curve_levelled_resumes_at_the_same_rates(torch, optimizer_loaded):
+    before, run = Run(torch), Run(torch)
+    scheduler = to_torch([WARMUP] * 2, before.optimizer)
+    before.train(scheduler, 3)
+    state = {**scheduler.state_dict(), "curves": "0:0 4:0.1 10:0.01"}
+    if optimizer_loaded:
+        run.optimizer.load_state_dict(before.optimizer.state_dict())
+    resumed = to_torch(WARMUP if optimizer_loaded else [WARMUP] * 2, run.optimizer)
+    resumed.load_state_dict(state)
+    assert run.train(resumed, 4) == [[WARMUP(step)] * 2 for step in range(3, 7)]
+
+
 SHORT, LONG = (warmup_decay(peak=0.1, warmup=2, total=total, shape="cosine") for total in (6, 12))
 
 

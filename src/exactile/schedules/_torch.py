@@ -81,13 +81,17 @@ class CurveLR(torch.optim.lr_scheduler.LRScheduler):  # type: ignore[misc]
 
     def _check_rates_agree(self, optimizer: Any) -> None:
         """One curve sets every group to one rate, which would undo a choice of different ones."""
-        rates = [float(group.get("initial_lr", group["lr"])) for group in optimizer.param_groups]
+        rates = [float(group["lr"]) for group in optimizer.param_groups]
+        # Another scheduler's warm-up hides the choice. A checkpoint's level rates are the run's own.
+        if not any(rates):
+            rates = [float(group.get("initial_lr", 0)) for group in optimizer.param_groups]
         differ = not math.isclose(min(rates), max(rates), rel_tol=1e-6)  # A tensor's may be float32.
         if differ and isinstance(self._curves, Curve) and not self._relative:
             raise ValueError(
                 f"the parameter groups have different rates, {reprlib.repr(rates)}, and one curve would "
                 "make them the same; pass relative=True to multiply each by a curve that peaks at 1, or a "
-                "list of curves with one for each group"
+                "list of curves with one for each group. To level them, or to resume a run that did, pass "
+                f"[curve] * {len(rates)}"
             )
 
     def _choose_curves(self, state: dict[str, Any]) -> bool:

@@ -16,6 +16,9 @@ Length: TypeAlias = Number | str
 # A run of length 1 is progress from 0 to 1, and a longer one counts steps. Floats that are meant to add
 # up to 1 may come to a little more.
 _LONGEST_PROGRESS = 1 + Fraction(1, 10**12)
+# A builder's shorter run may count epochs, where rounding would change a share a lot. Checkpoints hold the
+# curves that this gives, so it must not change.
+_SHORTEST_ROUNDED = 100
 
 
 def read_rate(name: str, number: Any) -> Fraction:
@@ -112,7 +115,7 @@ def read_phases(lengths: dict[str, Length | None], total: Number | None) -> list
         raise ValueError(f"{listed} falls short of total={total}; leave one of them out")
 
     for name, share in shares.items():
-        steps[name] = whole_steps(share, whole_run) if counts_steps(whole_run) else share * whole_run
+        steps[name] = whole_steps(share, whole_run) if whole_run >= _SHORTEST_ROUNDED else share * whole_run
     if total is not None:
         # What rounding the shares up has added comes off the phase left out, or else off a share.
         steps |= dict.fromkeys(missing, spare)
