@@ -149,6 +149,42 @@ def test_a_schedule_is_correct_only_if_its_peak_is_seen_and_met(rate, verdict, f
     assert ("checked only for" in result.notes[-1]) == (verdict == "correct")
 
 
+def lower(values, p):
+    return sorted(values)[(len(values) - 1) * p // 100]
+
+
+def percentiles(values):
+    return lower(values, 50), 7 * lower(values, 99)
+
+
+@pytest.mark.parametrize(
+    ("function", "verdict"),
+    [
+        (lambda values: {"p50": lower(values, 50), "p99": 7 * lower(values, 99)}, "faulty"),
+        (lambda values: {"p50": lower(values, 50), "p99": 1000 * lower(values, 99)}, "faulty"),
+        (lambda values: {"median": lower(values, 50), "p90": -lower(values, 90)}, "faulty"),
+        (
+            lambda values: {
+                f"p{p}": lower(values, min(p, 72)) for p in (1, 5, 10, 20, 25, 30, 40, 50, 60, 80)
+            },
+            "faulty",
+        ),
+        (lambda values: {0.5: lower(values, 50), 0.99: 7 * lower(values, 99)}, "not-audited"),
+        (percentiles, "not-audited"),
+        (lambda values: {"p50": lower(values, 50), "p99": 0}, "not-audited"),
+        (lambda values: {"p50": lower(values, 50), "p99": None}, "not-audited"),
+    ],
+)
+def test_no_named_percentile_is_passed_over(function, verdict):
+    assert audit(function, timeout=10).verdict == verdict
+
+
+def test_the_report_names_the_results_that_were_not_checked():
+    result = audit(lambda values: {"n": len(values), "p99": lower(values, 99), "p99_target": 200}, timeout=10)
+    assert (result.verdict, result.percentiles) == ("correct", [99])
+    assert "Not checked, in its result: ['n'], ['p99_target']." in result.notes
+
+
 def test_a_schedule_that_cant_be_called_gets_a_wrapper_of_the_step():
     result = audit(f"{FILE}:lr_of_plan", timeout=10)
     assert "a schedule" in result.notes[0]

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from exactile.audit.percentile.form import QueryForm
-from exactile.audit.percentile.outputs import fixed_forms, named_percentile, numbers_at, unit_of
+from exactile.audit.percentile.outputs import fixed_forms, named_percentile, outputs_of, unit_of
 from exactile.audit.percentile.probes import cross
 from exactile.audit.subjects.outline import Parameter, words
 from exactile.audit.subjects.subject import Subject
@@ -213,7 +213,7 @@ def _with_scale(subject: Subject, form: QueryForm) -> tuple[int, int, QueryForm]
     for count in (min(21, form.most or 21), 101):
         probes, found = cross([range(101, 101 + count)], _INNER), []
         for scale in (100, 1):
-            for wrapper, answers in numbers_at(subject, replace(form, scale=scale), probes):
+            for wrapper, _, answers in outputs_of(subject, replace(form, scale=scale), probes):
                 unit = unit_of(answers[1], 101 + count // 2)
                 places = [(answer * unit - 101) / (count - 1) for answer in answers if answer is not None]
                 near = sum(abs(100 * place - p) <= 13 for place, p in zip(places, _INNER, strict=False))

@@ -89,8 +89,8 @@ class PercentileExamination(Examination[Query]):
         intent = identify(guess, self._allowed, narrow, wide, stated=self.method is not None)
         if not intent.recognised and not self.form.claimed:
             raise NotAuditedError(
-                "Its answers are near percentiles but follow no definition, so it may be an estimate or "
-                f"another statistic. It was {called}."
+                "Its answers follow no definition, so it may be an estimate or another statistic. "
+                f"It was {called}."
             )
         return intent
 

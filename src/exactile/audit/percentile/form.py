@@ -2,6 +2,7 @@
 
 import functools
 import re
+import textwrap
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
@@ -38,6 +39,7 @@ def _adapted(query: Query, p: Fraction | None, ascending: bool) -> Query:
 class QueryForm(Form):
     scale: int = 100
     fixed: Fraction | None = None  # the one percentile that it gives
+    unchecked: tuple[str, ...] = ()  # where its result holds other numbers
     array: bool = False
     only_floats: bool = False
     records: bool = False  # each value is a field of a dict or an object
@@ -89,6 +91,7 @@ class QueryForm(Form):
         )
 
     def notes(self) -> dict[str, Any]:
+        others = textwrap.shorten(", ".join(self.unchecked), 200, placeholder=" and more")
         has_bins = self.wrapper.way.name == "counts and the edges of bins"
         return {
             "It wants sorted input, and was tried on that alone.": self.only_sorted,
@@ -96,6 +99,7 @@ class QueryForm(Form):
             f"It converts units: its answers are multiplied by {float(1 / self.unit):g}.": self.unit != 1,
             f"It gives no percentile of fewer than {self.fewest} values.": self.fewest > 1,
             f"It keeps {self.most} values, and was tried on no more.": self.most,
+            f"Not checked, in its result: {others}.": self.unchecked,
             "It takes a NumPy array but not a list.": self.array,
             "It takes only floats.": self.only_floats,
             "It takes only integer values, and was tried on those alone.": self.only_integers,

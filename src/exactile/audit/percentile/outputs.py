@@ -5,17 +5,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactile.audit.percentile.form import QueryForm
-from exactile.audit.percentile.probes import USUAL, Query
+from exactile.audit.percentile.probes import USUAL, Query, cross
 from exactile.audit.subjects.outline import words
 from exactile.audit.subjects.subject import Reply, Subject
 from exactile.audit.wrappers import Wrapper
 from exactile.notation.percentiles import find_percentile
 
 _ATTRIBUTES = "(lambda result: {name: getattr(result, name) for name in dir(result) if name[0] != '_'})({})"
-_MOST_ITEMS, _MOST_OUTPUTS = 101, 9
+_MOST_ITEMS, _MOST_GUESSED = 101, 9
 _UNITS = [Fraction(1000) ** power for power in (0, -1, 1, 2, 3, -2, -3)]
 _LIKELY = [Fraction(p) for p in (*range(1, 100), "0.1", "0.5", "2.5", "12.5", "87.5", "97.5", "99.5", "99.9")]
 _QUARTILES = {
@@ -29,16 +29,17 @@ _DERIVED = re.compile(
 )
 
 
-def numbers_at(
-    subject: Subject, form: QueryForm, probes: Sequence[Query]
-) -> list[tuple[Wrapper, list[Fraction | None]]]:
-    """For each place in the results that holds a number: a wrapper that picks it, and its values."""
-    return [(wrapper, answers) for wrapper, _, answers in _outputs(subject, form, probes)]
-
-
 def unit_of(answer: Fraction | None, middle: int) -> Fraction:
     """What an answer must be multiplied by, to be of the size of the values."""
     return next((unit for unit in _UNITS if answer and middle / 10 < answer * unit < middle * 10), _UNITS[0])
+
+
+class _Output(NamedTuple):
+    """A place in the results that holds a number, with a wrapper that picks it."""
+
+    wrapper: Wrapper
+    key: Any
+    answers: list[Fraction | None]
 
 
 def fixed_forms(subject: Subject, form: QueryForm, stated: Fraction | None) -> list[QueryForm]:
@@ -53,42 +54,63 @@ def _fixed_forms(
 ) -> tuple[list[QueryForm], bool]:
     """The forms, and whether some answer without a name may be a percentile."""
     # The two bend opposite ways, so that only a percentile has the same rank in both. A mean doesn't.
-    probes = [
-        Query(
-            tuple(100_000 + 40_000 * k // count + 400_000 * k * k // count**2 for k in range(count)),
-            Fraction(50),
-        ),
-        Query(
-            tuple(
-                100_000 + 800_000 * k // count - 400_000 * k * k // count**2 for k in range(count * 3 // 4)
-            ),
-            Fraction(50),
-        ),
-    ]
-    outputs, forms, unnamed = _outputs(subject, form, probes), {}, False
+    convex = [100_000 + 40_000 * k // count + 400_000 * k * k // count**2 for k in range(count)]
+    concave = [100_000 + 800_000 * k // count - 400_000 * k * k // count**2 for k in range(count * 3 // 4)]
+    probes, name = cross([convex, concave], [50]), subject.outline.name
+    outputs, unnamed = outputs_of(subject, form, probes), False
+    named: list[QueryForm] = []
+    guessed: list[QueryForm] = []
+    strays: list[QueryForm] = []  # meant as percentiles, though their values don't show it
+    units: dict[str, Fraction] = {}
     for index, (wrapper, key, answers) in enumerate(outputs):
-        unit = unit_of(answers[0], 200_000)
+        # Keys that differ only in their digits have one unit.
+        family = wrapper.expression if key is None else re.sub(r"[\d._]", "", str(key))
+        unit = units.get(family) or unit_of(answers[0], 200_000)
+        # One that ignores the values may be a setting, such as a target for p99.
+        varies = answers[0] != answers[1]
         ranks = [_rank(probe, a * unit) for probe, a in zip(probes, answers, strict=True) if a is not None]
-        if not ranks or None in ranks:
-            continue
+        among_values = bool(ranks) and None not in ranks and (varies or unit == 1)
         seen = _likely([rank for rank in ranks if rank is not None], count)
         alone = len(outputs) == 1 and key is None
-        said = (stated if alone else None) or named_percentile(subject.outline.name if alone else key)
-        if said is None and seen is None and len(outputs) in (2, 3) and "quartile" in subject.outline.name:
-            said = Fraction(25 + 50 * index // (len(outputs) - 1)) if key is None else None
-        unnamed |= said is None and (key is None or seen is not None)
-        p = seen if said is None else said
-        if p is not None and stated in (None, p):
-            # A key such as "p95" is a claim. Without one, only the function's name can be.
-            claimed = form.claimed and (said is not None or "quartile" in subject.outline.name)
-            forms[wrapper.expression] = replace(form, wrapper=wrapper, fixed=p, unit=unit, claimed=claimed)
-    first = sorted(forms.values(), key=lambda own: own.fixed not in (*USUAL, 25, 75, 1, 10))[:_MOST_OUTPUTS]
-    return sorted(first, key=lambda own: own.fixed or 0), unnamed
+        said = (stated if alone else None) or named_percentile(name if alone else key)
+        if said is None and seen is None and key is None and len(outputs) in (2, 3) and "quartile" in name:
+            said = Fraction(25 + 50 * index // (len(outputs) - 1))
+        unnamed |= among_values and said is None and (key is None or seen is not None)
+        # A key such as "p95" is a claim. Without one, only the function's name can be.
+        claimed = form.claimed and (said is not None or "quartile" in name)
+        own = replace(form, wrapper=wrapper, fixed=said or seen, unit=unit, claimed=claimed)
+        if among_values and own.fixed:
+            units[family] = unit
+            (named if said else guessed).append(own)
+        elif p := said or _numbered_percentile(key):
+            strays.append(replace(own, fixed=p, claimed=claimed and varies))
+        elif key is None and not among_values and re.search("percentiles|quantiles", name):
+            strays.append(replace(own, fixed=Fraction(100), claimed=False))
+    named, guessed, strays = (
+        [own for own in kind if stated in (None, own.fixed)] for kind in (named, guessed, strays)
+    )
+    guessed.sort(key=lambda own: own.fixed not in (*USUAL, 25, 75, 1, 10))
+    forms = named + guessed[:_MOST_GUESSED]
+    if found := {own.fixed for own in forms}:  # Without any, this is the wrong way to call it.
+        forms += [own for own in strays if own.fixed not in found]
+    checked = {own.wrapper for own in forms}
+    others = tuple(
+        f"[{at if key is None else key!r}]"
+        for at, (wrapper, key, _) in enumerate(outputs)
+        if wrapper not in checked
+    )
+    return [replace(own, unchecked=others) for own in sorted(forms, key=lambda own: own.fixed or 0)], unnamed
 
 
-def _outputs(
-    subject: Subject, form: QueryForm, probes: Sequence[Query]
-) -> list[tuple[Wrapper, Any, list[Fraction | None]]]:
+def _numbered_percentile(key: Any) -> Fraction | None:
+    """The percentile that a key such as 99, "99" or 0.99 may stand for."""
+    number = Reply(key).finite
+    if number is None or not 0 < number < 100:
+        return None
+    return round(100 * number if number < 1 else number, 6)
+
+
+def outputs_of(subject: Subject, form: QueryForm, probes: Sequence[Query]) -> list[_Output]:
     def results(wrapper: Wrapper) -> list[Any]:
         calls = map(replace(form, wrapper=wrapper).call, probes)
         return [reply and reply.result for reply in subject.ask(list(calls))]
@@ -105,10 +127,10 @@ def _outputs(
         attributes = results(wrapper.picking(_ATTRIBUTES))
         if any(isinstance(own, dict) and any(_places([own])) for own in attributes):
             return [
-                (wrapper.picking(re.sub(r"^\{\}\['(\w+)'\]", r"{}.\1", template)), key, answers)
+                _Output(wrapper.picking(re.sub(r"^\{\}\['(\w+)'\]", r"{}.\1", template)), key, answers)
                 for template, key, answers in _places(attributes)
             ]
-    return [(wrapper.picking(template), key, answers) for template, key, answers in _places(found)]
+    return [_Output(wrapper.picking(template), key, answers) for template, key, answers in _places(found)]
 
 
 def _places(
@@ -131,7 +153,9 @@ def _places(
             else:  # The key changes with p.
                 inner = f"list({template}.values())[{index}]"
             yield from _places(items, inner, name, depth - 1)
-    elif any(answers := [Reply(result).finite for result in results]):
+    elif any(answers := [Reply(result).finite for result in results]) or (
+        named_percentile(key) and not isinstance(first, bool)
+    ):
         yield template, key, answers
 
 
