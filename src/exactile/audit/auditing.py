@@ -85,13 +85,13 @@ def read_options(
     contract: str | None,
     method: str | int | None,
     p: float | str | None,
-    is_sorted: bool,
+    sorted: bool,
     decimals: int | None,
     ignore: str | Iterable[str],
 ) -> AuditOptions:
     if contract not in (None, *CONTRACTS):
         raise ValueError(f"contract={contract!r} is not 'percentile', 'curve' or 'schedule'")
-    for given, name in ((method is not None, "a method"), (p is not None, "p"), (is_sorted, "sorted input")):
+    for given, name in ((method is not None, "a method"), (p is not None, "p"), (sorted, "sorted input")):
         if given and contract not in (None, "percentile"):
             raise ValueError(f"{name} belongs to a percentile; a {contract} has none")
     if decimals is not None and decimals not in range(MOST_DECIMALS + 6):
@@ -101,4 +101,4 @@ def read_options(
         raise ValueError(f"can't ignore {cause!r}, which is not a cause; the causes are {', '.join(CAUSES)}")
     definition = None if method is None else find_definition(method)
     percentile = None if p is None else 100 * read_percentile(str(p))
-    return AuditOptions(contract, definition, percentile, is_sorted, decimals, ignored)
+    return AuditOptions(contract, definition, percentile, sorted, decimals, ignored)

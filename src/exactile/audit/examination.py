@@ -132,12 +132,12 @@ class Examination(ABC, Generic[P]):
         self.remark()
 
     def own(self, probes: Iterable[P]) -> list[P]:
-        """The probes as the function's own contract has them."""
-        return list(filter(self.form.takes, map(self.form.adapted, probes)))
+        """The probes as the function's own contract has them, each once."""
+        return list(filter(self.form.takes, dict.fromkeys(map(self.form.adapted, probes))))
 
     def ask(self, probes: Iterable[P]) -> list[P]:
         """Try the probes that are new, and return all those that have a reply."""
-        wanted = list(dict.fromkeys(self.own(probes)))
+        wanted = self.own(probes)
         # Long inputs go last, so that running out of time on them leaves the others answered.
         new = sorted((p for p in wanted if p not in self.replies), key=lambda p: max(p.count, LARGE - 1))
         for probe, reply in zip(new, self.subject.ask(list(map(self.form.call, new))), strict=True):
@@ -245,10 +245,17 @@ class Examination(ABC, Generic[P]):
         self.notes += [f"It refuses {kind} ({error})." for kind, error in kinds.items()]
 
     def _note_rounding(self, battery: list[P]) -> None:
+        if self.form.slack or self.form.single_precision:
+            return
         worst = 0.0
-        for probe in () if self.form.slack or self.form.single_precision else battery:
+        for probe in battery:
             actual, expected = self.answer(probe), self.expected(probe)
-            if actual is not None and expected is not None and self.gives(probe, expected):
+            if (
+                actual is not None
+                and expected is not None
+                and actual != expected
+                and self.gives(probe, expected)
+            ):
                 worst = max(worst, abs(float(actual) - float(expected)) / math.ulp(probe.magnitude))
         if worst:
             self.notes.append(f"Rounding error reaches {worst:.2g} ulp of the largest input; 4n is allowed.")

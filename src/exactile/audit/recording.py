@@ -146,13 +146,8 @@ def _check(examination: Examination[Any], fixture: Fixture) -> str:
             )
         expected = shown(examination.expected(probe))
         # The expected value is written as a float, which adds a rounding of its own.
-        rows.append(
-            (
-                arguments,
-                expected,
-                examination.tolerance(probe) + examination.form.slack + math.ulp(expected or 0),
-            )
-        )
+        tolerance = examination.tolerance(probe) + examination.form.slack + math.ulp(expected or 0)
+        rows.append((arguments, expected, tolerance))
     row = repr(rows[0]) if len(rows) == 1 else "[\n" + "".join(f"    {row},\n" for row in rows) + "][N - 1]"
     return f"\nfixture = {row}\ncheck({fixture.label!r}, lambda: answers(*fixture), fixture[1])\n"
 

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from exactile.audit.subjects.outline import Outline, Parameter, words
+from exactile.audit.subjects.subject import Subject
 
 # The expression to pass for a parameter that no argument goes to, if one is known.
 Filler: TypeAlias = Callable[[Parameter], str | None]
@@ -76,12 +77,16 @@ class Wrapper:
         return replace(self, expression=template.replace("{}", self.expression, 1), plain=False)
 
 
-def wrappers(way: Way, outline: Outline, inputs: str, fill: Filler) -> Iterator[Wrapper]:
+def wrappers(way: Way, subject: Subject, inputs: str, fill: Filler) -> Iterator[Wrapper]:
     """The wrappers that may call the function in this way, the likeliest first."""
+    outline = subject.outline
     calls = _function_calls if outline.kind == "function" else _method_calls
     for statements, expression, route, takers in calls(way.arguments, outline, fill):
         plain = not way.before and not statements and expression == f"{outline.dotted}({inputs})"
-        yield Wrapper(way, inputs, statements, way.around.replace("{}", expression, 1), route, takers, plain)
+        if plain or subject.takes_python_objects:
+            yield Wrapper(
+                way, inputs, statements, way.around.replace("{}", expression, 1), route, takers, plain
+            )
 
 
 def wrapper_to_paste(outline: Outline, inputs: str) -> str:

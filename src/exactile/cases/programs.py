@@ -23,8 +23,6 @@ class Execution:
     exit_code: int | None
     report: dict[str, Any] | None = None
     problem: str = ""
-    stdout: str = ""
-    stderr: str = ""
 
 
 def program_file(source: str) -> dict[str, bytes]:
@@ -41,7 +39,7 @@ def run_program(source: str, timeout: float = DEFAULT_TIMEOUT, *, trusted: bool)
             return Execution(None, problem=str(error))
         report = read_report(stdout)
         problem = "" if report else f"printed no observations and {child.last_words()}"
-        return Execution(child.exit_code, report, problem, stdout, child.stderr)
+        return Execution(child.exit_code, report, problem)
 
 
 def read_report(stdout: str) -> dict[str, Any] | None:

@@ -138,14 +138,9 @@ class Child:
     def exit_code(self) -> int | None:
         return self._process.returncode
 
-    @property
-    def stderr(self) -> str:
-        """The end of standard error."""
-        return self._errors.decode(errors="replace")
-
     def last_words(self) -> str:
         """How the child ended, with the line of standard error most likely to say why."""
-        lines = [line.strip() for line in self.stderr.splitlines() if line.strip()]
+        lines = [line.strip() for line in self._errors.decode(errors="replace").splitlines() if line.strip()]
         reasons = [line for line in lines if "Error" in line.partition(" ")[0]] or lines
         return f"exited with status {self.exit_code}" + (f": {reasons[-1][:300]}" if reasons else "")
 

@@ -36,7 +36,7 @@ _STATUS = {"correct": 0, "faulty": 1, "not-audited": 2}
 )
 @click.option("--method", metavar="M", help="The definition or tool that it must follow. Default: any known.")
 @click.option("--p", metavar="P", help="It gives only this percentile, such as 50.")
-@click.option("--sorted", "is_sorted", is_flag=True, help="It wants sorted input.")
+@click.option("--sorted", is_flag=True, help="It wants sorted input.")
 @click.option("--decimals", type=int, metavar="N", help="It rounds its answers to N decimals.")
 @click.option(
     "--ignore",
@@ -90,19 +90,17 @@ def command(
         if record is not None:
             raise click.UsageError("--record keeps one function's faults; name it as FILE.py:FUNCTION")
         return _audit_paths(targets, stated, timeout, style)
-    stated["sorted"] = stated.pop("is_sorted")
-    return _audit_one(functions[0] if functions else None, program, stated, record, timeout, style)
-
-
-def _audit_one(
-    function: str | None,
-    program: str | None,
-    stated: dict[str, Any],
-    record: str | None,
-    timeout: float,
-    style: str,
-) -> int:
+    function = functions[0] if functions else None
     result = audit(function, command=program, record=record, timeout=timeout, **stated)
+    status = _report_one(result, function, style)
+    if record is not None and os.path.exists(record):
+        note(f"wrote {record}")
+    elif record is not None:
+        note(f"no {'case' if result.faults else 'fault'}, so {record} was not written")
+    return status
+
+
+def _report_one(result: Audit, function: str | None, style: str) -> int:
     note(f"isolation: {isolation()}")
     status, accepted = _STATUS[result.verdict], []
     if function and result.faults:
@@ -115,13 +113,6 @@ def _audit_one(
         print(*map(printable, str(result).split("\n")), sep="\n", flush=True)
     if accepted:
         note(f"accepted in pyproject.toml: {', '.join(accepted)}")
-    if record is not None:
-        written = os.path.exists(record)
-        note(
-            f"wrote {record}"
-            if written
-            else f"no {'case' if result.faults else 'fault'}, so {record} was not written"
-        )
     return status
 
 

@@ -61,7 +61,7 @@ def find_form(subject: Subject, named: bool) -> PointForm | None:
     outline = subject.outline
     said = " ".join([outline.name, words(outline.root), outline.prose, *(p.name for p in outline.parameters)])
     says_so = bool(_STRAIGHT.search(said)) and not _NOT_STRAIGHT.search(said)
-    doubtful = []
+    doubtful: dict[PointForm, int] = {}  # Lower is likelier.
     for form in _forms(subject):
         answers = form.answers(subject, first())
         if answers[0] is None or _takes_so_many_knots(outline.source, form.wrapper):
@@ -76,11 +76,11 @@ def find_form(subject: Subject, named: bool) -> PointForm | None:
         if form.answers(subject, [Point(step, tuple((x, 3 * y + 50) for x, y in knots))]) == answers[:1]:
             continue  # It ignores the knots, as a schedule does its other settings while it warms up.
         if named and form.wrapper.plain and outline.takes_two:
-            doubtful.append((0, form))
+            doubtful[form] = 0
         elif says_so:
             near = max(errors) <= 120
-            doubtful.append((2 - near, replace(form, claimed=near)))
-    return min(doubtful, key=lambda pair: pair[0])[1] if doubtful else None
+            doubtful[replace(form, claimed=near)] = 1 if near else 2
+    return min(doubtful, key=doubtful.__getitem__, default=None)
 
 
 def _takes_so_many_knots(source: str, wrapper: Wrapper) -> bool:
@@ -104,13 +104,12 @@ def _records(source: str) -> Iterator[Way]:
 
 
 def _forms(subject: Subject) -> Iterator[PointForm]:
-    for way in (*WAYS, *_records(subject.outline.source)) if subject.takes_python_objects else WAYS[:1]:
+    if not subject.takes_python_objects:
+        yield from map(PointForm, wrappers(WAYS[0], subject, "step, knots", lambda _: None))
+        return
+    for way in (*WAYS, *_records(subject.outline.source)):
         if way.name == "tensors" and not re.search(r"\btorch\b|Tensor", subject.outline.source):
             continue
-        containers = (
-            ("list", "tuple", "ndarray") if way is WAYS[0] and subject.takes_python_objects else ("list",)
-        )
-        for container in containers:
-            for wrapper in wrappers(way, subject.outline, "step, knots", lambda _: None):
-                if wrapper.plain or subject.takes_python_objects:
-                    yield PointForm(wrapper, container=container)
+        for container in ("list", "tuple", "ndarray") if way is WAYS[0] else ("list",):
+            for wrapper in wrappers(way, subject, "step, knots", lambda _: None):
+                yield PointForm(wrapper, container=container)

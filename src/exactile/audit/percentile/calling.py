@@ -110,9 +110,10 @@ def find_forms(subject: Subject, p: Fraction | None, named: bool) -> list[QueryF
     """
     outline = subject.outline
     says_so = bool(NAMES_A_PERCENTILE.search(outline.name))
+    takes_p = any(map(P.suits, outline.parameters))
     exact = not _AN_ESTIMATE.search(f"{outline.name} {words(outline.root)} {outline.prose}")
     for container in _containers(subject):
-        doubtful: list[tuple[int, QueryForm]] = []
+        doubtful: dict[QueryForm, int] = {}
         for form in _forms(subject, WAYS, container):
             of_values = form.wrapper.way.name in ("values and p", "a list of p", "cut points")
             claimed = exact and (
@@ -125,19 +126,20 @@ def find_forms(subject: Subject, p: Fraction | None, named: bool) -> list[QueryF
                 continue  # It picked one of the pairs, as it would pick any value.
             if near == len(_INNER):
                 return [form if p is None else replace(form, fixed=p, claimed=True)]
-            if not form.wrapper.plain and not any(map(P.suits, outline.parameters)):
+            if not form.wrapper.plain and not takes_p:
                 continue
             if (claimed or p is not None) and (outline.takes_two or levels > 1):
-                doubtful.append((-levels - 3 * form.wrapper.plain, replace(form, fixed=p)))
+                doubtful[replace(form, fixed=p)] = levels + (len(_INNER) if form.wrapper.plain else 0)
         # The second parameter of a `median` or a `p95` is something other than p, such as the length.
         is_fixed = re.search("median|quartile", outline.name) or named_percentile(outline.name)
-        if doubtful and not is_fixed:
-            return [min(doubtful, key=lambda pair: pair[0])[1]]
+        likeliest = max(doubtful, key=doubtful.__getitem__, default=None)
+        if likeliest and not is_fixed:
+            return [likeliest]
         for form in _forms(subject, FIXED_WAYS, container):
             if forms := fixed_forms(subject, replace(form, claimed=exact), p):
                 return forms
-        if doubtful and (p is not None or any(map(P.suits, outline.parameters))):
-            return [min(doubtful, key=lambda pair: pair[0])[1]]
+        if likeliest and (p is not None or takes_p):
+            return [likeliest]
     return []
 
 
@@ -168,12 +170,11 @@ def _forms(subject: Subject, ways: tuple[Way, ...], container: _Container) -> It
     for way in ways:
         if way.name == "a quartile" and "quartile" not in subject.outline.name:
             continue
-        for wrapper in wrappers(_converted(way, container), subject.outline, "values, p", _filler):
-            if wrapper.plain or subject.takes_python_objects:
-                form = QueryForm(
-                    wrapper, array=container.array, only_floats=container.floats, records=container.records
-                )
-                yield replace(form, most=_kept(subject, form)) if wrapper.route == "feeder" else form
+        for wrapper in wrappers(_converted(way, container), subject, "values, p", _filler):
+            form = QueryForm(
+                wrapper, array=container.array, only_floats=container.floats, records=container.records
+            )
+            yield replace(form, most=_kept(subject, form)) if wrapper.route == "feeder" else form
 
 
 def _converted(way: Way, container: _Container) -> Way:

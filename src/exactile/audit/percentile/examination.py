@@ -219,12 +219,10 @@ class PercentileExamination(Examination[Query]):
         elif cause in ("off-by-one", "round-for-ceiling", "negative-index"):
             explanation, repair = self._explain_position(probe, cause)
         elif cause == "float-rank":
-            reached = (
-                s
-                for s in slips(definition, probe.count, probe.q)
-                if intent.roughly(probe, value_in(probe.values, s.placement))
-            )
-            explanation += next((f" For one, {slip.arithmetic}." for slip in reached), "")
+            for slip in slips(definition, probe.count, probe.q):
+                if intent.roughly(probe, value_in(probe.values, slip.placement)):
+                    explanation += f" For one, {slip.arithmetic}."
+                    break
             repair = repair.replace(" / 100", "") if self.form.scale == 1 else repair
         elif cause == "unknown" and (given := self._other_percentile()) is not None:
             meant = number_text(Fraction(self.form.fixed or 0))

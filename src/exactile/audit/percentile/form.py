@@ -30,9 +30,12 @@ _LARGEST_INDEX = 100_000
 
 
 @functools.lru_cache(20_000)
-def _adapted(query: Query, p: Fraction | None, ascending: bool) -> Query:
-    """The same probes serve function after function, and each keeps what has been worked out for it."""
-    return Query(tuple(sorted(query.values)) if ascending else query.values, query.p if p is None else p)
+def _adapted(query: Query, p: tuple[int, int] | None, ascending: bool) -> Query:
+    """The same probes serve function after function, and each keeps what has been worked out for it.
+
+    `p` is a ratio, because a `Fraction` is slow to hash.
+    """
+    return Query(tuple(sorted(query.values)) if ascending else query.values, Fraction(*p) if p else query.p)
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,9 @@ class QueryForm(Form):
     def adapted(self, query: Query) -> Query:
         if self.fixed is None and not self.only_sorted:
             return query
-        return _adapted(query, self.fixed, self.only_sorted)
+        return _adapted(
+            query, None if self.fixed is None else self.fixed.as_integer_ratio(), self.only_sorted
+        )
 
     def takes(self, query: Query) -> bool:
         way = self.wrapper.way.name
@@ -87,7 +92,7 @@ class QueryForm(Form):
             or query.count > (self.most or query.count)
             or (query.magnitude > (1e290 if query.floats else 2**62) and not self.owes_extremes)
             or (way == "cut points" and not 0 < query.p < 100)
-            or (way == "a count for each whole number" and not self._indexes(query))
+            or (way == "a count for each whole number" and not _can_index(query))
         )
 
     def notes(self) -> dict[str, Any]:
@@ -109,9 +114,9 @@ class QueryForm(Form):
             "Its bins were given no width, so only its choice of bin was judged.": has_bins,
         }
 
-    @staticmethod
-    def _indexes(query: Query) -> bool:
-        return not query.floats and all(0 <= value <= _LARGEST_INDEX for value in query.values)
+
+def _can_index(query: Query) -> bool:
+    return not query.floats and all(0 <= value <= _LARGEST_INDEX for value in query.values)
 
 
 def with_contract(subject: Subject, form: QueryForm, is_sorted: bool, decimals: int | None) -> QueryForm:
@@ -194,10 +199,8 @@ def _with_rounding(subject: Subject, form: QueryForm, count: int) -> QueryForm:
     for length, own in ((count - 1, answers[:3]), (count, answers[3:])) if places is None else ():
         if decimals_in(own) in range(7):
             places, rounded_at = decimals_in(own), length
-    if places == 0 and form.answers(subject, cross([[12.75] * rounded_at, [12.25] * rounded_at], [50])) != [
-        13,
-        12,
-    ]:
+    fractional = [[12.75] * rounded_at, [12.25] * rounded_at]
+    if places == 0 and form.answers(subject, cross(fractional, [50])) != [13, 12]:
         places = None  # It cuts the fraction off.
     single = in_single_precision(answers, subject.outline.source)
     return replace(form, decimals=places, single_precision=single, only_integers=set(answers) == {None})

@@ -147,11 +147,8 @@ class Intent:
 def with_fallback(intent: Intent, by_length: list[Query]) -> Intent:
     """Code for one high percentile often returns the maximum of a short sample, on purpose."""
     short = list(itertools.takewhile(replace(intent, maximum_until=10**9).falls_back, by_length))
-    return (
-        replace(intent, maximum_until=short[-1].count)
-        if short and short[-1].count <= _LONGEST_FALLBACK
-        else intent
-    )
+    longest = short[-1].count if short else 0
+    return replace(intent, maximum_until=longest) if longest <= _LONGEST_FALLBACK else intent
 
 
 def identify(

@@ -208,8 +208,10 @@ def steps_at(definition: Definition, p: Fraction) -> list[Query]:
 
 
 def _on_steps(definition: Definition, counts: range, percentiles: list[Fraction]) -> Iterator[Query]:
-    for count, p in itertools.product(counts, percentiles):
-        if any((count + stretch) * p.numerator % (50 * p.denominator) == 0 for stretch in (-1, 0, 1)):
+    # Steps lie at whole and half positions, of a length that is n, or one more or less.
+    periods = [(p, (p / 50).denominator) for p in percentiles]
+    for count, (p, period) in itertools.product(counts, periods):
+        if (count + 1) % period <= 2:
             q = p / 100
             if across_steps(definition, count, q) if count <= 26 else slips(definition, count, q):
                 yield Query(tuple(range(1000, 1000 + 10 * count, 10)), p)

@@ -1,6 +1,7 @@
 """Finding the functions that may be percentiles, curves or schedules, from the syntax tree alone."""
 
 import ast
+import functools
 import os
 import re
 import warnings
@@ -85,21 +86,17 @@ def candidates_in(file: Path) -> list[Candidate]:
     # Walking a function's tree costs far more than searching its text.
     lines = source.splitlines()
     texts = {name: b"\n".join(lines[node.lineno - 1 : node.end_lineno]) for name, node in functions.items()}
-    worth_reading = {
-        name: _Facts.of(functions[name]) for name, text in texts.items() if _WORTH_READING.search(text)
-    }
-    found = {
-        name: own.is_sure()
-        for name, own in worth_reading.items()
-        if own and (own.is_sure() or own.is_likely())
-    }
+    facts = functools.cache(lambda name: _Facts.of(functions[name]))
+    found = {}
+    for name, text in texts.items():
+        if _WORTH_READING.search(text) and (own := facts(name)) and (own.is_sure() or own.is_likely()):
+            found[name] = own.is_sure()
     # A short function that hands its data to a candidate may be one too, and so on.
     for _ in range(2):
         helpers = {name.rpartition(".")[2] for name in found}
         for name in texts.keys() - found.keys():
-            own = any(f"{helper}(".encode() in texts[name] for helper in helpers) and _Facts.of(
-                functions[name]
-            )
+            calls_one = any(f"{helper}(".encode() in texts[name] for helper in helpers)
+            own = facts(name) if calls_one else None
             if own and own.returns and own.pure and own.lines <= _MOST_LINES // 3 and own.calls & helpers:
                 found[name] = False
     return [
@@ -134,12 +131,10 @@ class _Facts:
     def of(cls, node: ast.FunctionDef) -> "_Facts | None":
         """None for a function whose name or length rules it out."""
         name, first = words(node.name), node.body[1 if ast.get_docstring(node) and node.body[1:] else 0]
-        lines, special = (node.end_lineno or 0) - first.lineno, name.startswith("__") and name != "__call__"
-        if (
-            special
-            or _ANOTHER_JOB.search(name)
-            or (lines > _MOST_LINES and not NAMES_A_PERCENTILE.search(name))
-        ):
+        lines = (node.end_lineno or 0) - first.lineno
+        is_special = name.startswith("__") and name != "__call__"
+        too_long = lines > _MOST_LINES and not NAMES_A_PERCENTILE.search(name)
+        if is_special or too_long or _ANOTHER_JOB.search(name):
             return None
         return facts if (facts := cls(node, lines)).parameters else None
 

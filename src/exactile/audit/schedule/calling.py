@@ -59,11 +59,10 @@ def find_wrapper(subject: Subject, stated: bool, total: int = 1000) -> Wrapper |
     source = outline.source if outline.kind == "function" else outline.source + outline.surroundings
     fill = functools.partial(_setting, source, total)
     for way in WAYS:
-        for wrapper in wrappers(way, outline, "step", fill):
-            if wrapper.plain or subject.takes_python_objects:
-                replies = subject.ask([call(wrapper, step) for step in (1, 2, 50, 150)])
-                if any(reply and reply.finite is not None for reply in replies):
-                    return wrapper
+        for wrapper in wrappers(way, subject, "step", fill):
+            replies = subject.ask([call(wrapper, step) for step in (1, 2, 50, 150)])
+            if any(reply and reply.finite is not None for reply in replies):
+                return wrapper
     return None
 
 

@@ -138,7 +138,7 @@ def _getter(attribute: Any) -> Any:
 
 def _parameters(function: Any, skip: bool = False) -> Sequence[Parameter]:
     try:
-        declared = list(inspect.signature(function).parameters.values())[skip:]
+        declared = list(inspect.signature(function).parameters.values())[1 if skip else 0 :]
     except (TypeError, ValueError):
         return ANY_ARGUMENTS
     parameters: list[Parameter] = []
