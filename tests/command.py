@@ -1,5 +1,7 @@
-"""Running the real `exactile` command in a child process."""
+"""Running the real `exactile` command."""
 
+import contextlib
+import io
 import subprocess
 import sys
 
@@ -14,3 +16,18 @@ def exactile(*arguments, stdin=None, **options):
         timeout=120,
         **options,
     )
+
+
+def in_this_process(*arguments, cwd="."):
+    """As `exactile`, without the time that a new process takes to import everything."""
+    from exactile.cli import main
+
+    with (
+        contextlib.chdir(cwd),
+        contextlib.redirect_stdout(io.StringIO()) as out,
+        contextlib.redirect_stderr(io.StringIO()) as errors,
+    ):
+        try:
+            main(list(map(str, arguments)))
+        except SystemExit as ended:
+            return subprocess.CompletedProcess(arguments, ended.code, out.getvalue(), errors.getvalue())

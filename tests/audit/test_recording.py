@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import reference
-from command import exactile
+from command import in_this_process
 from exactile import cases
 from exactile.audit import audit
 from exactile.audit.percentile.repair import percentile_repair
@@ -52,11 +52,14 @@ def test_code_that_needs_numpy_is_replayed(tmp_path):
 
 def test_the_command_records_only_a_fault(tmp_path):
     record = tmp_path / "r.json"
-    assert exactile("audit", f"{SPECIMENS}:integer_index", "--record", record).returncode == 0
+    assert in_this_process("audit", f"{SPECIMENS}:integer_index", "--record", record).returncode == 0
     assert not record.exists()
-    assert exactile("audit", f"{SPECIMENS}:integer_index", "--method", 7, "--record", record).returncode == 1
+    assert (
+        in_this_process("audit", f"{SPECIMENS}:integer_index", "--method", 7, "--record", record).returncode
+        == 1
+    )
     assert json.loads(record.read_text())["format_version"] == 1
-    assert exactile("cases", "verify", record).returncode == 0
+    assert in_this_process("cases", "verify", record).returncode == 0
 
 
 def test_a_record_never_replaces_a_file(tmp_path):
@@ -64,9 +67,11 @@ def test_a_record_never_replaces_a_file(tmp_path):
     file.write_text(source := "def f(values, p): return values[0]")
     (tmp_path / "notes.json").write_text(source)
     for there in (file, tmp_path / "notes.json"):
-        done = exactile("audit", f"{file}:f", "--record", there)
+        done = in_this_process("audit", f"{file}:f", "--record", there)
         assert (done.returncode, "would replace" in done.stderr, there.read_text()) == (2, True, source)
-    assert "there is no folder" in exactile("audit", f"{file}:f", "--record", tmp_path / "a" / "r").stderr
+    assert (
+        "there is no folder" in in_this_process("audit", f"{file}:f", "--record", tmp_path / "a" / "r").stderr
+    )
 
 
 @pytest.mark.parametrize("method", reference.METHODS)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from command import exactile
+from command import exactile, in_this_process
 from exactile.audit import audit
 from exactile.audit.repository.candidates import candidates_in
 from exactile.audit.repository.settings import settings_for
@@ -99,9 +99,9 @@ def test_only_a_new_fault_fails(tmp_path):
     accepted = '[tool.exactile.audit]\nexclude = ["v*"]\naccepted = {"a.py:median" = ["mutates-input"]}'
     source = "def median(values):\n values.sort()\n return values[len(values) // 2]"
     write(tmp_path, {"pyproject.toml": accepted, "a.py": source, "vendor/b.py": source})
-    assert exactile("audit", tmp_path, "--timeout", 10).returncode == 0
-    assert exactile("audit", f"{tmp_path / 'a.py'}:median", "--timeout", 10).returncode == 0
-    done = exactile("audit", tmp_path, "--timeout", 10, "--method", "linear")
+    assert in_this_process("audit", tmp_path, "--timeout", 10).returncode == 0
+    assert in_this_process("audit", f"{tmp_path / 'a.py'}:median", "--timeout", 10).returncode == 0
+    done = in_this_process("audit", tmp_path, "--timeout", 10, "--method", "linear")
     assert (done.returncode, '"a.py:median" = ["other-definition", "mutates-input"]' in done.stdout) == (
         1,
         True,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from command import exactile
+from command import exactile, in_this_process
 from exactile.audit import assert_correct, audit
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -66,7 +66,7 @@ def test_the_command_prints_the_same_json_each_time():
 def test_bad_usage_gets_one_line(written, tmp_path, arguments, cause):
     written("def f(values, p): pass")
     written("def f(:", "bad.py")
-    done = exactile("audit", *arguments, cwd=tmp_path)
+    done = in_this_process("audit", *arguments, cwd=tmp_path)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert cause in done.stderr
 
@@ -160,7 +160,7 @@ def test_a_command_that_logs_numbers_is_refused_and_not_misjudged(written):
 
 def test_a_function_that_cannot_be_called_gets_a_wrapper_to_paste(written):
     target = written("def tail(rows, column, *, level): return rows[0][column][level]") + ":tail"
-    done = exactile("audit", target, "--timeout", 10)
+    done = in_this_process("audit", target, "--timeout", 10)
     assert done.returncode == 2
     assert "is not-audited" in done.stdout
     assert "tail(rows, column, *, level)" in done.stdout

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from command import exactile
+from command import in_this_process
 from exactile import cases
 from exactile.cli.cases import command
 
@@ -68,7 +68,7 @@ def test_a_malformed_field_is_named(fields, saved, field, value):
 )
 def test_a_file_that_is_no_record_gets_one_line(tmp_path, content, cause):
     (tmp_path / "a.json").write_bytes(content)
-    done = exactile("cases", "verify", tmp_path)
+    done = in_this_process("cases", "verify", tmp_path)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
     assert cause in done.stderr
     assert "a.json" in done.stderr
@@ -119,11 +119,11 @@ def test_damaged_records_are_shown_or_refused(fields, tmp_path, capsys):
 
 
 def test_show_has_the_contract_cause_differences_and_fixtures(fields):
-    printed = " ".join(exactile("cases", "show", "staircase").stdout.split())
+    printed = " ".join(in_this_process("cases", "show", "staircase").stdout.split())
     for part in (fields["contract"], fields["root_cause"], "--- broken +++ attempt", "- return first"):
         assert part in printed
     assert "warm-up 4 1 FAIL 1 FAIL 4.0" in printed
 
 
 def test_show_says_that_a_repair_is_withheld(published):
-    assert "fixed stage is withheld" in exactile("cases", "show", published / "FA-99111.json").stdout
+    assert "fixed stage is withheld" in in_this_process("cases", "show", published / "FA-99111.json").stdout

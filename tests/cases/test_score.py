@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from command import exactile
+from command import in_this_process
 from exactile import cases
 from exactile.cases.writing import program
 
@@ -105,11 +105,13 @@ def test_fixtures_with_a_wrong_hash_are_not_run(outcomes, fields, saved):
 def test_the_command_scores_one_solution_or_several(fields, tmp_path):
     for name, stage in fields["implementations"].items():
         (tmp_path / f"{name}.py").write_text(stage["source"])
-    one = exactile("cases", "score", "staircase", "--solution", tmp_path / "broken.py", "--format", "json")
+    one = in_this_process(
+        "cases", "score", "staircase", "--solution", tmp_path / "broken.py", "--format", "json"
+    )
     result = json.loads(one.stdout)
     assert (one.returncode, result["id"], result["passed"]) == (1, "staircase", False)
     assert [(v["N"], v["outcome"]) for v in result["variants"]] == [(n, "fail") for n in range(1, 6)]
-    several = exactile("cases", "score", "staircase", "--solution", tmp_path, "--format", "json")
+    several = in_this_process("cases", "score", "staircase", "--solution", tmp_path, "--format", "json")
     assert several.returncode == 0
     assert json.loads(several.stdout)["pass_at_k"] == {"1": 1 / 3, "2": 2 / 3, "3": 1}
 

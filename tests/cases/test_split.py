@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from command import exactile
+from command import in_this_process
 from exactile import cases
 
 
@@ -49,7 +49,7 @@ def test_a_family_is_not_an_evaluation_group_of_the_same_name():
 def test_the_command_splits_a_folder(saved, tmp_path):
     for index in range(10):
         saved({"id": f"r{index}", "family": f"f{index // 2}"}, f"{index}.json")
-    sets = json.loads(exactile("cases", "split", tmp_path, "--seed", 3, "--format", "json").stdout)
+    sets = json.loads(in_this_process("cases", "split", tmp_path, "--seed", 3, "--format", "json").stdout)
     assert [sets["train"], sets["test"]] == ids(tmp_path, seed=3)
     assert len(sets["test"]) == 2
-    assert exactile("cases", "split", tmp_path, "--test-share", 20).returncode == 2
+    assert in_this_process("cases", "split", tmp_path, "--test-share", 20).returncode == 2

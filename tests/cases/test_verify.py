@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from command import exactile
+from command import exactile, in_this_process
 from exactile import cases
 from exactile.audit.findings import CAUSES
 from exactile.cases.rebuild import built_records
@@ -31,9 +31,9 @@ def test_the_catalogue_is_in_step_with_its_source():
 
 
 def test_list_names_every_case():
-    assert {row["id"] for row in json.loads(exactile("cases", "list", "--format", "json").stdout)} == set(
-        CAUSES
-    )
+    assert {
+        row["id"] for row in json.loads(in_this_process("cases", "list", "--format", "json").stdout)
+    } == set(CAUSES)
 
 
 def test_published_records_verify(published):
@@ -96,4 +96,4 @@ def test_a_stage_that_hangs_is_stopped(with_source):
     "name", [["audit"], ["cases"], ["cases", "verify"], ["cases", "score"]], ids=" ".join
 )
 def test_help_states_the_isolation(name):
-    assert "code that you trust" in " ".join(exactile(*name, "--help").stdout.split())
+    assert "code that you trust" in " ".join(in_this_process(*name, "--help").stdout.split())
