@@ -1,6 +1,8 @@
 """The ways of calling, contracts as notes, misplaced indexes and schedules, on the functions in shapes.py."""
 
+import bisect
 import functools
+import itertools
 import math
 import runpy
 import statistics
@@ -183,6 +185,27 @@ def test_the_report_names_the_results_that_were_not_checked():
     result = audit(lambda values: {"n": len(values), "p99": lower(values, 99), "p99_target": 200}, timeout=10)
     assert (result.verdict, result.percentiles) == ("correct", [99])
     assert "Not checked, in its result: ['n'], ['p99_target']." in result.notes
+
+
+def from_counts(counts, p):
+    rank = (sum(counts) - 1) * Fraction(str(p)) // 100
+    return bisect.bisect_right(list(itertools.accumulate(counts)), rank)
+
+
+def interp_from_the_upper_knot(x, xp, fp):
+    at = min(max(bisect.bisect_right(xp, x), 1), len(xp) - 1)
+    return fp[at] + (fp[at] - fp[at - 1]) * (x - xp[at - 1]) / (xp[at] - xp[at - 1])
+
+
+def lr_of_settings(step, config):
+    return config.lr * min(step / config.warmup_steps, 1)
+
+
+def test_counts_a_faulty_table_and_an_object_of_settings():
+    counted = audit(from_counts, timeout=10)
+    assert (counted.verdict, counted.definition) == ("correct", "lower")
+    assert "upper-knot-anchor" in [f.cause for f in audit(interp_from_the_upper_knot, timeout=10).faults]
+    assert audit(lr_of_settings, timeout=10).shape == "linear rise, constant"
 
 
 def test_a_schedule_that_cant_be_called_gets_a_wrapper_of_the_step():

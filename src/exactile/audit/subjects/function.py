@@ -13,7 +13,7 @@ from typing import Any
 import cloudpickle
 
 import exactile
-from exactile.audit.subjects.outline import Outline
+from exactile.audit.subjects.outline import Outline, source_of
 from exactile.audit.subjects.subject import FIRST_CALL, LOADING, Call, NotAuditedError, Reply, Subject
 from exactile.cases import functions
 from exactile.cases.functions import ChildError, line, receive
@@ -53,6 +53,8 @@ class Function(Subject):
             self.name = getattr(inner, "__name__", type(inner).__name__)
             owner = _class_of(inner)
             self._target = {"pickle": "function.pickle", "member": owner and self.name}
+            # Code that is pickled by value loses the name of its file.
+            self._target |= {"source": source_of(inner), "surroundings": source_of(owner)}
             self._files = {"function.pickle": _pickled(owner or function)}
             if code := getattr(inner, "__code__", None):
                 self.source = code.co_filename, code.co_qualname

@@ -111,7 +111,7 @@ def outline_of(holder: Any, root: str, member: str) -> Outline:
         _parameters(function, skip=kind != "function"),
         signature=signature,
         docstring=(inspect.getdoc(function) or "")[:5000],
-        source=_source(function),
+        source=source_of(function),
     )
     if kind == "function":
         return outline
@@ -124,7 +124,7 @@ def outline_of(holder: Any, root: str, member: str) -> Outline:
         constructor=_parameters(holder),
         feeders=sorted(feeders, key=lambda feeder: len(feeder[0]))[:4],
         docstring=f"{outline.docstring}\n{holder.__doc__ or ''}"[:5000],
-        surroundings=_source(holder),
+        surroundings=source_of(holder),
     )
 
 
@@ -150,7 +150,7 @@ def _parameters(function: Any, skip: bool = False) -> Sequence[Parameter]:
     return parameters
 
 
-def _source(code: Any) -> str:
+def source_of(code: Any) -> str:
     try:
         return inspect.getsource(code)[:50_000]
     except (OSError, TypeError, SyntaxError):

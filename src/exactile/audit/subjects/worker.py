@@ -35,6 +35,8 @@ def _load(target: dict[str, Any], tell: Callable[..., None]) -> dict[str, Any]:
     else:
         holder = pickle.loads(Path(target["pickle"]).read_bytes())
         outline = outline_of(holder, getattr(holder, "__name__", ""), target["member"] or "")
+        if not outline.source:
+            outline = outline._replace(source=target["source"], surroundings=target["surroundings"])
     if outline.root in _TAKEN or not outline.root.isidentifier():
         outline = outline._replace(root="function")
     tell(outline=outline)
