@@ -110,6 +110,7 @@ LINES = """
 .weighted(areas(data) * 0).quantile(0.5, dim="lat")
 .weighted(areas(data)).quantile(0.5, dim="tme")
 .interpolate_na("time")
+.isel(lat=2, lon=1, missing_dims="ignore").interpolate_na("time", fill_value=7)
 .interpolate_na("time", use_coordinate="step")
 .interpolate_na("time", use_coordinate=False, limit=2)
 .interpolate_na("time", max_gap="25D")

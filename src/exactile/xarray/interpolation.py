@@ -63,9 +63,7 @@ def fill_gaps(
 
 
 def _fill_block(places: Array, axis: int, ends: Any, limit: Any, max_gap: Any, values: Array) -> Any:
-    filled = interp(places, places, values, *ends, axis=axis, nan_policy="omit").astype(
-        values.dtype, copy=False
-    )
+    filled = _joined(places, axis, ends, values)
     if limit is None and max_gap is None and np.isnan(ends).all():
         return filled
     gaps, last = np.isnan(np.moveaxis(values, axis, -1)), len(places) - 1
@@ -78,6 +76,19 @@ def _fill_block(places: Array, axis: int, ends: Any, limit: Any, max_gap: Any, v
         after = np.minimum.accumulate(np.where(gaps, last, steps)[..., ::-1], -1)[..., ::-1]
         stays = stays | (places[after] - places[before.clip(0)] > max_gap)
     np.moveaxis(filled, axis, -1)[gaps & stays] = np.nan
+    return filled
+
+
+def _joined(places: Array, axis: int, ends: Any, values: Array) -> Array:
+    if values.ndim > 1 or (gaps := np.isnan(values)).all():
+        filled = interp(places, places, values, *ends, axis=axis, nan_policy="omit")
+        return filled.astype(values.dtype, copy=False)
+    # In one long series, it is quicker to pass on only the known values that border a gap.
+    filled, borders = values.copy(), np.flatnonzero(gaps[1:] != gaps[:-1])
+    if len(borders):
+        knots = borders + gaps[borders]
+        knots = knots[np.diff(knots, prepend=-1) > 0]
+        filled[gaps] = interp(places[gaps], places[knots], values[knots], *ends)
     return filled
 
 
