@@ -50,7 +50,8 @@ def of_pandas(block: Block, line: Line, holder: str) -> Wanted:
     full_key = key if count < size and is_steady else (*key, count < size, count > 0)
     if known := _known.get(full_key):
         return known
-    if isinstance(array.dtype, pd.SparseDtype) and (column.holds_times or array.fill_value is pd.NA):
+    is_lone_time = column.holds_times and holder == "series"
+    if isinstance(array.dtype, pd.SparseDtype) and (is_lone_time or array.fill_value is pd.NA):
         raise TypeError(f"{array.dtype} is not read; convert it with .sparse.to_dense()")
     if isinstance(array.dtype, pd.CategoricalDtype) and holder != "groups":
         raise TypeError("categories have no quantiles; convert them with astype")
