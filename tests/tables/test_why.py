@@ -173,7 +173,8 @@ def test_past_its_limits_it_says_how_it_narrows():
     ("change", "options", "message"),
     [
         (lambda table: table.head(50), {"time": "ts"}, "too few rows"),
-        (lambda table: table, {"time": "ts", "where": "host=none"}, "too few rows"),
+        (lambda table: table, {"time": "ts", "where": "host=none"}, "too few rows.*widen where"),
+        (lambda table: table, {"time": "ts", "since": "2200-01-01"}, "too few rows.*widen since"),
         (lambda table: table, {}, "as in time='ts'"),
         (lambda table: table.drop("ts"), {}, "none was found"),
         (lambda table: table.with_columns(pl.col("ts").first()), {"time": "ts"}, "too few different times"),
@@ -183,6 +184,20 @@ def test_past_its_limits_it_says_how_it_narrows():
 def test_it_says_what_it_lacks(incident, change, options, message):
     with pytest.raises(ValueError, match=message):
         why(change(incident[0]), **{"column": "ms"} | options)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b'1.2.3.4 - - [03/Mar/2025:10:00:00 +0000] "GET / HTTP/1.1" 200 5 "-" "curl"\n' * 3, "log_format"),
+        (b"\x1f\x8b\x08", "cut short"),
+        (b"ts,ms\n", "has no rows"),
+        (b"host,ms\na,1\n", "none was found among 'host', 'ms'"),
+    ],
+)
+def test_with_no_time_named_a_fault_of_the_file_comes_first(save, content, message):
+    with pytest.raises(ValueError, match=message):
+        why(save(content))
 
 
 def test_the_plot_names_the_finding(incident, tmp_path):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from exactile.notation.options import as_flags, option
 from exactile.notation.readable import to_digits
-from exactile.notation.text import counted
+from exactile.notation.text import counted, listed
 from exactile.percentiles.methods import find_definition
 from exactile.tables.aggregate.grouped_values import GroupedValues
 from exactile.tables.aggregate.loading import Progress, counter
@@ -104,9 +104,12 @@ def why(
     with contextlib.closing(SpillFile(budget // 8)) as spill_file:
         records = Records(scan, FieldCoder(scan.reading, tries_all=not by), spill_file, budget)
         if len(records) < _FEWEST_ROWS:
+            filters = {"where": where, "since": since, "until": until}
+            narrowing = " or ".join(option(name) for name, given in filters.items() if given)
+            remedy = f"widen {narrowing} to keep" if narrowing else "give"
             raise InputError(
                 f"too few rows have a time and a value to tell what is usual: {len(records)}",
-                f"give at least {_FEWEST_ROWS}, with some from before or after the trouble",
+                f"{remedy} at least {_FEWEST_ROWS}, with some from before or after the trouble",
             )
         if records.incomplete:
             notes.append(f"left out {counted(records.incomplete, 'row')} with no time or no value")
@@ -210,13 +213,15 @@ def _command(sources: Sequence[Any], options: dict[str, Any]) -> str:
 
 
 def _no_time_column(sources: Sequence[Any], options: ReadingOptions) -> InputError:
-    """Names the columns whose first cells are times."""
+    """Names the columns whose first cells are times. A file that can't be read raises its own error."""
     scan, found = Scan(sources, Selection(whole_rows=True), options, lambda note: None), []
-    with contextlib.suppress(ValueError), contextlib.closing(scan.batches(1)) as batches:
-        batch = next(batches)[0].batch
-        assert batch
+    with contextlib.closing(scan.batches(1)) as batches:
+        parts = (scanned[0].batch for scanned in batches)
+        batch = next((part for part in parts if part is not None and part.size), None)
+        if batch is None:
+            return InputError(f"{title_of(sources) or 'the table'} has no rows")
         for name, data in batch.columns.items():
-            with contextlib.suppress(InputError):
+            with contextlib.suppress(ValueError):
                 moments = as_times(batch, name, data, scan.reading)
                 found += (
                     [name] if moments.values.count and moments.bad is None and not moments.refusal else []
@@ -224,6 +229,6 @@ def _no_time_column(sources: Sequence[Any], options: ReadingOptions) -> InputErr
     if found:
         return InputError(f"name the column of times, as in {option('time', found[0])}")
     return InputError(
-        f"{option('time')} must name a column of times, and none was found",
+        f"{option('time')} must name a column of times, and none was found among {listed(batch.names, 10)}",
         f"give the layout of unusual ones with {option('time_format')}",
     )
