@@ -17,7 +17,7 @@ HEADER = "branch,orders,wait\n"
         BODY + "TOTAL:,60,\n",
         BODY + ",60,7.5\n",
         BODY + "Total (all branches),60,2.7\n",
-        BODY + "Gesamt,60,7.5\n",
+        *(f"{BODY}{label},60,7.5\n" for label in ("Gesamt", "Gesamtergebnis", "Итого", "总计", "**Total**")),
         BODY + "Sum,60,7.5\nAverage,20,2.5\n",
         "Total,60,7.5\n" + BODY,
         BODY.replace("East", "Subtotal,40,4\nEast") + "Subtotal,20,3.5\nGrand Total,60,7.5\n",
@@ -36,6 +36,22 @@ def test_any_other_is_refused(values, label):
     assert values(text, "orders", where=f"branch!={label}") == [10, 20, 30]
     assert values(text, "orders", where="wait<5") == [10, 20, 30]
     assert values(text, "orders", keep_totals=True) == [10, 20, 30, 70]
+
+
+@pytest.mark.parametrize(
+    ("footer", "label"), [("Total,60,7.5\nMax,30,3.5\n", "Max"), ("Mean,20,2.5\nStd dev,10,1\n", "Std dev")]
+)
+def test_a_statistic_below_a_total_is_refused(values, footer, label):
+    text = HEADER + BODY + footer
+    with pytest.raises(ValueError, match=f"line 6: '{label}' looks like a row of totals"):
+        values(text, "orders")
+    assert values(text, "orders", where=f"branch!={label}") == [10, 20, 30]
+
+
+def test_max_may_be_a_name(values):
+    assert values("k,v\nAnna,1\nMax,2\n") == [1, 2]
+    assert values("k,v\nAnna,1\nMax,2\nTotal,3\n") == [1, 2]
+    assert values("k,v\nTotal,3\nMax,2\nAnna,1\n") == [1, 2]
 
 
 def test_totals_that_are_asked_for_count(values, rows):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,9 +23,18 @@ _MEAN_LABEL = re.compile(r"(average|avg|mean):?", re.IGNORECASE)
 # These are also ordinary labels, so they raise a doubt only in the last row.
 _POSSIBLE_LABEL = re.compile(
     rf"(.{{1,60}} )?((sub-?)?totals?|totale|totaal|(ins)?gesamt|summe|summa|suma)\b(:| .{{1,60}})?"
-    rf"|(sum|summary|all|\u5408\u8ba1|\u5408\u8a08):?|{_PLAIN_LABEL.pattern}|{_MEAN_LABEL.pattern}",
+    r"|[*_]*(sum|summary|all|(grand )?total|gesamtergebnis|gesamtsumme|razem|toplam|\u03a3|\u2211"
+    r"|(\u043e\u0431\u0449\u0438\u0439 )?\u0438\u0442\u043e\u0433\u043e?|\u0432\u0441\u0435\u0433\u043e"
+    r"|[\u5408\u603b\u7dcf\u7e3d][\u8ba1\u8a08]|\ud569\uacc4)[*_:=]*"
+    rf"|{_PLAIN_LABEL.pattern}|{_MEAN_LABEL.pattern}",
     re.IGNORECASE,
 )
+# Max is also a name, so these raise a doubt only in a footer.
+_STATISTIC_LABEL = re.compile(
+    r"(min(imum)?|max(imum)?|count|n|median|range|variance|sd|st(d|andard)?[. ]*(dev(iation)?)?|p\d+)[.:]?",
+    re.IGNORECASE,
+)
+_FOOTER_ROWS = 20
 _ROUNDING = 0.005  # a sheet's total is of numbers with more digits than it shows
 
 
@@ -47,7 +56,12 @@ def labelled_rows(batch: Batch, reading: Reading, is_last: bool) -> dict[int, To
         cells = coded(data)
         is_key = folded(name) in map(folded, selection.by)  # Then totals are a group of their own.
         named = [own.value.lower() for own in selection.where if folded(own.name) == folded(name)]
-        for code, label in enumerate(cells.cells.texts()):
+        labels = cells.cells.texts()
+        for row in _statistics_in_footer(labels, cells.indexes) if is_last and not is_key else ():
+            label = labels[cells.indexes[row]]
+            if label.lower() not in named:
+                found[row] = TotalsRow(name, label, is_doubted=True)
+        for code, label in enumerate(labels):
             is_blank_label = not label and name == batch.names[0] and not is_key
             if not (is_blank_label or _POSSIBLE_LABEL.fullmatch(label)):
                 continue
@@ -60,6 +74,20 @@ def labelled_rows(batch: Batch, reading: Reading, is_last: bool) -> dict[int, To
             is_doubted = bool(label and not is_key and (ends_the_table or _PLAIN_LABEL.fullmatch(label)))
             found |= {row: TotalsRow(name, label, is_doubted) for row in rows}
     return dict(sorted(found.items()))
+
+
+def _statistics_in_footer(labels: Sequence[str], indexes: NDArray[Any]) -> list[int]:
+    """Rows such as Max and Count, where they end a table after a total or a mean."""
+    rows, footer = list[int](), list[int]()
+    for row in reversed(range(max(len(indexes) - _FOOTER_ROWS, 0), len(indexes))):
+        label = labels[indexes[row]]
+        if _POSSIBLE_LABEL.fullmatch(label):
+            footer = rows.copy()
+        elif _STATISTIC_LABEL.fullmatch(label) and np.count_nonzero(indexes == indexes[row]) == 1:
+            rows.append(row)
+        else:
+            break
+    return footer
 
 
 def find_totals(table: Iterable[tuple[Batch, bool]], reading: Reading) -> dict[int, TotalsRow]:
