@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 
+import pyarrow as pa
 import pytest
 
 from exactile import describe
@@ -248,3 +249,9 @@ def test_a_file_that_shrinks_is_noticed(save):
 def test_empty_intervals_span_centuries(rows):
     found = rows("t,v\n1700-01-04,1\n2025-01-06,1\n", time="t", every="1w", keep_empty=True)
     assert len(found) == (dt.date(2025, 1, 6) - dt.date(1700, 1, 4)).days // 7 + 1
+
+
+def test_a_stream_that_holds_nothing_may_come_first(save):
+    text, skipped = b"v\n1\n2\n", b"\x50\x2a\x4d\x18\4\0\0\0size"
+    for packed in (bz2.compress(b"") + bz2.compress(text), skipped + pa.compress(text, "zstd", asbytes=True)):
+        assert describe(save(packed)).rows[0]["count"] == 2

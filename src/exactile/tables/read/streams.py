@@ -18,7 +18,8 @@ from exactile.tables.request.limits import MAX_WHOLE_FILE_BYTES
 from exactile.tables.request.reading_options import ReadingOptions
 
 COMPRESSED = re.compile(
-    rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh\d1AY)|(?P<lzma>\xfd7zXZ\0)|(?P<zstd>\x28\xb5\x2f\xfd)"
+    rb"(?P<gzip>\x1f\x8b)|(?P<bz2>BZh\d(?:1AY|\x17rE))|(?P<lzma>\xfd7zXZ\0)"
+    rb"|(?P<zstd>\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18)"  # pzstd starts with a frame that is to be skipped
 )
 
 
