@@ -16,12 +16,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exactile.adapters.nan_last import quantiles_with_nan_last
+from exactile.adapters.questions import with_float_results
 from exactile.columns.column import Column
 from exactile.columns.ordinals import Array
 from exactile.columns.values import read_values
 from exactile.columns.weights import Weights, read_weights
-from exactile.frames.nan_last import quantiles_with_nan_last
-from exactile.frames.questions import with_float_results
 from exactile.percentiles import pipeline
 from exactile.percentiles.options import Options, read_options
 from exactile.percentiles.partition import Partition

@@ -35,7 +35,10 @@ def test_hosts_are_replaced_as_the_program_imports_them(tmp_path):
         "import astropy.units as u, pandas as pd\n"
         "print(np.nanpercentile([1, 2] * u.km, 50))\n"
         "frame = pd.DataFrame({'ex': range(200, 301)})\n"
-        "print(frame['ex'].quantile(0.29, 'lower'))\n"
+        "import xarray as xr\n"
+        "xr.Dataset({'ex': ('x', [1, 2])}).median().ex.item()\n"
+        "frame.median()\n"
+        "print(frame.ex.quantile(0.29, 'lower'))\n"
     )
     assert run(tmp_path, "job.py") == (0, "229\n1.5 km\n229\n", "")
 

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import exactile.pandas  # noqa: F401
-from exactile.pandas.accessor import accessor
+from exactile.adapters.pandas.accessor import accessor
 
 pytestmark = pytest.mark.skipif(pd.__version__ < "3", reason="pandas 2 has faults of its own in these lines")
 ROWS = 24

@@ -13,7 +13,7 @@ import exactile.xarray
 import reference
 import sampling_reference
 import statistics_reference as expected
-from exactile.xarray import internals
+from exactile.adapters.xarray import internals
 
 pytestmark = pytest.mark.filterwarnings("ignore:All-NaN slice")
 

@@ -43,12 +43,12 @@ def _pandas(pandas: Any) -> Iterator[Row]:
 
 
 def _pandas_method(name: str) -> Callable[..., Any]:
-    return functools.partial(_function("pandas.accessor", "in_place_of_pandas"), name)
+    return functools.partial(_function("adapters.pandas.accessor", "in_place_of_pandas"), name)
 
 
 def _polars(polars: Any) -> Iterator[Row]:
     def load(name: str) -> Callable[..., Any]:
-        stand_in = _function("polars.accessors", "StandIn")
+        stand_in = _function("adapters.polars.accessors", "StandIn")
         return lambda holder, /, *arguments, **options: getattr(stand_in(holder), name)(*arguments, **options)
 
     for owner in (polars.Expr, polars.Series):
@@ -57,15 +57,22 @@ def _polars(polars: Any) -> Iterator[Row]:
 
 
 def _xarray(xarray: Any) -> Iterator[Row]:
-    wrappers = importlib.import_module("exactile.xarray.internals").WRAPPERS
-    yield from _methods("xarray", (xarray.DataArray, xarray.Dataset, *wrappers), _RANKS)
-
-
-def _methods(host: str, classes: tuple[type, ...], names: tuple[str, ...]) -> Iterator[Row]:
-    for owner in classes:
-        for name in names:
+    wrappers = importlib.import_module("exactile.adapters.xarray.internals").WRAPPERS
+    for owner in (xarray.DataArray, xarray.Dataset, *wrappers):
+        for name in _RANKS:
             if hasattr(owner, name):
-                yield Row(owner, name, functools.partial(_method, host, name))
+                yield Row(owner, name, functools.partial(_xarray_method, name))
+
+
+def _xarray_method(name: str) -> Callable[..., Any]:
+    accessor = _function("adapters.xarray.accessor", "accessor")
+
+    def through_accessor(holder: Any, /, *arguments: Any, **options: Any) -> Any:
+        if not type(holder).__module__.startswith("xarray"):
+            raise DeclinedError(f"{type(holder).__name__} is a subclass of the program's own")
+        return getattr(accessor(holder), name)(*arguments, **options)
+
+    return through_accessor
 
 
 def _function(module: str, name: str) -> Callable[..., Any]:
@@ -76,22 +83,6 @@ def _function(module: str, name: str) -> Callable[..., Any]:
 def _filter(name: str) -> Callable[..., Any]:
     """SciPy's answers for NaN follow no rule, so only SciPy can give them."""
     return functools.partial(_function("ndimage", name), nan_policy="raise")
-
-
-def _registered(host: str) -> Callable[[Any], Any]:
-    importlib.import_module(f"exactile.{host}")
-    return lambda holder: holder.ex
-
-
-def _method(host: str, name: str) -> Callable[..., Any]:
-    accessor = _function(f"{host}.accessor", "accessor") if host == "xarray" else _registered(host)
-
-    def through_accessor(holder: Any, /, *arguments: Any, **options: Any) -> Any:
-        if type(holder).__module__.partition(".")[0] != host:
-            raise DeclinedError(f"{type(holder).__name__} is a subclass of the program's own")
-        return getattr(accessor(holder), name)(*arguments, **options)
-
-    return through_accessor
 
 
 # By the module that has to be imported before its rows can be found.

@@ -1,0 +1,1 @@
+"""The methods of `.ex`, in a package for each host, and what those share. It imports no host itself."""
