@@ -113,13 +113,13 @@ ArrowColumn open_wide_column(nb::handle source) {
   return column;
 }
 
-std::optional<int> narrow_arrow_integers(nb::handle source, const Array& rung_array,
+std::optional<int> narrow_arrow_integers(nb::handle source, const Array& code_array,
                                          const Array& absent_array) {
   const ArrowColumn column = open_wide_column(source);
-  const auto rungs = one_for_each<int64_t>(column.size(), rung_array);
+  const auto codes = one_for_each<int64_t>(column.size(), code_array);
   const auto absent = one_for_each<bool>(column.size(), absent_array);
   const Unlocked guard;
-  return narrow_integers(column, rungs, absent);
+  return narrow_integers(column, codes, absent);
 }
 
 // The two as 16 bytes each, lowest byte first.

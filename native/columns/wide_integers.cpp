@@ -23,7 +23,7 @@ constexpr int kMantissaBits = 48, kTieBits = 8;
 i128 power(i128 base, int exponent) { return exponent ? base * power(base, exponent - 1) : 1; }
 
 // Divides every integer by 10**k. Returns the first whose quotient is not whole or not an int64.
-std::optional<i128> divide(const ArrowColumn& column, int k, std::span<int64_t> rungs,
+std::optional<i128> divide(const ArrowColumn& column, int k, std::span<int64_t> codes,
                            std::span<bool> absent) {
   // An exact division is a shift, and a product with the inverse of the odd part modulo 2**64.
   const i128 divisor = power(10, k);
@@ -31,23 +31,23 @@ std::optional<i128> divide(const ArrowColumn& column, int k, std::span<int64_t> 
   uint64_t inverse = odd;
   for (int step = 0; step < 5; ++step) inverse *= 2 - odd * inverse;
   i128 block[kBlock];
-  for (size_t begin = 0; begin < rungs.size(); begin += kBlock) {
-    const size_t count = std::min(kBlock, rungs.size() - begin);
+  for (size_t begin = 0; begin < codes.size(); begin += kBlock) {
+    const size_t count = std::min(kBlock, codes.size() - begin);
     column.read_wide(begin, count, block, &absent[begin]);
     for (size_t at = 0; at < count; ++at) {
       const int64_t quotient = int64_t(uint64_t(block[at] >> k) * inverse);
       if (quotient * divisor != block[at] || quotient == INT64_MIN) return block[at];
-      rungs[begin + at] = quotient;
+      codes[begin + at] = quotient;
     }
   }
   return std::nullopt;
 }
 
-std::optional<int> divide_by_power_of_ten(const ArrowColumn& column, std::span<int64_t> rungs,
+std::optional<int> divide_by_power_of_ten(const ArrowColumn& column, std::span<int64_t> codes,
                                           std::span<bool> absent) {
-  if (!divide(column, 0, rungs, absent)) return 0;
+  if (!divide(column, 0, codes, absent)) return 0;
   for (int k = kLargestPower; k > 0;) {
-    const std::optional<i128> misfit = divide(column, k, rungs, absent);
+    const std::optional<i128> misfit = divide(column, k, codes, absent);
     if (!misfit) return k;
     if (*misfit % power(10, k) == 0) break;  // too large, and a smaller power makes it larger still
     while (*misfit % power(10, k) != 0) --k;
@@ -56,7 +56,7 @@ std::optional<int> divide_by_power_of_ten(const ArrowColumn& column, std::span<i
 }
 
 // The integer cut short as a float is, to a shift and the leading bits. This never reverses an order.
-int64_t rough_rung(i128 integer) {
+int64_t rough_code(i128 integer) {
   const int64_t sign = int64_t(integer >> 127);
   const uint64_t high = uint64_t(int64_t(integer >> 64) ^ sign), low = uint64_t(int64_t(integer) ^ sign);
   const int shift = high ? 64 - kMantissaBits + std::bit_width(high) : std::bit_width(low >> kMantissaBits);
@@ -64,22 +64,22 @@ int64_t rough_rung(i128 integer) {
   return ((int64_t(shift) << (kMantissaBits - 1)) + leading) ^ sign;
 }
 
-// The rows whose rung may be another row's too. Each rung marks three bits of one word in a filter, and
-// a row whose bits were already marked puts its rung into a second, far emptier filter.
-std::vector<size_t> rows_that_may_tie(std::span<const int64_t> rungs, std::span<const bool> absent) {
-  const size_t words = std::bit_ceil(rungs.size() / 8 + 1);
+// The rows whose code may be another row's too. Each code marks three bits of one word in a filter, and
+// a row whose bits were already marked puts its code into a second, far emptier filter.
+std::vector<size_t> rows_that_may_tie(std::span<const int64_t> codes, std::span<const bool> absent) {
+  const size_t words = std::bit_ceil(codes.size() / 8 + 1);
   std::vector<uint64_t> seen(words), repeated(words / 2 + 1);
   const auto bits = [](uint64_t hash) {
     return 1ull << (hash >> 58) | 1ull << (hash >> 52 & 63) | 1ull << (hash >> 46 & 63);
   };
-  const auto hash_of = [&](size_t row) { return mix(uint64_t(rungs[row]), kGoldenRatio); };
-  for (size_t row = 0; row < rungs.size(); ++row) {
+  const auto hash_of = [&](size_t row) { return mix(uint64_t(codes[row]), kGoldenRatio); };
+  for (size_t row = 0; row < codes.size(); ++row) {
     const uint64_t hash = hash_of(row), marks = bits(hash), word = hash & (words - 1);
     if ((seen[word] & marks) == marks) repeated[word / 2] |= marks;
     seen[word] |= marks;
   }
   std::vector<size_t> rows;
-  for (size_t row = 0; row < rungs.size(); ++row) {
+  for (size_t row = 0; row < codes.size(); ++row) {
     const uint64_t hash = hash_of(row), marks = bits(hash);
     if ((repeated[(hash & (words - 1)) / 2] & marks) == marks && !absent[row]) rows.push_back(row);
   }
@@ -105,18 +105,18 @@ std::vector<int32_t> rank_rows(const ArrowColumn& column, const std::vector<size
   return ranks;
 }
 
-// Tells apart, in the low bits, the distinct integers that share a rough rung. False if too many do.
-bool break_ties(const ArrowColumn& column, std::span<int64_t> rungs, std::span<const bool> absent) {
-  const std::vector<size_t> rows = rows_that_may_tie(rungs, absent);
+// Tells apart, in the low bits, the distinct integers that share a rough code. False if too many do.
+bool break_ties(const ArrowColumn& column, std::span<int64_t> codes, std::span<const bool> absent) {
+  const std::vector<size_t> rows = rows_that_may_tie(codes, absent);
   const std::vector<int32_t> ranks = rank_rows(column, rows);
   std::vector<int64_t> by_rank(rows.empty() ? 0 : size_t(*std::max_element(ranks.begin(), ranks.end())) + 1);
-  for (size_t at = 0; at < rows.size(); ++at) by_rank[ranks[at]] = rungs[rows[at]];
+  for (size_t at = 0; at < rows.size(); ++at) by_rank[ranks[at]] = codes[rows[at]];
   for (size_t rank = 1; rank < by_rank.size(); ++rank) {
     if (by_rank[rank] > by_rank[rank - 1]) continue;
     if (by_rank[rank - 1] + 1 - by_rank[rank] == 1 << kTieBits) return false;
     by_rank[rank] = by_rank[rank - 1] + 1;
   }
-  for (size_t at = 0; at < rows.size(); ++at) rungs[rows[at]] = by_rank[ranks[at]];
+  for (size_t at = 0; at < rows.size(); ++at) codes[rows[at]] = by_rank[ranks[at]];
   return true;
 }
 
@@ -213,23 +213,23 @@ std::array<i128, 2> neighbours_at(const ArrowColumn& column, size_t count, size_
   throw std::invalid_argument("the column has fewer integers than the rank needs");
 }
 
-std::optional<int> narrow_integers(const ArrowColumn& column, std::span<int64_t> rungs,
+std::optional<int> narrow_integers(const ArrowColumn& column, std::span<int64_t> codes,
                                    std::span<bool> absent) {
-  if (const std::optional<int> k = divide_by_power_of_ten(column, rungs, absent)) return k;
+  if (const std::optional<int> k = divide_by_power_of_ten(column, codes, absent)) return k;
   const auto convert = [&](size_t, size_t begin, size_t end) {
     i128 block[kBlock];
     for (; begin < end; begin += kBlock) {
       const size_t count = std::min(kBlock, end - begin);
       column.read_wide(begin, count, block, &absent[begin]);
-      for (size_t at = 0; at < count; ++at) rungs[begin + at] = rough_rung(block[at]) * (1 << kTieBits);
+      for (size_t at = 0; at < count; ++at) codes[begin + at] = rough_code(block[at]) * (1 << kTieBits);
     }
   };
-  for_chunks(rungs.size(), 64 * kBlock, threads_for(rungs.size(), kRowsPerThread), convert);
-  if (!break_ties(column, rungs, absent)) {
-    std::vector<size_t> all(rungs.size());
+  for_chunks(codes.size(), 64 * kBlock, threads_for(codes.size(), kRowsPerThread), convert);
+  if (!break_ties(column, codes, absent)) {
+    std::vector<size_t> all(codes.size());
     std::iota(all.begin(), all.end(), size_t(0));
     const std::vector<int32_t> ranks = rank_rows(column, all);
-    std::copy(ranks.begin(), ranks.end(), rungs.begin());
+    std::copy(ranks.begin(), ranks.end(), codes.begin());
   }
   return std::nullopt;
 }

@@ -15,7 +15,7 @@ import numpy as np
 from exactile import _kernel
 from exactile.columns.column import Column
 from exactile.columns.ordinals import Array, DType
-from exactile.exact.numbers import brief, share
+from exactile.exact.numbers import brief, meant_value
 from exactile.percentiles.options import NanPolicy, read_options
 from exactile.percentiles.partition import Shape
 from exactile.percentiles.quantiles import Quantiles
@@ -250,7 +250,7 @@ def _read_quantile(kind: str, number: Any, cells: int) -> Fraction:
                 f"rank={number} is outside a window of {cells:,} cells; give {-cells} to {cells - 1}"
             )
         return Fraction(number % cells, max(cells - 1, 1))
-    meant = share(number, 100)
+    meant = meant_value(number, 100)
     if not -1 <= meant <= 1:
         raise RuntimeError(f"percentile={brief(number)} is outside [-100, 100]")
     return Fraction(meant + 1 if meant < 0 else meant)

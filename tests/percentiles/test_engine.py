@@ -15,7 +15,7 @@ from exactile import _kernel
 from exactile.columns.numbers import exact_at
 from exactile.columns.values import read_values
 from exactile.columns.weights import read_weights
-from exactile.exact.numbers import share
+from exactile.exact.numbers import meant_value
 from exactile.percentiles.methods import DEFINITIONS
 from exactile.percentiles.options import NO_DEFAULT, Options
 from exactile.percentiles.partition import Partition
@@ -124,14 +124,14 @@ def test_the_kernel_reads_a_quantile_as_python_does(scale):
     numbers = np.r_[simple, nudged, scale * 10 ** rng.uniform(-15, 0, 500), 0, -0.0, scale].tolist()
     quantiles = Quantiles.read(numbers, scale)
     assert type(quantiles) is not Quantiles  # as Python would have given
-    assert list(quantiles.fractions) == [share(number, scale) for number in numbers]
+    assert list(quantiles.fractions) == [meant_value(number, scale) for number in numbers]
 
 
 @pytest.mark.parametrize("method", reference.METHODS)
 def test_quantiles_of_seventeen_digits(method):
     rng = np.random.default_rng(6)
     values, qs = rng.normal(size=9), np.r_[10 ** rng.uniform(-14, 0, 60), 1 - 10 ** rng.uniform(-14, 0, 20)]
-    meant = [100 * share(q, 1) for q in qs.tolist()]
+    meant = [100 * meant_value(q, 1) for q in qs.tolist()]
     assert_identical(ex.quantile(values, qs, method=method, default=np.nan), expected(values, meant, method))
 
 

@@ -37,7 +37,7 @@ def polyline(
     ys: object,
     left: float | None,
     right: float | None,
-    typed: bool,
+    as_written: bool,
     split_x: _Split,
     split_y: _Split,
 ) -> Polyline | None: ...

@@ -27,7 +27,7 @@ class Slices:
         nans: _Array,
     ) -> None: ...
     def percentiles(
-        self, definition: Definition, ratios: _Array, omit_nan: bool, typed: bool, results: _Array, /
+        self, definition: Definition, ratios: _Array, omit_nan: bool, as_written: bool, results: _Array, /
     ) -> _Report: ...
     def neighbours(self, definition: Definition, ratios: _Array, lower: _Array, upper: _Array, /) -> bool: ...
     def sampled(self, places: _Array, narrow: bool, results: _Array, /) -> None: ...
@@ -41,7 +41,7 @@ def round_neighbours(
     lower: _Array,
     upper: _Array,
     halfway: bool,
-    typed: bool,
+    as_written: bool,
     results: _Array,
     /,
 ) -> _Report: ...

@@ -112,7 +112,7 @@ def split_logfmt(data: bytes, size: int, max_columns: int, unwanted: Sequence[st
 def split_arrays(cells: Cells, max_columns: int, /) -> Split: ...
 def group_totals(
     values: NDArray[Any],
-    typed: bool,
+    as_written: bool,
     weights: NDArray[Any] | None,
     counts: NDArray[np.int64],
     lows: NDArray[Any],

@@ -82,12 +82,12 @@ def _interval_fields(value: Results, low: Results, high: Results, coverage: Resu
 
 def with_float_results(column: Column) -> Column:
     """For libraries whose columns have one fixed type, in which decimals and huge ints give floats."""
-    if not column.ladder or column.holds_times:
+    if not column.codebook or column.holds_times:
         return column
     return replace(
         column,
-        ladder=replace(
-            column.ladder, picked=picked_float64("cast the column to a narrower type"), interpolated=FLOAT64
+        codebook=replace(
+            column.codebook, picked=picked_float64("cast the column to a narrower type"), interpolated=FLOAT64
         ),
     )
 

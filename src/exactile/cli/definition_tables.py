@@ -23,7 +23,7 @@ def read_data(files: Sequence[str], column: str | None, options: dict[str, Any])
     read = read_column(files, column, notify=note, **options)
     if read.missing:
         note(f"{read.name}: {len(read.values):,} values; {read.missing:,} missing left out")
-    return Data(read.values, "omit", typed=read.typed)
+    return Data(read.values, "omit", as_written=read.as_written)
 
 
 def rounded(value: Exact | None) -> int | float | None:

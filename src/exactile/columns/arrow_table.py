@@ -84,7 +84,7 @@ def _by_reader(source: Any) -> tuple[Any, str | None]:
         column = read_values(source)
     except TypeError:  # labels
         column = None
-    if column is None or column.ladder:
+    if column is None or column.codebook:
         gaps = gap_types()
         return pa.array([None if type(item) in gaps else item for item in listed(source)]), None
     if column.values.ndim != 1:

@@ -33,23 +33,23 @@ class ResultType:
 
 
 @dataclass(frozen=True)
-class Ladder:
+class Codebook:
     """Exact values of a type that the kernel lacks, standing in a column as integers in their order.
 
-    Equal values stand on one rung. The rungs are typed as durations, so that NaT can stand for NaN.
+    Equal values have one code. The codes are typed as durations, so that NaT can stand for NaN.
     """
 
     value_at: Callable[[int], Exact]
-    rungs: range
+    codes: range
     picked: ResultType  # for a definition that picks an observation
     interpolated: ResultType
     time_type: DType | None = None  # for times: NumPy's type whose ticks `value_at` counts
-    step: Fraction | None = None  # where each value is its rung times this
-    fixed_by_type: bool = False  # whether a rung means the same in any column of the source's type
+    step: Fraction | None = None  # where each value is its code times this
+    fixed_by_type: bool = False  # whether a code means the same in any column of the source's type
 
 
-RUNG_TYPE = np.dtype("m8[ns]")
-ALL_RUNGS = range(-(2**63) + 1, 2**63)
+CODE_TYPE = np.dtype("m8[ns]")
+ALL_CODES = range(-(2**63) + 1, 2**63)
 
 
 class Box:
@@ -85,7 +85,7 @@ def is_local(zone: Any) -> bool:
 class Column:
     values: Array
     absent: Array | None = None
-    ladder: Ladder | None = None
+    codebook: Codebook | None = None
     box: Box = PLAIN
     nan_means_missing: bool = False
     zoned: bool | None = None  # None for NumPy's timestamps, in which results from a zone come back as UTC
@@ -95,7 +95,7 @@ class Column:
 
     @property
     def holds_times(self) -> bool:
-        return self.ladder.time_type is not None if self.ladder else self.values.dtype.kind in "mM"
+        return self.codebook.time_type is not None if self.codebook else self.values.dtype.kind in "mM"
 
     def reshaped(self, shape: tuple[int, ...]) -> "Column":
         return self if shape == self.values.shape else self.map(lambda array: array.reshape(shape))

@@ -1,4 +1,4 @@
-"""Columns of 128-bit decimals or integers, on a ladder that the kernel builds."""
+"""Columns of 128-bit decimals or integers, with a codebook that the kernel builds."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from exactile import _kernel
-from exactile.columns.column import ALL_RUNGS, RUNG_TYPE, Column, Ladder, ResultType
+from exactile.columns.column import ALL_CODES, CODE_TYPE, Codebook, Column, ResultType
 from exactile.columns.frames import chunked, library_of
-from exactile.columns.objects import DECIMAL, FLOAT64, INT, rank_on_ladder
+from exactile.columns.objects import DECIMAL, FLOAT64, INT, code_in_order
 from exactile.columns.ordinals import Array
 from exactile.exact.numbers import Exact, datum
 
-# Sorting the rungs costs about as much as this many scans of them.
+# Sorting the codes costs about as much as this many scans of them.
 _MOST_SCANS = 64
 
 
@@ -26,13 +26,13 @@ class WideNumbers:
     number_in: Callable[[int], Any]  # a row
 
     def read(self) -> Column:
-        rungs, absent = np.empty(len(self.source), np.int64), np.empty(len(self.source), bool)
-        power = _kernel.columns.narrow_integers(self.source, rungs, absent)
+        codes, absent = np.empty(len(self.source), np.int64), np.empty(len(self.source), bool)
+        power = _kernel.columns.narrow_integers(self.source, codes, absent)
         if power is None:
-            rows = _RowFinder(rungs, absent)
-            return self._column(rungs, absent, lambda rung: datum(self.number_in(rows.at_or_below(rung))))
+            rows = _RowFinder(codes, absent)
+            return self._column(codes, absent, lambda code: datum(self.number_in(rows.at_or_below(code))))
         step = Fraction(10) ** (power - (self.scale or 0))
-        return self._column(rungs, absent, step.__mul__, step=step, fixed_by_type=power == 0)
+        return self._column(codes, absent, step.__mul__, step=step, fixed_by_type=power == 0)
 
     def at_ranks(self, ranks: list[int]) -> Column:
         """The values at a few ranks. Each rank and its next take a pass, far quicker than `read`."""
@@ -44,11 +44,11 @@ class WideNumbers:
                     int.from_bytes(half, "little", signed=True) for half in (pair[:16], pair[16:])
                 )
         step = Fraction(10) ** -(self.scale or 0)
-        return rank_on_ladder([units[rank] * step for rank in ranks], *self._result_types())
+        return code_in_order([units[rank] * step for rank in ranks], *self._result_types())
 
-    def _column(self, rungs: Array, absent: Array, value_at: Callable[[int], Exact], **more: Any) -> Column:
-        ladder = Ladder(value_at, ALL_RUNGS, *self._result_types(), **more)
-        return Column(rungs.view(RUNG_TYPE), absent if absent.any() else None, ladder)
+    def _column(self, codes: Array, absent: Array, value_at: Callable[[int], Exact], **more: Any) -> Column:
+        codebook = Codebook(value_at, ALL_CODES, *self._result_types(), **more)
+        return Column(codes.view(CODE_TYPE), absent if absent.any() else None, codebook)
 
     def _result_types(self) -> tuple[ResultType, ResultType]:
         return (INT, FLOAT64) if self.scale is None else (DECIMAL, DECIMAL)
@@ -72,23 +72,23 @@ def wide_numbers(source: Any) -> WideNumbers | None:
 
 
 class _RowFinder:
-    """Where rungs tell only the order, a rung's value is read from a row that stands on it."""
+    """Where codes tell only the order, a code's value is read from a row that has it."""
 
-    def __init__(self, rungs: Array, absent: Array) -> None:
-        self._rungs, self._absent = rungs, absent
+    def __init__(self, codes: Array, absent: Array) -> None:
+        self._codes, self._absent = codes, absent
         self._scans = 0
         self._sorted: tuple[Array, Array] | None = None
 
-    def at_or_below(self, rung: int) -> int:
-        """A row on the highest rung up to `rung`, or failing that on the lowest of all."""
+    def at_or_below(self, code: int) -> int:
+        """A row with the highest code up to `code`, or failing that with the lowest of all."""
         if self._sorted is None:
             self._scans += 1
-            row = int((self._rungs == rung).argmax())
-            found = self._rungs[row] == rung and not self._absent[row]
+            row = int((self._codes == code).argmax())
+            found = self._codes[row] == code and not self._absent[row]
             if found and self._scans <= _MOST_SCANS:
                 return row
-            rows = self._rungs.argsort()
+            rows = self._codes.argsort()
             rows = rows[~self._absent[rows]]
-            self._sorted = self._rungs[rows], rows
-        rungs, rows = self._sorted
-        return int(rows[max(int(rungs.searchsorted(rung, "right")) - 1, 0)])
+            self._sorted = self._codes[rows], rows
+        codes, rows = self._sorted
+        return int(rows[max(int(codes.searchsorted(code, "right")) - 1, 0)])

@@ -137,7 +137,7 @@ def code_column(keys: Any) -> Coded:
         return _code_text_array(keys)
     if coder or kind in "biufmM" or isinstance(keys, range) or library == "torch":
         column = read_values(keys)
-        if not column.ladder and column.values.ndim == 1:
+        if not column.codebook and column.values.ndim == 1:
             return _code_machine_keys(column)
     return _code_objects(
         keys if type(keys) in (list, tuple) or (type(keys) is np.ndarray and kind == "O") else listed(keys)

@@ -33,7 +33,7 @@ def last_ordinals(column: Column, x: Column, sides: Sequence[bool]) -> tuple[Arr
 
 def _on_one_scale(column: Column, x: Column) -> bool:
     """Whether equal machine values mean the same in both."""
-    ours, theirs = column.ladder, x.ladder
+    ours, theirs = column.codebook, x.codebook
     if ours and theirs:
         return ours.step is not None and (ours.step, str(ours.time_type)) == (
             theirs.step,
@@ -59,8 +59,8 @@ def _exact_limits(column: Column, x: Column) -> list[Exact | None]:
 
 
 def _time_type(column: Column) -> DType | None:
-    if column.ladder:
-        return column.ladder.time_type
+    if column.codebook:
+        return column.codebook.time_type
     return column.values.dtype if column.holds_times else None
 
 
@@ -81,11 +81,11 @@ def last_ordinal(column: Column, limit: Exact, ties: bool) -> int:
     def counts(value: Exact) -> bool:
         return value <= limit if ties else value < limit
 
-    if ladder := column.ladder:
-        low, high = ladder.rungs.start, ladder.rungs.stop
+    if codebook := column.codebook:
+        low, high = codebook.codes.start, codebook.codes.stop
         while low < high:
             middle = (low + high) // 2
-            low, high = (middle + 1, high) if counts(ladder.value_at(middle)) else (low, middle)
+            low, high = (middle + 1, high) if counts(codebook.value_at(middle)) else (low, middle)
         return low - 1
     if dtype.kind == "f":
         try:

@@ -1,4 +1,4 @@
-"""A column's entries as numbers that stand alone, with no ladder or mask beside them."""
+"""A column's entries as numbers that stand alone, with no codebook or mask beside them."""
 
 import math
 from collections.abc import Callable
@@ -9,7 +9,7 @@ import numpy as np
 
 from exactile.columns.column import Column
 from exactile.columns.ordinals import Array, from_ordinals
-from exactile.exact.numbers import Exact, datum, typed
+from exactile.exact.numbers import Exact, datum, written_value
 
 # Every integer of this size or less is a float64.
 WHOLE_FLOATS = 2**53
@@ -20,11 +20,11 @@ def exact_items(column: Column) -> list[Exact | None]:
     values = column.values.ravel()
     exact: Callable[[Any], Exact] = datum
     if values.dtype.kind in "mM":
-        value_at = column.ladder.value_at if column.ladder else Fraction
+        value_at = column.codebook.value_at if column.codebook else Fraction
         values = values.astype(np.int64)
 
-        def exact(rung: int) -> Exact:
-            return math.nan if rung == -(2**63) else value_at(rung)
+        def exact(code: int) -> Exact:
+            return math.nan if code == -(2**63) else value_at(code)
 
     if column.absent is None:
         return list(map(exact, values.tolist()))
@@ -34,11 +34,11 @@ def exact_items(column: Column) -> list[Exact | None]:
 
 def exact_at(column: Column, ordinals: Array, as_written: bool = False) -> list[Exact]:
     """What ordinals of this column stand for, a time being its ticks. A float64 may be read `as_written`."""
-    if column.ladder:
-        return list(map(column.ladder.value_at, ordinals.tolist()))
+    if column.codebook:
+        return list(map(column.codebook.value_at, ordinals.tolist()))
     dtype = column.values.dtype
     values = ordinals if dtype.kind in "mM" else from_ordinals(ordinals, dtype)
-    return list(map(typed if as_written and dtype.itemsize == 8 else datum, values.tolist()))
+    return list(map(written_value if as_written and dtype.itemsize == 8 else datum, values.tolist()))
 
 
 def holds_whole_floats(column: Column) -> bool:
@@ -58,7 +58,7 @@ def to_numbers(column: Column, name: str) -> Array:
         values = np.where(column.absent, np.nan, values.astype(np.float64, copy=False))
     elif (
         column.absent is not None
-        or column.ladder
+        or column.codebook
         or (values.dtype == np.uint64 and values.max(initial=0) >= 2**63)
     ):
         items = [math.nan if item is None else item for item in exact_items(column)]

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from exactile import _kernel
-from exactile.columns.column import PLAIN, RUNG_TYPE, Box, Column, Ladder, ResultType
+from exactile.columns.column import CODE_TYPE, PLAIN, Box, Codebook, Column, ResultType
 from exactile.columns.ordinals import Array, DType
 from exactile.exact.numbers import Exact, brief, datum
 from exactile.exact.rounding import to_decimal, to_float, to_width
@@ -86,7 +86,7 @@ def read_any_numbers(items: Sequence[Any], types: set[type], nan_means_missing: 
     return _read_machine_numbers(items, types) or _read_exact_numbers(items, types, nan_means_missing)
 
 
-def rank_on_ladder(items: Sequence[Any], picked: ResultType, interpolated: ResultType) -> Column:
+def code_in_order(items: Sequence[Any], picked: ResultType, interpolated: ResultType) -> Column:
     """Numbers that compare with each other exactly, as their ranks among the distinct ones."""
     order = [index for index, item in enumerate(items) if not is_nan(item)]
     if Fraction in set(map(type, items)):
@@ -96,10 +96,11 @@ def rank_on_ladder(items: Sequence[Any], picked: ResultType, interpolated: Resul
     ordered = list(map(items.__getitem__, order))
     is_new = [True, *map(operator.ne, ordered, ordered[1:])][: len(ordered)]
     distinct = list(itertools.compress(ordered, is_new))
-    rungs = np.full(len(items), "NaT", RUNG_TYPE)
-    rungs.view(np.int64)[order] = np.cumsum(is_new) - 1
+    codes = np.full(len(items), "NaT", CODE_TYPE)
+    codes.view(np.int64)[order] = np.cumsum(is_new) - 1
     return Column(
-        rungs, ladder=Ladder(lambda rung: datum(distinct[rung]), range(len(distinct)), picked, interpolated)
+        codes,
+        codebook=Codebook(lambda code: datum(distinct[code]), range(len(distinct)), picked, interpolated),
     )
 
 
@@ -147,4 +148,4 @@ def _read_exact_numbers(items: Sequence[Any], types: set[type], nan_means_missin
         interpolated = FLOAT64 if floats else DECIMAL if decimal else FRACTION
         picked = picked_float64("pass exact=True") if floats else interpolated
     comparable = types <= {int, Decimal} or types <= {int, float, Fraction}
-    return rank_on_ladder(items if comparable else [datum(item) for item in items], picked, interpolated)
+    return code_in_order(items if comparable else [datum(item) for item in items], picked, interpolated)

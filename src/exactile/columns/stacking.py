@@ -40,7 +40,7 @@ def transposed(table: Column) -> Column:
 
 
 def _common_type(parts: Sequence[Column]) -> DType | None:
-    if any(part.ladder for part in parts):
+    if any(part.codebook for part in parts):
         return None
     first, dtypes = parts[0], {part.values.dtype for part in parts}
     kinds = {dtype.kind for dtype in dtypes}

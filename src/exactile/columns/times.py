@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from exactile import _kernel
-from exactile.columns.column import ALL_RUNGS, RUNG_TYPE, Column, Ladder, ResultType, is_local
+from exactile.columns.column import ALL_CODES, CODE_TYPE, Codebook, Column, ResultType, is_local
 from exactile.columns.from_pandas import read_pandas_times
-from exactile.columns.objects import INT, OBJECT, is_nan, pandas_gap, rank_on_ladder
+from exactile.columns.objects import INT, OBJECT, code_in_order, is_nan, pandas_gap
 from exactile.columns.ordinals import Array, DType
 
 TIME_TYPES = (dt.date, dt.timedelta, np.datetime64, np.timedelta64)
@@ -58,11 +58,11 @@ def read_plain_times(items: Sequence[Any] | Array) -> Column | None:
         return None
     if family.tick != _MICROSECOND:
         ticks //= family.tick // _MICROSECOND
-    ladder = _ladder(family, zones, Fraction, ALL_RUNGS, Fraction(1))
+    codebook = _codebook(family, zones, Fraction, ALL_CODES, Fraction(1))
     return Column(
-        ticks.view(RUNG_TYPE),
+        ticks.view(CODE_TYPE),
         absent if absent.any() else None,
-        ladder,
+        codebook,
         zoned=family.zoned,
         is_local=any(map(is_local, zones)),
     )
@@ -79,21 +79,21 @@ def read_any_times(items: Sequence[Any], types: set[type]) -> Column:
     if family is None or (len(families) > 1 and all(isinstance(time, TIME_TYPES) for time in times)):
         return _read_as_numpy(items, families)
 
-    ranked = rank_on_ladder([np.nan if is_nan(item) else family.ticks(item) for item in items], INT, INT)
-    assert ranked.ladder
+    ranked = code_in_order([np.nan if is_nan(item) else family.ticks(item) for item in items], INT, INT)
+    assert ranked.codebook
     zones = {getattr(time, "tzinfo", None) for time in times} - {None}
-    ladder = _ladder(family, list(zones), ranked.ladder.value_at, ranked.ladder.rungs, None)
-    return Column(ranked.values, ladder=ladder, zoned=family.zoned, is_local=any(map(is_local, zones)))
+    codebook = _codebook(family, list(zones), ranked.codebook.value_at, ranked.codebook.codes, None)
+    return Column(ranked.values, codebook=codebook, zoned=family.zoned, is_local=any(map(is_local, zones)))
 
 
 def numpy_times(column: Column) -> Array:
     """The times of a column as NumPy's, in UTC if they have a zone, with NaT in the gaps."""
-    times, ladder = column.values, column.ladder
-    if ladder and ladder.step is None:
-        ticks = [None if rung is None else int(ladder.value_at(rung)) for rung in times.ravel().tolist()]
-        times = np.array(ticks, RUNG_TYPE).reshape(times.shape)
-    if ladder and ladder.time_type is not None:
-        times = times.view(ladder.time_type)
+    times, codebook = column.values, column.codebook
+    if codebook and codebook.step is None:
+        ticks = [None if code is None else int(codebook.value_at(code)) for code in times.ravel().tolist()]
+        times = np.array(ticks, CODE_TYPE).reshape(times.shape)
+    if codebook and codebook.time_type is not None:
+        times = times.view(codebook.time_type)
     return times if column.absent is None else np.where(column.absent, np.array("NaT", times.dtype), times)
 
 
@@ -139,15 +139,15 @@ def _unlike(item: Any, other: Any) -> TypeError:
     )
 
 
-def _ladder(
-    family: _Family, zones: list[Any], value_at: Callable[[int], Any], rungs: range, step: Fraction | None
-) -> Ladder:
+def _codebook(
+    family: _Family, zones: list[Any], value_at: Callable[[int], Any], codes: range, step: Fraction | None
+) -> Codebook:
     def time_at(ticks: Any) -> Any:
         time = family.origin + round(ticks) * family.tick
         return time.astimezone(zones[0]) if len(zones) == 1 else time
 
     result = ResultType(type(family.origin).__name__, OBJECT, time_at)
-    return Ladder(value_at, rungs, result, result, family.dtype, step)
+    return Codebook(value_at, codes, result, result, family.dtype, step)
 
 
 def _read_as_numpy(items: Sequence[Any], families: set[_Family | None]) -> Column:

@@ -94,7 +94,7 @@ def in_unit_of(column: Column, box: Box, name: str) -> Column:
             values = _convert(_scaled(column, Fraction(1)), own, wanted)
         else:
             values = _scaled(column, factor)
-        column = replace(column, values=np.asarray(values), ladder=None, objects=None)
+        column = replace(column, values=np.asarray(values), codebook=None, objects=None)
     return replace(column, box=box)
 
 

@@ -123,7 +123,7 @@ def _read_array(array: Array, nan_means_missing: bool = False) -> Column:
         return Column(array.astype(np.float32))
     if dtype.kind == "f":
         wide = objects.float_type(dtype)
-        ranked = objects.rank_on_ladder([datum(item) for item in array.flat], wide, wide)
+        ranked = objects.code_in_order([datum(item) for item in array.flat], wide, wide)
         return replace(ranked, objects=list(array.flat)).reshaped(array.shape)
     if dtype.kind == "O":
         flat = _read_items(array.ravel(), PLAIN, nan_means_missing)
@@ -204,7 +204,7 @@ def _entries(row: Any, part: Column) -> list[Any]:
     """The entries of a row that has been read, flat and each in its own type."""
     if part.objects is not None:
         return list(part.objects)
-    if part.ladder or (part.holds_times and part.values.ndim == 1 and not isinstance(row, np.ndarray)):
+    if part.codebook or (part.holds_times and part.values.ndim == 1 and not isinstance(row, np.ndarray)):
         return np.array(listed(row) if part.values.ndim else [row], object).ravel().tolist()  # type: ignore[no-any-return]
     plain = part.values.dtype.kind in "biu" or part.values.dtype == np.float64
     entries = part.values.ravel().tolist() if plain else list(part.values.flat)

@@ -12,7 +12,7 @@ from exactile.columns.column import Column
 from exactile.columns.labels import paired_with
 from exactile.columns.numbers import exact_items
 from exactile.columns.ordinals import Array
-from exactile.exact.numbers import typed
+from exactile.exact.numbers import written_value
 
 MAX_COUNT = 2**63 - 1
 Weighting: TypeAlias = Literal["counts", "sampling"]
@@ -95,7 +95,7 @@ def read_counts(source: Any, beside: Column | None = None) -> Array:
 
 def read_count(weight: Any) -> int:
     """One weight, as `read_counts` takes it."""
-    exact = typed(weight)
+    exact = written_value(weight)
     if isinstance(exact, float) or exact.denominator != 1 or not 0 <= exact <= MAX_COUNT:
         raise _not_a_count(weight)
     return exact.numerator
@@ -130,14 +130,14 @@ def _read(source: Any, beside: Column | None, axes: tuple[int, ...] = (0,)) -> W
 def _as_given(column: Column) -> Array:
     """An array in which each float still means what was typed, which widening a float32 would change."""
     given, shape = column.objects, column.values.shape
-    if column.ladder:
+    if column.codebook:
         return np.array(exact_items(column) if given is None else given, object).reshape(shape)
     if given is None or column.values.dtype.kind != "f":
         return column.values
     array = column.values.flatten()
     for index, item in enumerate(given):
         if isinstance(item, np.float32 | np.float16):
-            array[index] = float(typed(item))
+            array[index] = float(written_value(item))
     return array.reshape(shape)
 
 
@@ -179,7 +179,7 @@ def widened_weights(array: Array) -> Array:
 
 def _each_distinct(array: Array, convert: Callable[[list[Any]], Array]) -> Array:
     distinct, inverse = np.unique(array, return_inverse=True)
-    return convert([typed(weight) for weight in distinct])[inverse].reshape(array.shape)
+    return convert([written_value(weight) for weight in distinct])[inverse].reshape(array.shape)
 
 
 def _counts(numbers: Iterable[Any]) -> Array:
@@ -190,8 +190,8 @@ def _counts(numbers: Iterable[Any]) -> Array:
 def _exact_weights(items: list[Any], shape: tuple[int, ...]) -> tuple[Array, WeightFacts]:
     """Scaled to whole numbers, which changes nothing where weights are shares."""
     for item in items:
-        _check_range(typed(item))
-    exact = [Fraction(typed(item)) for item in items]
+        _check_range(written_value(item))
+    exact = [Fraction(written_value(item)) for item in items]
     scale = math.lcm(*{weight.denominator for weight in exact})
     fractional = next(
         (item for item, weight in zip(items, exact, strict=True) if weight.denominator > 1), None

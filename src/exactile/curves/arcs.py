@@ -14,7 +14,7 @@ from exactile.columns.numbers import WHOLE_FLOATS
 from exactile.curves.knots import Number, show
 from exactile.curves.polyline import Polyline
 from exactile.curves.shapes import NEVER_REACH_ZERO, Shape, Terms, formula_of, read_shape
-from exactile.exact.numbers import datum, typed
+from exactile.exact.numbers import datum, written_value
 
 # Past these, a formula's own terms would leave the range of floats.
 _LARGEST, _SMALLEST = Fraction(10**300), Fraction(1, 10**300)
@@ -27,7 +27,7 @@ class Arc:
 
     def __init__(self, steps: Sequence[Number], rates: Sequence[Number], shape: Shape) -> None:
         self.start, self.end = (Fraction(datum(step)) for step in steps)
-        first, last = (Fraction(typed(rate)) for rate in rates)
+        first, last = (Fraction(written_value(rate)) for rate in rates)
         low, high = sorted((first, last))
         width = self.end - self.start
         if shape in NEVER_REACH_ZERO and low <= 0:
@@ -76,7 +76,9 @@ class Arcs:
         self.by_knot = {
             at: Arc(steps[at : at + 2], rates[at : at + 2], shape)  # type: ignore[arg-type]
             for at, shape in enumerate(read)
-            if shape != "linear" and steps[at] != steps[at + 1] and typed(rates[at]) != typed(rates[at + 1])
+            if shape != "linear"
+            and steps[at] != steps[at + 1]
+            and written_value(rates[at]) != written_value(rates[at + 1])
         }
         # A jump or a level stretch is the same in any shape.
         self.shapes = tuple(shape if at in self.by_knot else "linear" for at, shape in enumerate(read))
@@ -125,7 +127,7 @@ class Arcs:
 
     def _exact_at(self, step: Any) -> Fraction | float:
         rate = self._inside(step)
-        return self._line.exact_at(step) if rate is None else typed(rate)
+        return self._line.exact_at(step) if rate is None else written_value(rate)
 
 
 def _bounds_of(arc: Arc) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from exactile.curves.arcs import Arc, Arcs
 from exactile.curves.knots import MOST_KNOTS, Knot, Number, read_knots
 from exactile.curves.polyline import Polyline
 from exactile.curves.shapes import Shape
-from exactile.exact.numbers import typed
+from exactile.exact.numbers import written_value
 
 _KNOTS_SHOWN = 12
 
@@ -109,13 +109,13 @@ class Curve:
             self._line.xs == other._line.xs
             and self.shapes == other.shapes
             and all(
-                a == b if type(a) is type(b) else typed(a) == typed(b)
+                a == b if type(a) is type(b) else written_value(a) == written_value(b)
                 for a, b in zip(self._line.ys, other._line.ys, strict=True)
             )
         )
 
     def __hash__(self) -> int:
-        return hash((tuple(self._line.xs), self.shapes, tuple(map(typed, self._line.ys))))
+        return hash((tuple(self._line.xs), self.shapes, tuple(map(written_value, self._line.ys))))
 
     def __repr__(self) -> str:
         knots = self.corners

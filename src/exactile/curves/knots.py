@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from exactile.exact.numbers import Exact, datum, typed
+from exactile.exact.numbers import Exact, datum, written_value
 from exactile.exact.rounding import to_float
 
 Number: TypeAlias = int | float | Fraction | Decimal
@@ -72,7 +72,7 @@ def plainest_rate(value: Fraction) -> Number:
     >>> plainest_rate(Fraction(3, 10000)), plainest_rate(Fraction(1, 3))
     (0.0003, Fraction(1, 3))
     """
-    if value.denominator > 1 and abs(value) < 2**53 and typed(nearest := to_float(value)) == value:
+    if value.denominator > 1 and abs(value) < 2**53 and written_value(nearest := to_float(value)) == value:
         return nearest
     return plainest_step(value)
 
@@ -92,7 +92,7 @@ def _read(number: Any, *, is_rate: bool) -> Number:
         return float(number)
     if isinstance(number, int | np.integer) and not isinstance(number, np.timedelta64):
         return int(number)
-    value: Exact = typed(number) if is_rate else datum(number)
+    value: Exact = written_value(number) if is_rate else datum(number)
     if isinstance(value, float):
         raise ValueError(f"its {'rate' if is_rate else 'step'} is not finite")
     if isinstance(number, np.floating):

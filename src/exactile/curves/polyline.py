@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from exactile import _kernel
 from exactile.exact.interpolation import interpolate
-from exactile.exact.numbers import Exact, datum, typed
+from exactile.exact.numbers import Exact, datum, written_value
 from exactile.exact.rounding import to_float
 
 Numbers: TypeAlias = Sequence[Any] | NDArray[Any]
@@ -44,7 +44,7 @@ class Polyline:
         right: Exact | None = None,
     ) -> None:
         self.xs, self.ys, self._left, self._right = xs, ys, left, right
-        self._read_value = read = typed if typed_values else datum
+        self._read_value = read = written_value if typed_values else datum
         try:
             ends = [None if end is None else to_float(end) for end in (left, right)]
             self.native = _kernel.polyline(

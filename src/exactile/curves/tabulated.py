@@ -213,7 +213,7 @@ def _as_ticks(x: Column, xp: Column, period: Column | None) -> tuple[NDArray[Any
     points, positions = (numpy_times(own) if own.holds_times else own.values for own in (x, xp))
     if xp.holds_times and (points.size == 0 or (x.absent is not None and x.absent.all())):
         points = np.full(points.shape, "NaT", positions.dtype)
-    if not xp.holds_times or points.dtype.kind != positions.dtype.kind or (x.ladder and not x.holds_times):
+    if not xp.holds_times or points.dtype.kind != positions.dtype.kind or (x.codebook and not x.holds_times):
         raise TypeError(
             f"x holds {points.dtype} and xp holds {positions.dtype}; "
             "both must be timestamps, or both durations"

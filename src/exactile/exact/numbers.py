@@ -1,7 +1,7 @@
 """The rational number that an argument stands for.
 
 A float has three readings. A datum is its binary value (`datum`). A weight or a rate is what was
-typed (`typed`). A percentile is what was meant (`share`). Every other number is itself.
+typed (`written_value`). A percentile is what was meant (`meant_value`). Every other number is itself.
 """
 
 import math
@@ -46,10 +46,10 @@ def datum(number: Any) -> Exact:
     )
 
 
-def typed(number: Any) -> Exact:
+def written_value(number: Any) -> Exact:
     """The value of `number`, a float counting as the shortest decimal that gives it back.
 
-    >>> typed(0.1), typed(np.float32(0.1))
+    >>> written_value(0.1), written_value(np.float32(0.1))
     (Fraction(1, 10), Fraction(1, 10))
     """
     if isinstance(number, float):
@@ -75,13 +75,13 @@ def parse(text: str) -> Exact:
     raise ValueError(f"{reprlib.repr(text)} is not a number; write one such as 95, 99.9 or 100/3")
 
 
-def share(number: Any, scale: int) -> Exact:
+def meant_value(number: Any, scale: int) -> Exact:
     """`number / scale` as it was meant: `scale` is 100 for a percentile and 1 for a quantile.
 
     A float64 has often been through arithmetic, so it stands for the simple fraction beside it.
     Fractions with denominators up to 10**6 lie at least 10**-12 apart, so at most one qualifies.
 
-    >>> share(99.9 / 100, 1), share(1 - 0.95, 1), share(100 / 3, 100)
+    >>> meant_value(99.9 / 100, 1), meant_value(1 - 0.95, 1), meant_value(100 / 3, 100)
     (Fraction(999, 1000), Fraction(1, 20), Fraction(1, 3))
     """
     if isinstance(number, str):
@@ -91,7 +91,7 @@ def share(number: Any, scale: int) -> Exact:
         simple = binary.limit_denominator(_SIMPLE_DENOMINATOR)
         if simple and abs(simple - binary) <= _SIMPLE_DISTANCE:
             return simple
-    return typed(number) / scale
+    return written_value(number) / scale
 
 
 def brief(given: Any) -> str:

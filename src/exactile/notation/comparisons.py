@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from exactile.exact.numbers import Exact, typed
+from exactile.exact.numbers import Exact, written_value
 
 COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "<=": operator.le,
@@ -22,7 +22,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 
 def holds(number: Any, comparison: str, limit: Exact) -> bool:
     """Compare exactly, a float counting as its shortest decimal, so that 0.1 equals 0.1."""
-    return bool(COMPARISONS[comparison](typed(number), limit))
+    return bool(COMPARISONS[comparison](written_value(number), limit))
 
 
 def compare(array: NDArray[Any], comparison: str, limit: Exact) -> NDArray[np.bool_]:
@@ -38,7 +38,7 @@ def compare(array: NDArray[Any], comparison: str, limit: Exact) -> NDArray[np.bo
         near = array.dtype.type(math.floor(max(ends.min, min(limit, ends.max))))
     # No value of this type lies between `near` and `limit`, so only `near` itself needs a closer look.
     test = COMPARISONS[comparison]
-    if typed(near) == limit:
+    if written_value(near) == limit:
         return np.asarray(test(array, near))
-    below = array <= near if typed(near) < limit else array < near
+    below = array <= near if written_value(near) < limit else array < near
     return np.asarray(np.where(below, test(0, 1), test(1, 0)))

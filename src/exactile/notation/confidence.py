@@ -4,7 +4,7 @@ import math
 from fractions import Fraction
 from typing import Any
 
-from exactile.exact.numbers import brief, share
+from exactile.exact.numbers import brief, meant_value
 from exactile.notation.options import option
 
 # Up to this, a level is almost surely the error rate that other tools take, such as 0.05.
@@ -20,8 +20,8 @@ def read_confidence(given: Any) -> Fraction:
     {Fraction(19, 20)}
     """
     try:
-        is_percentage = (isinstance(given, str) and given.endswith("%")) or share(given, 1) >= 1
-        level = share(
+        is_percentage = (isinstance(given, str) and given.endswith("%")) or meant_value(given, 1) >= 1
+        level = meant_value(
             given.removesuffix("%") if isinstance(given, str) else given, 100 if is_percentage else 1
         )
     except ValueError:

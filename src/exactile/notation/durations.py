@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from exactile.exact.numbers import typed
+from exactile.exact.numbers import written_value
 from exactile.notation.numbers import number_text
 from exactile.notation.text import quoted
 
@@ -95,7 +95,7 @@ def read_window(given: Any, what: str = "the window", *, bare: str | None = None
     """
     seconds = find_duration(given, bare=bare) if isinstance(given, str) else seconds_in(given)
     if seconds is None and bare and isinstance(given, numbers.Real) and given == given:
-        number = typed(given)
+        number = written_value(given)
         seconds = number * SECONDS_IN[bare] if isinstance(number, Fraction) else None
     if seconds is None:
         is_text = isinstance(given, str)

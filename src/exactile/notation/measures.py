@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias
 
-from exactile.exact.numbers import typed
+from exactile.exact.numbers import written_value
 from exactile.notation.confidence import read_confidence
 from exactile.notation.durations import duration_text, seconds_in
 from exactile.notation.numbers import number_text
@@ -123,7 +123,7 @@ def read_limit(given: Any, asked: str) -> Amount:
     elif (seconds := seconds_in(given)) is not None:
         limit = read_amount(duration_text(seconds))
     else:
-        limit = Amount(number) if isinstance(number := typed(given), Fraction) else None
+        limit = Amount(number) if isinstance(number := written_value(given), Fraction) else None
     if limit is None or max(abs(limit.number.numerator), limit.number.denominator) > _LARGEST_LIMIT:
         raise ValueError(
             f"{asked}: {quoted(str(given))} is not a finite number, with or without a unit; "

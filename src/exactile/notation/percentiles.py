@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from exactile.exact.numbers import parse, share
+from exactile.exact.numbers import meant_value, parse
 from exactile.notation.numbers import number_text
 from exactile.notation.text import quoted
 
@@ -43,9 +43,9 @@ def read_percentile(given: Any) -> Fraction:
     (Fraction(999, 1000), Fraction(19, 20), Fraction(1, 2))
     """
     if not isinstance(given, str):
-        quantile = share(given, 100)
+        quantile = meant_value(given, 100)
     elif (named := find_percentile(given)) is None:
-        quantile = share(given.strip().lstrip("pP").removesuffix("%"), 100)
+        quantile = meant_value(given.strip().lstrip("pP").removesuffix("%"), 100)
     else:
         quantile = named
     if not isinstance(quantile, Fraction) or not 0 <= quantile <= 1:
@@ -69,9 +69,9 @@ def quantile_hints(quantiles: Sequence[Fraction]) -> list[str]:
     >>> quantile_hints([read_percentile(0.95)])
     ['percentiles run from 0 to 100: for the quantile 0.95, write 95']
     """
-    typed = [100 * quantile for quantile in quantiles]
-    suspect = max((p for p in typed if p < 1), default=Fraction(0))
-    if suspect < Fraction(1, 4) or max(typed) > 1:
+    numbers = [100 * quantile for quantile in quantiles]
+    suspect = max((p for p in numbers if p < 1), default=Fraction(0))
+    if suspect < Fraction(1, 4) or max(numbers) > 1:
         return []
     meant = percentile_label(suspect)
     return [f"percentiles run from 0 to 100: for the quantile {number_text(suspect)}, write {meant}"]

@@ -17,7 +17,7 @@ from exactile.columns.numbers import exact_items
 from exactile.columns.times import numpy_times
 from exactile.columns.units import UnitBox, split_unit
 from exactile.columns.values import read_comparable, read_values
-from exactile.exact.numbers import Exact, datum, typed
+from exactile.exact.numbers import Exact, datum, written_value
 from exactile.notation.confidence import read_confidence
 from exactile.notation.units import Amount, read_amount
 from exactile.percentiles.inference.judging import SIDES, Question, Run, judge, shared_confidence
@@ -120,9 +120,9 @@ class _Scale:
         if isinstance(given, str):
             amount = read_amount(given)
         elif isinstance(given, dt.timedelta | np.timedelta64):
-            amount = Amount(Fraction(typed(np.timedelta64(given) / _SECOND)), "s")
+            amount = Amount(Fraction(written_value(np.timedelta64(given) / _SECOND)), "s")
         else:
-            number = self._numbers(given, math.nan)[0] if split_unit(given) else typed(given)
+            number = self._numbers(given, math.nan)[0] if split_unit(given) else written_value(given)
             amount = Amount(number) if isinstance(number, Fraction) else None
         if amount is None or amount.number < 0:
             raise ValueError(f"threshold={given!r} is not a share such as '5%' or an amount such as 20")

@@ -11,7 +11,7 @@ import numpy as np
 from exactile import _kernel
 from exactile.columns.nested import flatten
 from exactile.columns.ordinals import Array
-from exactile.exact.numbers import Exact, brief, share
+from exactile.exact.numbers import Exact, brief, meant_value
 from exactile.notation.percentiles import find_percentile
 from exactile.percentiles.methods import DEFINITIONS, Definition, Placement, Position
 from exactile.percentiles.options import NO_AXIS, NO_DEFAULT
@@ -142,14 +142,14 @@ def read_quantiles(p: Any, scale: int = 100) -> tuple[Fraction, ...]:
 
 
 # Finding the fraction that a float meant takes far longer than a small percentile does.
-_remembered_share = functools.lru_cache(maxsize=4096, typed=True)(share)
+_remembered_share = functools.lru_cache(maxsize=4096, typed=True)(meant_value)
 
 
 def _meant(number: Any, scale: int) -> Exact:
     if isinstance(number, int | float):
         return _remembered_share(number, scale)
     named = find_percentile(number) if scale == 100 and isinstance(number, str) else None
-    return share(number, scale) if named is None else named
+    return meant_value(number, scale) if named is None else named
 
 
 def read_quantile(number: Any, scale: int, lenient: bool = False, name: str = "") -> Fraction | None:

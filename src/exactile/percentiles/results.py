@@ -108,8 +108,8 @@ def result_type(options: Options, column: Column, picks: bool = False) -> Result
         return EXACT
     if into is not None and into.kind == "f" and not column.holds_times:
         return float_type(into.newbyteorder("="))  # so that `out` is rounded only once
-    if column.ladder:
-        return column.ladder.picked if picks else column.ladder.interpolated
+    if column.codebook:
+        return column.codebook.picked if picks else column.codebook.interpolated
     if dtype.kind in "mM":
         return ResultType(dtype.name, dtype, lambda ticks: _time(ticks, dtype), np.array("NaT", dtype)[()])
     if dtype.kind == "f":

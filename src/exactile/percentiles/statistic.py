@@ -54,7 +54,7 @@ def reduce_in_kernel(
 ) -> Results | None:
     """A result for each slice from one of the kernel's statistics. None where it can't take the values."""
     slices = source.slices
-    if slices is None or not slices.counts_under(2**60) or options.exact or source.column.ladder:
+    if slices is None or not slices.counts_under(2**60) or options.exact or source.column.codebook:
         return None
     counts, nans = np.zeros((2, len(slices)), np.int64)
     table, undefined = np.empty((len(slices), 1), kind.dtype), np.zeros((len(slices), 1), bool)

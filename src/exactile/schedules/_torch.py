@@ -11,7 +11,7 @@ from exactile._extras import require
 from exactile.curves import Curve
 from exactile.curves.curve import arcs_of
 from exactile.curves.knots import MOST_KNOTS
-from exactile.exact.numbers import typed
+from exactile.exact.numbers import written_value
 from exactile.exact.rounding import to_float
 from exactile.schedules.knot_text import check_version, format_curve, parse_curve, version_for
 
@@ -146,7 +146,7 @@ def _rates(curves: list[Curve], relative: bool, bases: list[Any], step: int) -> 
     if not relative:
         return [curve(step) for curve in curves]
     scales = zip(curves, bases, strict=True)
-    return [to_float(curve(step, exact=True) * typed(float(base))) for curve, base in scales]
+    return [to_float(curve(step, exact=True) * written_value(float(base))) for curve, base in scales]
 
 
 def _same_rates(first: Curve, second: Curve) -> bool:

@@ -7,7 +7,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from exactile.curves.knots import MOST_KNOTS, Number, show
-from exactile.exact.numbers import Exact, datum, parse, typed
+from exactile.exact.numbers import Exact, datum, parse, written_value
 from exactile.notation.options import option
 
 # A number of steps, or a share of the total such as "3%".
@@ -22,7 +22,7 @@ _SHORTEST_ROUNDED = 100
 
 
 def read_rate(name: str, number: Any) -> Fraction:
-    return read_finite(name, number, typed)
+    return read_finite(name, number, written_value)
 
 
 def read_rate_below(peak: Fraction, name: str, number: Any) -> Fraction:
@@ -104,7 +104,7 @@ def read_phases(lengths: dict[str, Length | None], total: Number | None) -> list
         raise ValueError(f"{listed} doesn't say how long the run is, so give total too")
     for name, length in steps.items():
         if 0 < length < 1 and counts_steps(whole_run) and not isinstance(given[name], Fraction):
-            part = Fraction(typed(given[name]))
+            part = Fraction(written_value(given[name]))
             raise ValueError(
                 f'{name}={given[name]!s} is less than one step; write "{float(100 * part):.15g}%" for a '
                 f"share of the total, or {part!r} for that much of one step"

@@ -6,7 +6,7 @@ from fractions import Fraction
 from exactile.curves import Curve
 from exactile.curves.knots import Number, plainest_rate, plainest_step
 from exactile.curves.shapes import Shape, read_shape
-from exactile.exact.numbers import share, typed
+from exactile.exact.numbers import meant_value, written_value
 from exactile.schedules.arguments import (
     Length,
     read_count,
@@ -89,7 +89,7 @@ def one_cycle(
     if isinstance(pct_start, str) and "%" in pct_start:
         rising = read_percentage("pct_start", pct_start)
     else:
-        rising = read_finite("pct_start", pct_start, lambda number: share(number, 1))
+        rising = read_finite("pct_start", pct_start, lambda number: meant_value(number, 1))
     if not 0 <= rising <= 1:
         raise ValueError(f"pct_start={pct_start} is outside [0, 1]; for 30% of the steps pass 0.3")
     top_step, top = rising * length - 1, read_rate("peak", peak)
@@ -131,7 +131,7 @@ def warmed_up(steps: Fraction, start: Fraction, peak: Fraction, shape: Shape = "
 
 def inverse_sqrt_after(steps: Fraction, timescale: Fraction, peak: Fraction) -> Fraction:
     """Where `peak * sqrt(timescale / (timescale + step))` has got to after `steps`."""
-    return Fraction(typed(float(peak) * math.sqrt(timescale / (timescale + steps))))
+    return Fraction(written_value(float(peak) * math.sqrt(timescale / (timescale + steps))))
 
 
 def _rise_hold_fall(

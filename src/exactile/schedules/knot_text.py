@@ -14,7 +14,7 @@ from exactile.curves import Curve
 from exactile.curves.curve import arcs_of
 from exactile.curves.knots import Number, plainest_step, show
 from exactile.curves.shapes import NAMES, Shape, read_shape
-from exactile.exact.numbers import datum, parse, typed
+from exactile.exact.numbers import datum, parse, written_value
 
 # The versions of what holds this text: the second adds shapes, and the third Keras' gradient accumulation.
 _STRAIGHT_VERSION, _CURVED_VERSION, NEWEST_VERSION = 1, 2, 3
@@ -44,7 +44,7 @@ def parse_curve(text: str) -> Curve:
 def format_curve(curve: Curve) -> str:
     """The text that `parse_curve` turns into an equal curve."""
     steps = (step if isinstance(step, int) else datum(step) for step, _ in curve.corners)
-    rates = (rate if isinstance(rate, int | float) else typed(rate) for _, rate in curve.corners)
+    rates = (rate if isinstance(rate, int | float) else written_value(rate) for _, rate in curve.corners)
     words, shapes = list(map("{}:{}".format, steps, rates)), curve.shapes
     for at in arcs_of(curve):
         words[at] += f" {shapes[at]}" if isinstance(shapes[at], str) else f" power={shapes[at]}"
@@ -67,7 +67,7 @@ def curve_of(knots: Iterable[tuple[str, list[str]]], shapes: list[Shape] | None 
 def parse_step(text: str) -> int | Fraction:
     """A step, exactly: `0.1` is 1/10."""
     number = parse_number(text)
-    return number if isinstance(number, int) else plainest_step(Fraction(typed(number)))
+    return number if isinstance(number, int) else plainest_step(Fraction(written_value(number)))
 
 
 def version_for(curves: Iterable[Curve]) -> int:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from exactile.curves import Curve
 from exactile.curves.knots import Number, show
 from exactile.curves.shapes import Shape, read_shape
-from exactile.exact.numbers import share
+from exactile.exact.numbers import meant_value
 from exactile.notation.options import option
 from exactile.schedules.arguments import (
     Length,
@@ -117,7 +117,7 @@ def _read_length(name: str, length: Length, total: Fraction | None) -> Fraction:
     if isinstance(length, str):
         part = read_percentage(name, length)
     elif 0 < (steps := read_steps(name, length)) < 1 and (total is None or counts_steps(total)):
-        part = Fraction(share(length, 1))
+        part = Fraction(meant_value(length, 1))
     else:
         return steps
     if total is None:

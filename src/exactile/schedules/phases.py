@@ -8,7 +8,7 @@ from typing import Any
 from exactile.curves import Curve
 from exactile.curves.knots import MOST_KNOTS, Knot, Number, plainest_rate, plainest_step, show
 from exactile.curves.shapes import Shape
-from exactile.exact.numbers import datum, typed
+from exactile.exact.numbers import datum, written_value
 from exactile.schedules.arguments import read_count
 
 
@@ -29,7 +29,7 @@ class Pen:
         return self
 
     def jump(self, rate: Number) -> "Pen":
-        return self if typed(rate) == typed(self._knots[-1][1]) else self.to(self.step, rate)
+        return self if written_value(rate) == written_value(self._knots[-1][1]) else self.to(self.step, rate)
 
     def follow(self, curve: Curve, end: Fraction) -> "Pen":
         """Go on along `curve` until step `end`.

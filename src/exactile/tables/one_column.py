@@ -23,7 +23,7 @@ from exactile.tables.scan.scan import Scan
 class NumericColumn:
     name: str
     values: NDArray[Any]  # int64, uint64 or float64
-    typed: bool  # floats stand for their shortest decimals, as in a text file
+    as_written: bool  # floats stand for their shortest decimals, as in a text file
     missing: int
 
 
@@ -59,4 +59,4 @@ def read_column(
         raise InputError(f"column {quoted(kind.name)} holds {kind.kind}s, and this needs numbers")
     arrays = [scanned[key].astype(kind.dtype, copy=False) for scanned in parts if key in scanned]
     array = np.concatenate([np.empty(0, kind.dtype), *arrays])
-    return NumericColumn(kind.name, array, kind.typed, rows - len(array))
+    return NumericColumn(kind.name, array, kind.as_written, rows - len(array))

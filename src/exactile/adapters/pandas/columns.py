@@ -55,7 +55,7 @@ def read(array: Any, shape: tuple[int, ...]) -> Column:
 
 def flat(column: Column) -> Column:
     absent = None if column.absent is None else column.absent.ravel()
-    return Column(column.values.ravel(), absent, column.ladder, nan_means_missing=True)
+    return Column(column.values.ravel(), absent, column.codebook, nan_means_missing=True)
 
 
 def _with_zone_in_dtype(array: Any) -> Any:

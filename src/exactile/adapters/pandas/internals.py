@@ -218,7 +218,7 @@ def window_ticks(windows: Any) -> Array:
 
 
 def window_bounds(windows: Any, rows: int) -> tuple[Array, Array, int]:
-    """The first row of each window, the one past its last, and `min_periods`. RowGroups come one by one."""
+    """The first row of each window, the one past its last, and `min_periods`. Groups come one by one."""
     indexer = windows._get_window_indexer()
     least = indexer.window_size if windows.min_periods is None else windows.min_periods
     starts, ends = indexer.get_window_bounds(

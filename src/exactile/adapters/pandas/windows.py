@@ -142,7 +142,7 @@ class WindowAccessor:
 
         def solve(block: Block) -> Any:
             column = _as_pandas_reads(block) if is_plain else block.column
-            own = options._replace(into=dtypes.FLOAT64) if is_plain and column.ladder else options
+            own = options._replace(into=dtypes.FLOAT64) if is_plain and column.codebook else options
             results = windows(column.map(together.gather) if together else column).solve(statistic, own)
             if parts:
                 results = results.map(lambda planes: np.concatenate(planes.transpose(1, 0, 2)))
@@ -172,7 +172,7 @@ def _as_pandas_reads(block: Block) -> Column:
     column = block.column
     if column.holds_times:
         raise TypeError(f"pandas' windows take no {block.array.dtype}; pass method='linear' to have ours")
-    if column.ladder or column.values.dtype.kind in "iu" or column.values.dtype == dtypes.FLOAT64:
+    if column.codebook or column.values.dtype.kind in "iu" or column.values.dtype == dtypes.FLOAT64:
         return column
     return Column(column.values.astype(np.float64), column.absent, nan_means_missing=True)
 

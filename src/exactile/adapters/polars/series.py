@@ -89,8 +89,8 @@ def read_series(series: Any, as_polars: bool = False) -> Column:
             f"its type, {series.dtype}, is not one of numbers, dates or durations; cast it, or leave it out"
         )
     column = with_float_results(read_polars(series) or read_values(series))
-    if as_polars and column.ladder:
-        return replace(column, ladder=replace(column.ladder, picked=FLOAT64))
+    if as_polars and column.codebook:
+        return replace(column, codebook=replace(column.codebook, picked=FLOAT64))
     return column
 
 

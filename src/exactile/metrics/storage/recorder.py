@@ -14,7 +14,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from exactile._kernel import Bucket, Counts, OpenCounts, Pool
 from exactile.columns.weights import MAX_COUNT
-from exactile.exact.numbers import typed
+from exactile.exact.numbers import written_value
 from exactile.metrics.storage.buckets import Buckets
 from exactile.metrics.storage.labels import OVERFLOW
 from exactile.metrics.storage.memory import MemoryBudget
@@ -34,7 +34,7 @@ def sample_weight(sample_rate: Any) -> float:
     """How many values one stands for, when it was sent with this probability."""
     if not _LOWEST_SAMPLE_RATE <= sample_rate <= 1:
         raise ValueError(f"a sample rate is from 0.000001 to 1, not {sample_rate}")
-    return float(1 / typed(sample_rate))
+    return float(1 / written_value(sample_rate))
 
 
 class Surroundings(NamedTuple):

@@ -57,6 +57,8 @@ def _floats(column: Column) -> NDArray[np.float64]:
     if holds_whole_floats(column):
         return np.require(column.values.ravel(), np.float64, ["C", "A"])
     items = (
-        column.values.ravel().tolist() if column.ladder is None else exact_items(replace(column, absent=None))
+        column.values.ravel().tolist()
+        if column.codebook is None
+        else exact_items(replace(column, absent=None))
     )
     return np.fromiter(map(as_float, items), np.float64, len(items))

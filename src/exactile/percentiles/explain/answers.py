@@ -64,12 +64,12 @@ def explain(values: Any, got: Mapping[Any, Any], *, nan_policy: NanPolicy | None
 
 
 class Data:
-    """Values, read once for many questions. With `typed`, a float means its shortest decimal."""
+    """Values, read once for many questions. With `as_written`, a float means its shortest decimal."""
 
-    def __init__(self, values: Any, nan_policy: NanPolicy | None = None, typed: bool = False) -> None:
+    def __init__(self, values: Any, nan_policy: NanPolicy | None = None, as_written: bool = False) -> None:
         column = read_values(values)
         self._source = Memory(Partition(column, axes=tuple(range(column.values.ndim))))
-        self._options = read_options("lower", nan_policy, default=None)._replace(as_written=typed)
+        self._options = read_options("lower", nan_policy, default=None)._replace(as_written=as_written)
         self.count = int(np.asarray(self._results(self._options, [Fraction(0)]).counts)[0])
         self.holds_times = column.holds_times
         self._by_rank: dict[int, Exact] = {}

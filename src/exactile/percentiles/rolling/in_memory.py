@@ -149,11 +149,11 @@ def _read_constant(cval: Any, column: Column) -> int:
     dtype = column.values.dtype.newbyteorder("=")
     given = read_comparable([cval], column, "cval")
     held = None
-    if not (column.ladder or given.ladder or given.absent is not None):
+    if not (column.codebook or given.codebook or given.absent is not None):
         held = given.values.astype(dtype) if dtype.kind == "f" else cast_unchanged(given.values, dtype)
     if held is None:
         raise ValueError(
-            f"cval={brief(cval)} is not a value of {'this type' if column.ladder else dtype}; "
+            f"cval={brief(cval)} is not a value of {'this type' if column.codebook else dtype}; "
             "give one that is, convert the values to floats, or leave out mode= to shrink the windows"
         )
     return solving.bits_of(held.reshape(()))

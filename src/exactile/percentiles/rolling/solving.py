@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from exactile import _kernel
-from exactile.columns.column import ALL_RUNGS, Column, ResultType
+from exactile.columns.column import ALL_CODES, Column, ResultType
 from exactile.columns.objects import OBJECT, picked_float64
 from exactile.columns.ordinals import Array
 from exactile.exact.interpolation import interpolate
@@ -54,23 +54,23 @@ def refuse_nan(column: Column) -> None:
 
 
 def _evenly_spaced(column: Column) -> Column:
-    """On a ladder whose rungs lie as far apart as their values, so that distances can be compared."""
-    ladder = column.ladder
-    if ladder is None or ladder.step:
+    """With a codebook whose codes lie as far apart as their values, so that distances can be compared."""
+    codebook = column.codebook
+    if codebook is None or codebook.step:
         return column
     present = ~column.gaps_and_nans()
-    rungs, codes = np.unique(column.values[present].view(np.int64), return_inverse=True)
-    exact = [ladder.value_at(rung) for rung in rungs.tolist()]
+    codes, places = np.unique(column.values[present].view(np.int64), return_inverse=True)
+    exact = [codebook.value_at(code) for code in codes.tolist()]
     scale = math.lcm(*(value.denominator for value in exact if isinstance(value, Fraction)))
-    if not all(-ALL_RUNGS.stop < value * scale < ALL_RUNGS.stop for value in exact):
+    if not all(-ALL_CODES.stop < value * scale < ALL_CODES.stop for value in exact):
         raise ValueError(
             "a rolling mad of exact numbers needs them finite, and under 2**63 times their common unit; "
             "round them, or convert them to floats"
         )
     values, step = column.values.copy(), Fraction(1, scale)
-    values.view(np.int64)[present] = np.array([int(value * scale) for value in exact], np.int64)[codes]
+    values.view(np.int64)[present] = np.array([int(value * scale) for value in exact], np.int64)[places]
     return replace(
-        column, values=values, ladder=replace(ladder, value_at=step.__mul__, rungs=ALL_RUNGS, step=step)
+        column, values=values, codebook=replace(codebook, value_at=step.__mul__, codes=ALL_CODES, step=step)
     )
 
 
@@ -162,7 +162,7 @@ def _kernel_rounds(statistic: Windowed, options: Options, column: Column, kind: 
     if isinstance(statistic, OwnRanks):
         return True
     are_short = all(q.denominator <= _LONGEST_DENOMINATOR for q in statistic.quantiles.in_range)
-    return not column.ladder and (are_short or options.definition.picks)
+    return not column.codebook and (are_short or options.definition.picks)
 
 
 def _with_same_ranks(q: Fraction, rows: int) -> Fraction:
@@ -186,7 +186,7 @@ def _settle(
 ) -> None:
     """Writes the results that the kernel deferred."""
     dtype, quantiles = column.values.dtype, statistic.quantiles.in_range
-    read: Any = column.ladder.value_at if column.ladder else datum
+    read: Any = column.codebook.value_at if column.codebook else datum
     neighbour_type: Any = {"f": np.float64, "u": np.uint64}.get(dtype.kind, np.int64)
 
     @functools.lru_cache(maxsize=1 << 12)  # neighbouring windows often have the same answer

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from exactile.columns.column import Column, Ladder
+from exactile.columns.column import Codebook, Column
 from exactile.columns.numbers import exact_items
 from exactile.columns.ordinals import Array
 from exactile.columns.values import read_values
@@ -24,9 +24,9 @@ class Times:
     column: Column
 
     def show(self, row: int) -> str:
-        value, ladder = self.column.values[row], self.column.ladder
-        if ladder and value == value:
-            return str(ladder.picked.round(ladder.value_at(int(value.view(np.int64)))))
+        value, codebook = self.column.values[row], self.column.codebook
+        if codebook and value == value:
+            return str(codebook.picked.round(codebook.value_at(int(value.view(np.int64)))))
         return str(value)
 
 
@@ -43,8 +43,8 @@ def read_times(source: Any, rows: int) -> Times:
         raise ValueError(f"there are {rows:,} rows but {given}; give one time for each row")
     if column.absent is not None and column.absent.any():
         raise missing_time(int(column.absent.argmax()), "missing")
-    if column.ladder:
-        return _from_ladder(column, column.ladder)
+    if column.codebook:
+        return _from_codebook(column, column.codebook)
     if values.dtype.kind in "mM":
         calendar = values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] in ("Y", "M")
         ticks = np.require(values, "M8[D]" if calendar else values.dtype.newbyteorder("="), ("C", "A"))
@@ -67,14 +67,14 @@ def seconds_in(window: Any) -> Fraction | None:
     return durations.seconds_in(window)
 
 
-def _from_ladder(column: Column, ladder: Ladder) -> Times:
+def _from_codebook(column: Column, codebook: Codebook) -> Times:
     """Python's times, decimals and fractions, as whole ticks."""
     if (nans := np.isnat(column.values)).any():
         raise missing_time(int(nans.argmax()), "NaN")
-    unit = durations.seconds_in_tick(ladder.time_type) if ladder.time_type is not None else Fraction(1)
-    if ladder.step:
+    unit = durations.seconds_in_tick(codebook.time_type) if codebook.time_type is not None else Fraction(1)
+    if codebook.step:
         return Times(
-            np.require(column.values, None, ("C", "A")), unit * ladder.step, not column.holds_times, column
+            np.require(column.values, None, ("C", "A")), unit * codebook.step, not column.holds_times, column
         )
     values: list[Any] = exact_items(column)
     for row, value in enumerate(values):

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from exactile.columns.column import Column
-from exactile.columns.objects import FRACTION, rank_on_ladder
+from exactile.columns.objects import FRACTION, code_in_order
 from exactile.columns.ordinals import Array, to_ordinals
 from exactile.columns.weights import WeightFacts
 from exactile.exact.numbers import Exact
@@ -66,7 +66,7 @@ class SortedSlice(Ordered):
 
     def map(self, change: Callable[[Exact], Exact]) -> Self:
         """The same weights, each on what `change` makes of its value."""
-        column = rank_on_ladder(list(map(change, self.exact(self._ordinals.tolist()))), FRACTION, FRACTION)
+        column = code_in_order(list(map(change, self.exact(self._ordinals.tolist()))), FRACTION, FRACTION)
         changed = type(self)(column, column.values, self._weights, self.facts)
         changed.squares = self.squares  # equal values may have been given one weight between them
         return changed

@@ -181,7 +181,7 @@ def _size_at(sample: Ordered, estimate: int) -> int:
 def _values_at(options: Options, limits: Ranked) -> Array:
     """As a definition that picks an observation would give them."""
     column, filled = limits.census.column, limits.census.counts != 0
-    if not (options.exact or column.ladder):
+    if not (options.exact or column.codebook):
         return from_ordinals(limits.ordinals, column.values.dtype)
     kind = result_type(options, column, picks=True)
     table, found = np.zeros(limits.ordinals.shape, kind.dtype), limits.ordinals[filled]

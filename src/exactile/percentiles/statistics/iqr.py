@@ -64,7 +64,7 @@ class Iqr(Reduction):
 
     def solve(self, options: Options, source: Source) -> list[Results]:
         kind = self.result_type(options, source.column)
-        if options.exact or source.column.ladder or not source.has_neighbours(options.definition):
+        if options.exact or source.column.codebook or not source.has_neighbours(options.definition):
             census, quartiles = source.exact_quantiles(options, self.quantiles)
             undefined = undefined_cells(
                 options, census, self.quantiles, np.not_equal(quartiles, np.array(None))

@@ -88,7 +88,7 @@ def between_neighbours(options: Options, found: Neighbours) -> Results:
 
 def _is_native(column: Column, kind: ResultType) -> bool:
     """Whether the kernel can write results of this type."""
-    return not column.ladder and kind.dtype != object and kind.dtype.itemsize <= 8
+    return not column.codebook and kind.dtype != object and kind.dtype.itemsize <= 8
 
 
 def _settled(
@@ -119,10 +119,10 @@ def _round(
     """The results of some cells, in exact arithmetic."""
     tops = places.numerators[rows, columns].astype(object)
     bottoms = np.array(places.denominators, object)[columns]
-    if column.ladder and (step := column.ladder.step):
+    if column.codebook and (step := column.codebook.step):
         # Values are multiples of one step, so each result is one ratio of integers.
-        rungs = lower.astype(object) * (bottoms - tops) + upper.astype(object) * tops
-        results = kind.round_ratios(rungs * step.numerator, bottoms * step.denominator)
+        codes = lower.astype(object) * (bottoms - tops) + upper.astype(object) * tops
+        results = kind.round_ratios(codes * step.numerator, bottoms * step.denominator)
     else:
         lows, highs = (exact_at(column, side, options.as_written) for side in (lower, upper))
         results = map(kind.round, map(interpolate, lows, highs, map(Fraction, tops, bottoms)))

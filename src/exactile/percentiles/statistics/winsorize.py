@@ -92,7 +92,7 @@ class Winsorize(Transform):
         """Rounding keeps order, so holding rounded values between rounded limits rounds each result once."""
         column = partition.column
         kind = result_type(options, column, options.definition.picks)
-        if options.exact or column.ladder:
+        if options.exact or column.codebook:
             return self._exactly(options, partition, kind)
         limits = Percentiles(self._limits).solve(options, Memory(partition))[0].values
         limits.sort(axis=1)  # the definitions that round towards the median can cross over

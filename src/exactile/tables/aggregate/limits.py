@@ -49,6 +49,6 @@ def holds(column: ColumnType, array: NDArray[Any], comparison: str, limit: Fract
     """Compares as --where does: a float counts as its shortest decimal in the column's own width."""
     if column.kind == "duration":
         limit *= times.SECOND
-    if column.dtype.kind == "f" and not (column.typed and array.dtype == object):
+    if column.dtype.kind == "f" and not (column.as_written and array.dtype == object):
         array = array.astype(column.float_dtype, copy=False)
     return compare(array, comparison, limit)

@@ -50,7 +50,7 @@ class Selector:
             )
         default = None if exact else math.nan
         weighting: Weighting | None = "counts" if confidence else None
-        self._options = Options(definition, "propagate", exact, default, weighting, column.typed)
+        self._options = Options(definition, "propagate", exact, default, weighting, column.as_written)
         self._statistic: Reduction = Percentiles(Quantiles(quantiles))
         if confidence:
             from exactile.percentiles.statistics.interval import (

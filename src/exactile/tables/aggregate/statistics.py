@@ -36,7 +36,7 @@ def of_every_column(
     alike: dict[object, list[int]] = {}
     for index, (column, store) in enumerate(loaded.columns):
         small = len(loaded.rows) + store.counts.sum() <= _SMALL_COLUMN
-        kind = column.kind, column.unit, column.typed, frozenset(column.dtypes), store.weight_dtype
+        kind = column.kind, column.unit, column.as_written, frozenset(column.dtypes), store.weight_dtype
         alike.setdefault(kind if small else index, []).append(index)
     found: dict[int, tuple[Statistics, int]] = {}
     for indexes in alike.values():
@@ -110,7 +110,7 @@ def _from_sums(
         values, weights = piece
         masks = (limits.holds(column, values, "<=", threshold) for threshold in thresholds.values())
         return [
-            totals(values, counts, column.typed, weights),
+            totals(values, counts, column.as_written, weights),
             _weight(None, weights, counts),
             *(_weight(mask, weights, counts) for mask in masks),
         ]
@@ -142,7 +142,7 @@ def _ratio(over: Totals, under: Totals) -> tuple[NDArray[Any], NDArray[Any]]:
 def _weight(mask: NDArray[np.bool_] | None, weights: NDArray[Any] | None, counts: Counts) -> Totals:
     """Each group's weight, of the rows in `mask` or of all."""
     if weights is not None:
-        return totals(weights if mask is None else weights * mask, counts, typed=True)
+        return totals(weights if mask is None else weights * mask, counts, as_written=True)
     if mask is not None:
         counts = np.add.reduceat(mask, np.cumsum(counts) - counts, dtype=np.int64)
     return Totals(counts, counts, counts.astype(object), 1)

@@ -26,15 +26,17 @@ class Totals(NamedTuple):
         return Totals(lows, highs, numerators[0] + numerators[1], denominator)
 
 
-def totals(values: NDArray[Any], counts: Counts, typed: bool, weights: NDArray[Any] | None = None) -> Totals:
+def totals(
+    values: NDArray[Any], counts: Counts, as_written: bool, weights: NDArray[Any] | None = None
+) -> Totals:
     """`values` are in the order of their groups, which have `counts` each.
 
-    >>> total = totals(np.array([0.1, 0.2]), np.array([2]), typed=True)
+    >>> total = totals(np.array([0.1, 0.2]), np.array([2]), as_written=True)
     >>> total.numerators[0] / total.denominator
     0.3
     """
     lows, highs = np.empty((2, len(counts)), values.dtype)
-    terms = _kernel.group_totals(values, typed, weights, counts, lows, highs)
+    terms = _kernel.group_totals(values, as_written, weights, counts, lows, highs)
     groups, twos, tens, high, low = np.frombuffer(terms, np.int64).reshape(-1, 5).T
     least_twos, least_tens = int(twos.min(initial=0)), int(tens.min(initial=0))
     powers, which = np.unique((twos - least_twos) << 16 | (tens - least_tens), return_inverse=True)

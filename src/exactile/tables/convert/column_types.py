@@ -27,7 +27,7 @@ class ColumnType:
     kind: ValueKind = "number"
     unit: str | None = None  # of the results: "s" for durations, else such as "ms", "B", "%" or "$"
     dtypes: set[np.dtype[Any]] = field(default_factory=set)
-    readings: set[bool] = field(default_factory=set)  # `typed`, for each batch of floats
+    readings: set[bool] = field(default_factory=set)  # `as_written`, for each batch of floats
     large_integer: int | None = None
     of_benchmarks: bool = False
     _unit_in_cells: bool = False
@@ -38,7 +38,7 @@ class ColumnType:
         return bool(self.dtypes)
 
     @property
-    def typed(self) -> bool:
+    def as_written(self) -> bool:
         return True in self.readings
 
     @property
@@ -72,7 +72,7 @@ class ColumnType:
         if self.dtypes >= {np.dtype(np.uint64), np.dtype(np.int64)} and (large or self.large_integer):
             raise InputError(f"column {quoted(self.name)} pools signed with unsigned integers past 2**53")
         if values.array.dtype.kind == "f":
-            self.readings.add(values.typed)
+            self.readings.add(values.as_written)
         self.large_integer = self.large_integer or large
         if self.large_integer and self.readings:
             raise mixed_column(f"{source}: {self.large_integer} in column {quoted(self.name)}")

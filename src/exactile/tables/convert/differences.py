@@ -39,13 +39,13 @@ def difference(batch: Batch, name: str, left: Converted, right: Converted, unit:
     floats = [side for side in sides if side.array.dtype.kind == "f"]
     if floats and (large := large_integer(sides[0]) or large_integer(sides[1])):
         raise mixed_column(f"{batch.source.name}: {large} in {quoted(name)}")
-    typed = any(side.typed for side in floats)
+    as_written = any(side.as_written for side in floats)
     with np.errstate(invalid="ignore", over="ignore"):
         array = (
             _of_integers(name, *arrays)
             if not floats
             else _of_decimals(*arrays)
-            if typed
+            if as_written
             else np.subtract(*arrays, dtype=float)
         )
     if floats and (undefined := np.isnan(array)).any():
@@ -56,7 +56,7 @@ def difference(batch: Batch, name: str, left: Converted, right: Converted, unit:
         array=array,
         present=present,
         kind=kind,
-        typed=typed,
+        as_written=as_written,
         unit=next(iter(units), unit),
         zone=None,
     )

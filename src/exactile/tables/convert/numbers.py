@@ -48,7 +48,7 @@ def from_text(
     def cell(*states: State) -> str:
         return cell_at(batch, name, cells, parsed.first(*states))
 
-    result = Converted(ColumnValues(parsed.array, present_in(parsed), typed=True))
+    result = Converted(ColumnValues(parsed.array, present_in(parsed), as_written=True))
     if parsed.has(State.BAD):
         result.bad = parsed.mask(State.BAD)
         result.fault = InputError(f"{cell(State.BAD)} is not a number", _remedy(batch, cells, parsed))

@@ -233,4 +233,4 @@ def _decimals(name: str, column: Any, present: Mask | None) -> ColumnValues:
                     f"{cell} in column {quoted(name)} has more digits than a float64 holds",
                     "exactile.percentile takes such decimals as they are",
                 )
-    return ColumnValues(parsed.array, present, typed=True)
+    return ColumnValues(parsed.array, present, as_written=True)

@@ -29,7 +29,7 @@ class ColumnValues:
     array: NDArray[Any]
     present: Mask | None = None  # None where all are
     kind: ValueKind = "number"
-    typed: bool = False  # floats stand for their shortest decimals
+    as_written: bool = False  # floats stand for their shortest decimals
     unit: str | None = None  # of numbers
     unit_in_cells: bool = False  # as in 12ms or 45%, so that a bare number would mean something else
     zone: str | None = None  # that times were written in

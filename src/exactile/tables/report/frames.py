@@ -61,8 +61,10 @@ def _whole_rows(table: WholeRows) -> tuple[_Columns, dict[str, KeyType]]:
     columns: _Columns = table.columns()
     types = {}
     for name, texts in table.texts.items():
-        if name != table.column.name and (typed := _as_source_has_them(texts, table.empty_columns.get(name))):
-            columns[name], types[name] = typed
+        if name != table.column.name and (
+            as_written := _as_source_has_them(texts, table.empty_columns.get(name))
+        ):
+            columns[name], types[name] = as_written
     if table.column.kind == "time":
         name = table.column.name
         columns[name], types[name] = _from_iso(columns[name]), KeyType(zone=table.zone)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from exactile.exact.numbers import Exact, datum, typed
+from exactile.exact.numbers import Exact, datum, written_value
 from exactile.notation.measures import COUNT, MAX, MIN, MISSING, Measure, Measures
 from exactile.percentiles.inference.binomial import count_for_both_limits, limit_ranks
 from exactile.percentiles.inference.doubts import GATE_CONFIDENCE, doubt_about
@@ -148,7 +148,7 @@ def _exact(number: Any, source: RunColumn) -> Exact:
     """A stored number in the unit that the runs are compared in."""
     column = source.column
     factor = source.factor / times.SECOND if column.kind == "duration" else source.factor
-    return math.nan if number is None else (typed if column.typed else datum)(number) * factor
+    return math.nan if number is None else (written_value if column.as_written else datum)(number) * factor
 
 
 def _sure(value: Exact, size: int = 1) -> Run:

@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 from typing import NamedTuple
 
-from exactile.exact.numbers import typed
+from exactile.exact.numbers import written_value
 from exactile.metrics.storage.recorder import Kind, sample_weight
 
 NOT_METRICS = (b"_e{", b"_sc|")
@@ -82,7 +82,7 @@ def read_heading(name: bytes, tail: bytes) -> Heading:
     for key, separator, value in tags:
         values.setdefault(key, set()).add(value if separator else "true")
     labels = {key: ",".join(sorted(own)) for key, own in values.items()}
-    exact_rate = Fraction(typed(rate)) if rate < 1 and _KINDS[kind] != "gauge" else None
+    exact_rate = Fraction(written_value(rate)) if rate < 1 and _KINDS[kind] != "gauge" else None
     return Heading(name.decode().strip(), labels, kind, _KINDS[kind], exact_rate, weight, dogstatsd)
 
 

@@ -66,7 +66,7 @@ def aligned(values: Any, companions: Sequence[Any]) -> list[tuple[Any, ...]]:
 def read_partition(values: Any, weights: Any, dtype: DType | None) -> tuple[Column, Array | None]:
     """A partition as a flat column, in the type `dtype` if one is given, and its weights."""
     column = read_values(values)
-    if column.ladder and not column.ladder.fixed_by_type:
+    if column.codebook and not column.codebook.fixed_by_type:
         raise TypeError("a Dask collection of Python objects can't be sieved; give it a numeric or time type")
     absent = None if column.absent is None else column.absent.reshape(-1)
     flat = column.values.reshape(-1) if dtype is None else column.values.reshape(-1).astype(dtype, copy=False)
@@ -74,7 +74,7 @@ def read_partition(values: Any, weights: Any, dtype: DType | None) -> tuple[Colu
     if weights is None:
         return column, None
     amounts = read_values(paired_with(values, weights, "weights"))
-    if amounts.ladder or (amounts.absent is not None and amounts.absent.any()):
+    if amounts.codebook or (amounts.absent is not None and amounts.absent.any()):
         raise ValueError(
             "a weight is missing or is a Python object; give the weights a numeric type and no gaps"
         )

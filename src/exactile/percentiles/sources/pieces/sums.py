@@ -12,7 +12,7 @@ from exactile.columns.column import Column
 from exactile.columns.numbers import exact_at
 from exactile.columns.ordinals import Array, from_ordinals, lowest_ordinal, to_ordinals
 from exactile.columns.weights import WeightFacts
-from exactile.exact.numbers import Exact, typed
+from exactile.exact.numbers import Exact, written_value
 from exactile.exact.summing import exact_sum
 from exactile.percentiles.sources.pieces.passes import BULK, Piece, Sieve, aligned, fingerprint, summable
 
@@ -116,11 +116,11 @@ def part_up_to(ordinal: int, values: Array, weights: Array | None) -> Piece:
 
 def weighted_sum(column: Column, ordinals: Array, weights: Array | None) -> Exact:
     """The sum of weight times value, for finite values."""
-    if weights is None and not column.ladder:
+    if weights is None and not column.codebook:
         return exact_sum(from_ordinals(ordinals, column.values.dtype))
     values = exact_at(column, ordinals)
     if weights is not None:
-        values = [value * typed(weight) for value, weight in zip(values, weights, strict=True)]
+        values = [value * written_value(weight) for value, weight in zip(values, weights, strict=True)]
     return sum(values, Fraction(0))
 
 

@@ -141,7 +141,7 @@ def _column(name: str, cells: list[Any], source: Source, mark: str) -> ColumnDat
         is_whole = ((array == np.floor(array)) & (abs(array) <= _EXACT_IN_FLOAT64)).all()
         array = array.astype(np.int64) if is_whole else array
         return ColumnValues(
-            array, None if present.all() else present, typed=True, unit=unit, unit_in_cells=bool(unit)
+            array, None if present.all() else present, as_written=True, unit=unit, unit_in_cells=bool(unit)
         )
     texts = Cells.of_texts([cell for cell in filled if isinstance(cell, str)])
     if count := len(texts) - min(
