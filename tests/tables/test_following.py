@@ -50,7 +50,8 @@ def test_a_comparison_takes_them_too(save):
     [
         ({"since": "1h"}, "need a column of times"),
         ({"time": "t", "since": "14:00"}, "neither a time nor a duration"),
-        ({"time": "t", "since": "99999999w"}, "neither a time nor a duration"),
+        ({"time": "t", "since": "99999999w"}, "outside the years"),
+        ({"time": "t", "until": "9999-12-31"}, "outside the years 1678 to 2261; leave it out"),
         ({"time": "t", "since": "1h", "until": "2h"}, "is not before"),
         ({"time": "t", "since": "1h", "keep_empty": True}, "every="),
     ],
@@ -110,3 +111,18 @@ def test_a_followed_pipe_may_end():
     result = subprocess.run(command, input="1\n" * 500_000 + "2", capture_output=True, text=True, check=True)
     (row,) = json.loads(result.stdout)
     assert (row["count"], row["max"]) == (500_001, 2)
+
+
+@posix
+def test_a_rotated_file_needs_no_last_newline(save, monkeypatch):
+    monkeypatch.setattr("exactile.tables.describing.monotonic", itertools.count().__next__)
+    path = save("ms\n10\n20", "live.log")
+
+    def look(result):
+        if result.rows[0]["max"] == 30:
+            signal.raise_signal(signal.SIGINT)
+        elif not path.with_suffix(".1").exists():
+            os.rename(path, path.with_suffix(".1"))
+            path.write_text("ms\n30\n")
+
+    assert describe(path, "ms", follow=look).rows[0]["count"] == 3

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 from exactile.tables.read import streams
 from exactile.tables.request.errors import InputError
@@ -38,7 +38,10 @@ class FollowedLog(os.PathLike[str]):
         rest, header, is_new_file = b"", None, False
         with self._stopped_by_ctrl_c():
             for block in self._of_file() if is_file else self._of_pipe():
-                if block is None:
+                if isinstance(block, str):
+                    # A rotated file is complete, while truncation may have cut its last line short.
+                    if block == "rotated" and rest:
+                        yield rest + b"\n"
                     rest, is_new_file = b"", True
                     continue
                 data = rest + (decoder.decode(block).encode() if encoding else block)
@@ -72,8 +75,8 @@ class FollowedLog(os.PathLike[str]):
                 stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, stop))
             yield
 
-    def _of_file(self) -> Iterator[bytes | None]:
-        """None stands where the file starts anew."""
+    def _of_file(self) -> Iterator[bytes | Literal["rotated", "truncated"]]:
+        """A word stands where the file starts anew."""
         while True:
             with open(self._path, "rb", buffering=0) as file:
                 last = b""
@@ -81,6 +84,7 @@ class FollowedLog(os.PathLike[str]):
                     is_replaced = self._is_replaced(file)  # Asked first, so that its last lines are read.
                     block = file.read(_BLOCK_BYTES)
                     if not block and is_replaced:
+                        yield "rotated"
                         break
                     if not last and streams.COMPRESSED.match(block):
                         raise InputError(f"{self._path} is compressed, so it cannot be followed")
@@ -88,7 +92,8 @@ class FollowedLog(os.PathLike[str]):
                     yield block
                     if not block:
                         time.sleep(_POLL_SECONDS)
-            yield None
+                else:
+                    yield "truncated"
 
     def _is_replaced(self, file: IO[bytes]) -> bool:
         """Whether the name is another file's now. Until that has lines, the writer may still use the old."""

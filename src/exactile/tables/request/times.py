@@ -1,6 +1,5 @@
 """Times as int64 nanoseconds since 1970: zones, intervals and printing."""
 
-import contextlib
 import datetime as dt
 import functools
 import re
@@ -51,18 +50,24 @@ def seconds_ago(given: Any) -> Fraction | None:
 def read_moment(given: Any, keyword: str, zone: dt.tzinfo) -> int:
     """The time that was given to the option `keyword`: a date or a time, or a duration before now."""
     text, ago = str(given).strip(), seconds_ago(given)
-    with contextlib.suppress(ValueError, OverflowError):
+    try:
         moment = (
             dt.datetime.fromisoformat(text)
             if ago is None
             else dt.datetime.now(dt.UTC) - dt.timedelta(seconds=abs(float(ago)))
         )
-        if 1678 <= moment.year <= 2261:
-            return _nanoseconds(moment.replace(tzinfo=moment.tzinfo or zone) - _EPOCH.replace(tzinfo=dt.UTC))
-    raise InputError(
-        f"{option(keyword, given)} is neither a time nor a duration before now",
-        "write one such as 2025-03-03T14:00, 2025-03-03 or 2h",
-    )
+    except OverflowError:
+        moment = dt.datetime.min
+    except ValueError:
+        raise InputError(
+            f"{option(keyword, given)} is neither a time nor a duration before now",
+            "write one such as 2025-03-03T14:00, 2025-03-03 or 2h",
+        ) from None
+    if not 1678 <= moment.year <= 2261:
+        raise InputError(
+            f"{option(keyword, given)} is outside the years 1678 to 2261", "leave it out to set no limit"
+        )
+    return _nanoseconds(moment.replace(tzinfo=moment.tzinfo or zone) - _EPOCH.replace(tzinfo=dt.UTC))
 
 
 @functools.cache
