@@ -209,3 +209,10 @@ def test_the_plot_names_the_finding(incident, tmp_path):
 def test_a_lone_numeric_column_need_not_be_named(incident):
     result = why(incident[0].drop("request_id"), time="ts")
     assert ([row["where"] for row in result.rows], result.notes) == ([incident[1]], [])
+
+
+def test_missing_values_are_no_all_clear(capsys, save):
+    lines = (f"{1_740_960_000 + 60 * minute},{'' if 300 <= minute < 420 else 10}\n" for minute in range(600))
+    printed = run(capsys, "why", save("ts,ms\n" + "".join(lines)), "-c", "ms", "--time", "ts")
+    assert "trouble may hide in 120 rows" in printed
+    assert "nothing was" not in printed

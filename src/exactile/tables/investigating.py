@@ -112,7 +112,10 @@ def why(
                 f"{remedy} at least {_FEWEST_ROWS}, with some from before or after the trouble",
             )
         if records.incomplete:
-            notes.append(f"left out {counted(records.incomplete, 'row')} with no time or no value")
+            notes.append(
+                f"left out {counted(records.incomplete, 'row')} with no time or no value; the plain command "
+                f"counts missing values, by {option('every', '1h')} or {option('by')}"
+            )
         sample = records.sample(notes.append)
         search = Search(sample, zone, notes.append)
         if len(search.edges) <= _FEWEST_BINS:
@@ -147,7 +150,7 @@ def why(
             commands.append(_command(sources, asked | input_options | {"worst": 10}))
 
     title = " of ".join(filter(None, [records.column.name, title_of(sources)]))
-    findings = Findings(items, records.column, title, zone, digits)
+    findings = Findings(items, records.column, title, zone, digits, records.incomplete)
     if plot is not None:
 
         def rows_of(index: int | None) -> tuple[times.Times, NDArray[np.float64]]:

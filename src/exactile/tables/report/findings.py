@@ -8,7 +8,7 @@ from typing import Any
 from exactile.notation.json_text import json_value
 from exactile.notation.layout import Field, View
 from exactile.notation.readable import aligned, figure
-from exactile.notation.text import printable
+from exactile.notation.text import counted, printable
 from exactile.tables.convert.column_types import ColumnType
 from exactile.tables.request import times
 
@@ -36,6 +36,7 @@ class Findings:
     title: str
     zone: dt.tzinfo
     digits: int | None
+    incomplete: int  # the rows with no time or no value
 
     @property
     def header(self) -> list[str]:
@@ -67,6 +68,12 @@ class Findings:
             }
 
     def view(self) -> View:
+        if not self.items and self.incomplete:
+            unseen = counted(self.incomplete, "row")
+            return View(
+                f"{self.title}: no slowdown found, but trouble may hide in {unseen} with no time or no value",
+                [],
+            )
         if not self.items:
             return View(f"{self.title}: nothing was much worse than usual", [])
 
