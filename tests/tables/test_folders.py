@@ -179,3 +179,24 @@ def test_a_glob_passes_over_what_a_folder_does(tmp_path):
     for source in (tmp_path, f"{tmp_path}/**", f"{tmp_path}/*/*.csv", sorted(tmp_path.glob("*/*.csv"))):
         assert describe(source).rows[0]["max"] == 1
     assert describe(f"{tmp_path}/_temp*/*.csv").rows[0]["max"] == 9
+
+
+@pytest.mark.parametrize("name", ["a.csv~", "a.csv.bak", "a.bak", "a.csv.orig"])
+def test_a_backup_is_left_out_beside_its_original(save, tmp_path, name):
+    save("v\n9\n", name)
+    save("v\n2\n", "b.csv")
+    assert summary(describe(tmp_path)) == [(2, 9)]
+    save("v\n1\n", "a.csv")
+    for source in (tmp_path, f"{tmp_path}/*"):
+        result = describe(source)
+        assert summary(result) == [(2, 2)]
+        assert "left out as backups" in result.notes[0]
+
+
+def test_a_file_beside_its_compressed_form_is_refused(save, tmp_path):
+    files = [save("v\n1\n", "a.csv"), save(gzip.compress(b"v\n1\n"), "a.csv.gz")]
+    with pytest.raises(ValueError, match=r"may be copies.*name the files"):
+        describe(tmp_path)
+    assert summary(describe(files)) == [(2, 1)]
+    files[1].rename(tmp_path / "a.csv.1.gz")
+    assert summary(describe(tmp_path)) == [(2, 1)]

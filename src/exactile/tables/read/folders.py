@@ -2,6 +2,7 @@
 
 import fnmatch
 import glob
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,6 +24,8 @@ _VERSIONED_TABLES = {
     ".hoodie": ("a Hudi table", "hudi"),
     "metadata/*.metadata.json": ("an Iceberg table", "pyiceberg"),
 }
+_BACKUP = re.compile(r"(~|\.~\d+~|\.(bak|backup|orig|old))$", re.IGNORECASE)
+_COMPRESSION = re.compile(r"\.(gz|bz2|xz|zst|zip)$", re.IGNORECASE)
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -61,7 +64,7 @@ def data_files(place: str, paths: Iterable[str], notify: Callable[[str], object]
         raise FileNotFoundError(f"{place} holds no data files{documents}")
     if others:
         notify(f"{place}: left out as not data: {listed(others, 5)}")
-    return [path for path in shown if path not in others]
+    return _without_copies(place, [path for path in shown if path not in others], notify)
 
 
 def path_columns(path: str) -> dict[str, str]:
@@ -77,6 +80,22 @@ def path_columns(path: str) -> dict[str, str]:
 
             columns[unquote(key)] = "" if value == _HIVE_NULL else unquote(value)
     return columns
+
+
+def _without_copies(place: str, paths: list[str], notify: Callable[[str], object]) -> list[str]:
+    """Backups of other files are left out. Of a file and its compressed form, either may be the one meant."""
+    originals: dict[str, str] = {}
+    for path in itertools.filterfalse(_BACKUP.search, paths):
+        if (first := originals.setdefault(_COMPRESSION.sub("", path), path)) != path:
+            raise InputError(
+                f"{place}: {listed([first, path])} may be copies of one file",
+                "remove one, or name the files to read",
+            )
+    names = {*originals, *originals.values(), *(os.path.splitext(name)[0] for name in originals)}
+    backups = dict.fromkeys(path for path in filter(_BACKUP.search, paths) if _BACKUP.sub("", path) in names)
+    if backups:
+        notify(f"{place}: left out as backups: {listed(backups, 5)}")
+    return [path for path in paths if path not in backups]
 
 
 def _is_hidden(name: str) -> bool:
@@ -141,4 +160,4 @@ def _files_matching(pattern: str, notify: Callable[[str], object]) -> list[str]:
     if not shown:
         raise FileNotFoundError(f"{pattern} matches only hidden files, such as {matches[0]}")
     found = [file for path in shown for file in (_files_in(path, notify) if os.path.isdir(path) else [path])]
-    return list({os.path.normpath(path): path for path in found}.values())
+    return _without_copies(pattern, list({os.path.normpath(path): path for path in found}.values()), notify)
