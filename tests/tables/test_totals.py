@@ -75,3 +75,31 @@ def test_a_long_table_is_added_up(save, at_top):
     result = describe(path, "v")
     assert (result.rows[0]["count"], result.rows[0]["max"]) == (200_000, 7)
     assert "left out as totals" in result.notes[0]
+
+
+@pytest.mark.parametrize(
+    "footer", [{"Min": 10, "Max": 30, "Mean": 20}, {"Max": 30, "Min": 10}, {"Median": 20}]
+)
+def test_a_footer_of_statistics_is_refused(values, footer):
+    text = HEADER + BODY + "".join(f"{label},{number},\n" for label, number in footer.items())
+    with pytest.raises(ValueError, match=f"line 5: '{next(iter(footer))}' looks like a row of totals"):
+        values(text, "orders")
+    assert values(text, "orders", where=[f"branch!={label}" for label in footer]) == [10, 20, 30]
+
+
+def test_a_table_of_statistics_has_no_footer(values):
+    assert values("k,v\nmin,1\nmedian,2\nmax,4\n") == [1, 2, 4]
+    assert values("k,v\nP1,1\nP2,2\nP3,4\nMean,2.333\n") == [1, 2, 4]
+
+
+def test_a_label_for_all_rows_counts_only_on_a_sum(values):
+    assert values("k,v\na,1\nb,5\nAll routes,6\n") == [1, 5]
+    assert values("k,v\na,1\nb,5\nAll Saints,7\n") == [1, 5, 7]
+
+
+def test_a_label_in_a_later_column(values):
+    body = "a,b,c,d,k,v\nw,x,y,z,p,1\nw,x,y,z,q,5\nw,x,y,z,"
+    assert values(body + "Total,6\n", "v") == [1, 5]
+    assert values(body + "paid in total,7\n", "v") == [1, 5, 7]
+    with pytest.raises(ValueError, match="where='k!=Total'"):
+        values(body + "Total,7\n", "v")

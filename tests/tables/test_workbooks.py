@@ -146,3 +146,34 @@ def test_shared_text_has_a_limit(workbook, tmp_path):
             new.writestr(name, content)
     with pytest.raises(ValueError, match="repeats text past the limit"):
         describe(path)
+
+
+def test_a_second_table_is_refused(workbook):
+    path = workbook(["r", "ms"], ["a", 10], ["b", 20], ["c", 40], [], [], ["Budget"], ["x", 1000])
+    with pytest.raises(ValueError, match=r"row 7: 'Budget'.*comment='Budget'.*skip_bad_lines"):
+        describe(path, "ms")
+    assert ranges(path, "ms", skip_bad_lines=True) == [(3, 10, 40)]
+    assert ranges(path, "ms", comment="Budget") == [(4, 10, 1000)]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        [["a", 1], ["b", 2], [], ["c", 3]],
+        [["a", 1], ["b", 2], ["c", 3], [], ["Source: a survey"]],
+        [["a", 1], ["b", 2], [], ["c"], ["c", 3]],
+        [["North"], ["a", 1], ["b", 2], [], ["South"], ["c", 3]],
+    ],
+)
+def test_one_table_may_have_gaps(workbook, body):
+    assert ranges(workbook(["r", "ms"], *body), "ms") == [(3, 1, 3)]
+
+
+def test_a_total_labelled_in_a_later_column(workbook):
+    path = workbook([*"abcdkv"], [*"wxyzp", 1], [*"wxyzq", 5], [*"wxyz", "Total", 6])
+    assert ranges(path, "v") == [(2, 1, 5)]
+
+
+def test_a_title_is_no_comment_where_that_would_drop_rows(workbook):
+    with pytest.raises(ValueError, match="delete it to pool"):
+        describe(workbook(["r", "ms"], ["Ann", 1], ["Bo", 2], ["Cy", 3], [], ["B"], ["x", 9]), "ms")

@@ -16,10 +16,15 @@ from exactile.tables.read.cells import State
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.names import folded
 
-LABEL_COLUMNS = 4
+LABEL_COLUMNS = 100
+KEY_COLUMNS = 4  # Later ones often hold free text, so a label there counts only in the last few rows.
+LAST_ROWS = 5
 
 _PLAIN_LABEL = re.compile(r"((.{1,60} |sub-?)?totals?|aggregated?|overall):?", re.IGNORECASE)
 _MEAN_LABEL = re.compile(r"(average|avg|mean):?", re.IGNORECASE)
+_BARE_LABEL = re.compile(r"((grand |sub-?)?totals?|mean|avg):?", re.IGNORECASE)
+# These count only in the last row, and only if it is the sum.
+_WHOLE_LABEL = re.compile(r"(all|both|whole|entire|combined|everything)\b.{0,60}", re.IGNORECASE)
 # These are also ordinary labels, so they raise a doubt only in the last row.
 _POSSIBLE_LABEL = re.compile(
     rf"(.{{1,60}} )?((sub-?)?totals?|totale|totaal|(ins)?gesamt|summe|summa|suma)\b(:| .{{1,60}})?"
@@ -34,6 +39,7 @@ _STATISTIC_LABEL = re.compile(
     r"(min(imum)?|max(imum)?|count|n|median|range|variance|sd|st(d|andard)?[. ]*(dev(iation)?)?|p\d+)[.:]?",
     re.IGNORECASE,
 )
+_FOOTER_START = re.compile(r"(median|variance|st(d|andard)?[. ]*dev(iation)?)[.:]?", re.IGNORECASE)
 _FOOTER_ROWS = 20
 _ROUNDING = 0.005  # a sheet's total is of numbers with more digits than it shows
 
@@ -45,13 +51,18 @@ class TotalsRow:
     is_doubted: bool  # its label alone is enough to refuse it
     is_sum: bool = False
 
+    @property
+    def is_worth_adding_up(self) -> bool:
+        return self.is_doubted or not self.label or bool(_WHOLE_LABEL.fullmatch(self.label))
+
 
 def labelled_rows(batch: Batch, reading: Reading, is_last: bool) -> dict[int, TotalsRow]:
     """The rows that may be totals by their labels, by index. A label in a condition is left to that."""
     found: dict[int, TotalsRow] = {}
     selection = reading.selection
-    for name in batch.names[:LABEL_COLUMNS] if batch.size > 1 and not reading.options.keep_totals else ():
-        if isinstance(data := batch.columns[name], ColumnValues):
+    names = batch.names[: LABEL_COLUMNS if is_last else KEY_COLUMNS]
+    for position, name in enumerate(names) if batch.size > 1 and not reading.options.keep_totals else ():
+        if (data := batch.columns.get(name)) is None or isinstance(data, ColumnValues):
             continue
         cells = coded(data)
         is_key = folded(name) in map(folded, selection.by)  # Then totals are a group of their own.
@@ -61,23 +72,32 @@ def labelled_rows(batch: Batch, reading: Reading, is_last: bool) -> dict[int, To
             label = labels[cells.indexes[row]]
             if label.lower() not in named:
                 found[row] = TotalsRow(name, label, is_doubted=True)
-        for code, label in enumerate(labels):
+        is_late = position >= KEY_COLUMNS
+        for code in np.unique(cells.indexes[-LAST_ROWS:]).tolist() if is_late else range(len(labels)):
+            label = labels[code]
             is_blank_label = not label and name == batch.names[0] and not is_key
-            if not (is_blank_label or _POSSIBLE_LABEL.fullmatch(label)):
+            is_possible = _POSSIBLE_LABEL.fullmatch(label)
+            if not (is_possible or is_blank_label or _WHOLE_LABEL.fullmatch(label)):
                 continue
             rows = np.flatnonzero(cells.indexes == code).tolist()
             ends_the_table = is_last and rows == [batch.size - 1]
             if len(rows) == batch.size or any(label.lower() in value for value in named):
                 continue
-            if (is_blank_label and not ends_the_table) or (is_key and len(rows) > 1):
+            if not (is_possible or ends_the_table) or ((is_key or is_late) and len(rows) > 1):
                 continue
-            is_doubted = bool(label and not is_key and (ends_the_table or _PLAIN_LABEL.fullmatch(label)))
-            found |= {row: TotalsRow(name, label, is_doubted) for row in rows}
+            if is_late:
+                is_telling = ends_the_table and _BARE_LABEL.fullmatch(label)
+            else:
+                is_telling = is_possible if ends_the_table else _PLAIN_LABEL.fullmatch(label)
+            is_doubted = bool(is_telling) and not is_key
+            found |= {
+                row: TotalsRow(name, label, is_doubted) for row in rows if is_doubted or row not in found
+            }
     return dict(sorted(found.items()))
 
 
 def _statistics_in_footer(labels: Sequence[str], indexes: NDArray[Any]) -> list[int]:
-    """Rows such as Max and Count, where they end a table after a total or a mean."""
+    """Rows such as Max and Count, where they end a table from a total, a median, or Min and Max on."""
     rows, footer = list[int](), list[int]()
     for row in reversed(range(max(len(indexes) - _FOOTER_ROWS, 0), len(indexes))):
         label = labels[indexes[row]]
@@ -85,9 +105,12 @@ def _statistics_in_footer(labels: Sequence[str], indexes: NDArray[Any]) -> list[
             footer = rows.copy()
         elif _STATISTIC_LABEL.fullmatch(label) and np.count_nonzero(indexes == indexes[row]) == 1:
             rows.append(row)
+            is_pair = {labels[indexes[own]][:3].lower() for own in rows[-2:]} == {"min", "max"}
+            if is_pair or _FOOTER_START.fullmatch(label):
+                footer = rows.copy()
         else:
-            break
-    return footer
+            return footer
+    return footer if len(indexes) > _FOOTER_ROWS else []  # A table of statistics has no footer.
 
 
 def find_totals(table: Iterable[tuple[Batch, bool]], reading: Reading) -> dict[int, TotalsRow]:
@@ -153,6 +176,7 @@ def _are_sums(
     """Whether each row sums the whole table, all above it, or the block above or below it."""
     is_doubted = np.array([row.is_doubted for row in rows], bool)
     is_mean = np.array([_MEAN_LABEL.fullmatch(row.label) is not None for row in rows], bool)
+    fewest = np.array([2 if _WHOLE_LABEL.fullmatch(row.label) else 3 for row in rows])
     edges = np.vstack([np.zeros_like(sums), above, sums])
     result, has_number = np.zeros(len(rows), bool), own[:, :-1] != 0
     for span in (np.broadcast_to(sums, own.shape), above, above - edges[:-2], edges[2:] - above):
@@ -160,6 +184,6 @@ def _are_sums(
         expected = span[:, :-1] / np.where(is_mean, np.maximum(count, 1), 1)[:, None]
         matches = (has_number & np.isclose(own[:, :-1], expected, _ROUNDING, 0)).sum(axis=1)
         # A label that is ordinary, or blank, needs more evidence.
-        is_clear = (count > 2) & (2 * matches >= has_number.sum(axis=1))
+        is_clear = (count >= fewest) & (2 * matches >= has_number.sum(axis=1))
         result |= (matches > 0) & (is_doubted | is_clear)
     return result

@@ -96,9 +96,7 @@ class _Table:
             labelled |= {batch.line(row): own for row, own in rows.items()}
         if labelled and raw.first_line == top_line and is_last:
             return totals.find_totals([(self.columns(raw), True)], self._reading)
-        if any(own.is_doubted or not own.label for own in labelled.values()) and os.path.isfile(
-            self._source.name
-        ):
+        if any(own.is_worth_adding_up for own in labelled.values()) and os.path.isfile(self._source.name):
             found = totals.find_totals(self._read_again(top_line), self._reading)
             if min(found, default=0) >= raw.first_line:  # Otherwise it is too late to leave them all out.
                 return found

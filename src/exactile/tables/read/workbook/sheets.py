@@ -54,6 +54,7 @@ def read(name: str, content: bytes, reading: Reading) -> Tasks:
     kept = {number: row for number, row in kept.items() if number >= first + layout.skipped}
     source = Source(name, "row", DecimalMarks(has_own_numbers=options.decimal is None))
     names = layout.name_columns(source, reading)
+    second_title = _second_title(kept, sheet.rows)
     _fill_merged_keys(kept, sheet.merges, names, reading)
     rows = list(kept.values())
     source.marks.read_top = lambda: {
@@ -69,16 +70,47 @@ def read(name: str, content: bytes, reading: Reading) -> Tasks:
         return Batch(source, names, columns, len(rows), 0, np.array(list(kept), np.int64))
 
     batch = batch_of(reading.wanted(names, source))
-    if beyond := [index for index, row in enumerate(rows) if any(cell != "" for cell in row[len(names) :])]:
+    if bad := [index for index, row in enumerate(rows) if any(cell != "" for cell in row[len(names) :])]:
         batch.fault = InputError(
-            f"{batch.place(beyond[0])} has more cells than the first row",
+            f"{batch.place(bad[0])} has more cells than the first row",
             f"give the header's with {option('header_line')}",
         )
-        batch.take(np.delete(np.arange(batch.size), beyond))
-        batch.bad_count = len(beyond)
-    if totals.labelled_rows(batch_of([True] * totals.LABEL_COLUMNS), reading, is_last=True):
+    if second_title is not None:
+        title = rows[second_title][0]
+        starts_others = sum(str(row[0]).startswith(title) for row in rows) > 1
+        batch.fault = InputError(
+            f"{batch.place(second_title)}: {quoted(title)} looks like the title of a second table",
+            "delete it to pool the two" if starts_others else f"pool the two with {option('comment', title)}",
+        )
+        bad = sorted({*bad, *range(second_title, len(rows))})
+    if bad:
+        batch.take(np.delete(np.arange(batch.size), bad))
+        batch.bad_count = len(bad)
+    may_have_labels = (
+        position < totals.KEY_COLUMNS
+        or any(isinstance(row[position], str) and row[position] for row in rows[-totals.LAST_ROWS :])
+        for position in range(min(len(names), totals.LABEL_COLUMNS))
+    )
+    if totals.labelled_rows(batch_of(may_have_labels), reading, is_last=True):
         totals.settle_totals(batch, totals.find_totals([(batch_of(itertools.repeat(True)), True)], reading))
     yield done(batch)
+
+
+def _second_title(rows: dict[int, list[Any]], whole_sheet: dict[int, list[Any]]) -> int | None:
+    """The index of a lone label that stands below blank rows, and above more numbers."""
+    cells = list(rows.values())
+
+    def is_title(row: list[Any]) -> bool:
+        return isinstance(row[0], str) and row[0] != "" and row.count("") == len(row) - 1 > 0
+
+    gaps = [index for index, number in enumerate(rows) if index and number - 1 not in whole_sheet]
+    titles = [index for index in gaps if is_title(cells[index])]
+    # One table may be spaced out, or be in sections that each have a title.
+    if not titles or 2 * len(titles) < len(gaps) or is_title(cells[0]):
+        return None
+    is_key = sum(row[0] == cells[titles[0]][0] for row in cells) > 1
+    has_numbers = any(type(cell) in (int, float, Shown) for row in cells[titles[0] :] for cell in row)
+    return titles[0] if has_numbers and not is_key else None
 
 
 def _join_header_rows(rows: dict[int, list[Any]], merges: Sequence[Merge]) -> None:
