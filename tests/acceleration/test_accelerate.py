@@ -20,6 +20,7 @@ from hypothesis import strategies as st
 import exactile as ex
 import reference
 import statistics_reference
+from exactile.acceleration.differences import first_difference
 
 # The hosts give 228 for this, since 0.29 * 100 is under 29 in floats.
 SLIPS = np.arange(200, 301)
@@ -173,3 +174,25 @@ def test_the_manuals_rows_for_scipy_are_true_equivalents():
     np.testing.assert_array_equal(ex.iqr(table), scipy.stats.iqr(table))
     np.testing.assert_array_equal(ex.mad(table, axis=0), scipy.stats.median_abs_deviation(table))
     np.testing.assert_array_equal(ex.trimmed_mean(table, 0.1, axis=0), scipy.stats.trim_mean(table, 0.1))
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "Int64"])
+@pytest.mark.parametrize("bottleneck", [True, False])
+def test_a_median_is_the_scalar_that_pandas_gives(dtype, bottleneck):
+    series = pd.Series([1, 2], dtype=dtype)
+    with pd.option_context("compute.use_bottleneck", bottleneck):
+        theirs = series.median()
+        with ex.accelerate():
+            assert (type(series.median()), series.median()) == (type(theirs), theirs)
+
+
+def test_a_resampler_is_accelerated_with_its_interpolation():
+    series = pd.Series(SLIPS, pd.date_range("2020", periods=101, freq="min"))
+    with ex.accelerate():
+        assert series.resample("D").quantile(0.29, interpolation="lower").item() == 229
+
+
+def test_a_change_is_told_from_rounding():
+    assert first_difference(np.float32([229, 1e6]), np.float32([228, 1e6])).startswith("228.0 became 229.0")
+    day = pd.Timestamp("2020")
+    assert first_difference(pd.Series([0.27999999999999997, day]), pd.Series([0.28, day])) == ""

@@ -325,3 +325,8 @@ def test_rows_with_no_key_have_no_edges_and_text_is_ranked():
     frame = pd.DataFrame({"k": ["a", "a", None], "x": [1, 2, 3], "name": list("zyx")})
     assert frame.x.ex.qcut(2, by=frame.k).fillna(-1).tolist() == [0, 1, -1]
     assert frame["name"].ex.rank(by=frame.k).fillna(-1).tolist() == [2, 1, -1]
+
+
+def test_skipna_and_nan_policy_cannot_both_be_given():
+    with pytest.raises(TypeError, match="give only one"):
+        pd.Series([1, np.nan]).ex.median(skipna=False, nan_policy="omit")

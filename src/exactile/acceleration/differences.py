@@ -50,11 +50,13 @@ def _differ(ours: Array, theirs: Array) -> Array:
     if kinds <= set("biuf") and "f" in kinds:
         epsilon = _ULPS * float(np.finfo(ours.dtype if ours.dtype.kind == "f" else theirs.dtype).eps)
         scale = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=0))
-        return ~np.isclose(ours, theirs, epsilon, epsilon * scale, equal_nan=True)
-    return np.array(
-        [
-            own is not other and repr(own) != repr(other)
-            for own, other in zip(ours.tolist(), theirs.tolist(), strict=True)
-        ],
-        bool,
-    )
+        # A result near zero may lie between larger values, but one huge result must not hide all the others.
+        return ~np.isclose(ours, theirs, epsilon, epsilon * scale / 2**10, equal_nan=True)
+    pairs = zip(ours.tolist(), theirs.tolist(), strict=True)
+    return np.array([_objects_differ(own, other) for own, other in pairs], bool)
+
+
+def _objects_differ(ours: Any, theirs: Any) -> bool:
+    if isinstance(ours, float) and isinstance(theirs, float):
+        return bool(_differ(np.array([ours]), np.array([theirs]))[0])
+    return repr(ours) != repr(theirs)

@@ -60,7 +60,9 @@ class Replacement:
 
     @functools.cached_property
     def _host_options(self) -> frozenset[str]:
-        return frozenset(inspect.signature(self.host).parameters)
+        names = frozenset(inspect.signature(self.host).parameters)
+        # A resampler of pandas takes this one among its `**kwargs`.
+        return names | {"interpolation"} if self.row.name == "quantile" and "kwargs" in names else names
 
     def put_back(self) -> None:
         """Unless the program has put something of its own there since."""

@@ -70,7 +70,10 @@ class Accessor:
         """The median."""
         given = locals()
         result = quantile_directly(self._source, None, given)
-        return self._median(given) if result is None else result
+        result = self._median(given) if result is None else result
+        if skipna and isinstance(result, np.floating) and internals.asks_bottleneck(self._source):
+            return result.item()  # as bottleneck gives it
+        return result
 
     @with_pandas_errors
     def quantile(

@@ -55,6 +55,8 @@ def read_options(given: dict[str, Any]) -> tuple[Options, bool]:
     method, interpolation = given.get("method"), given.get("interpolation", "linear")
     if method is not None and interpolation != "linear":
         raise TypeError("method= and interpolation= both choose the definition; give only one")
+    if given.get("nan_policy") and not given.get("skipna", True):
+        raise TypeError("skipna= and nan_policy= both say what becomes of NaN; give only one")
     exact, default, weighting = given.get("exact"), given.get("default", NO_DEFAULT), given.get("weighting")
     nan_policy: Any = given.get("nan_policy") or ("omit" if given.get("skipna", True) else "propagate")
     is_plain = method is None and not exact and default is NO_DEFAULT and given.get("weights") is None

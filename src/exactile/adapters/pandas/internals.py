@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas._libs.internals import BlockPlacement
 from pandas._libs.tslibs import is_supported_dtype
+from pandas.core import nanops
 from pandas.core.arrays.masked import BaseMaskedArray
 from pandas.core.dtypes.concat import concat_compat
 from pandas.core.groupby.grouper import _convert_grouper
@@ -226,3 +227,8 @@ def window_bounds(windows: Any, rows: int) -> tuple[Array, Array, int]:
     )
     windows._check_window_bounds(starts, ends, rows)
     return np.minimum(starts, rows), np.minimum(ends, rows), least
+
+
+def asks_bottleneck(series: Any) -> bool:
+    """Whether pandas hands this column's median to bottleneck."""
+    return bool(nanops._USE_BOTTLENECK) and isinstance(series.dtype, np.dtype)
