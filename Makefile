@@ -31,8 +31,8 @@ GROUPS := build test lint fuzz release bench frameworks lock
 UPGRADE ?= --upgrade
 
 # Tests count as the kernel's unless they are left out here, so that a new folder is never forgotten.
-NOT_KERNEL_TESTS := $(foreach folder,audit cases dask_collections metrics notation schedules,tests/$(folder)/%) \
-  %/test_command.py %/test_completion.py
+NOT_KERNEL_TESTS := $(foreach folder,acceleration audit cases dask_collections metrics notation schedules,tests/$(folder)/%) \
+  %/test_command.py %/test_completion.py tests/frames/test_%_lines.py
 KERNEL_TESTS ?= $(filter-out $(NOT_KERNEL_TESTS),$(wildcard tests/*/test_*.py)) \
   $(wildcard tests/metrics/test_tally*.py) tests/metrics/test_aggregator.py tests/metrics/test_statsd.py
 # Sanitizers and qemu reserve address space of their own, which a limit on it would break.

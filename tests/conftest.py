@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+# A shell starts a background job with Ctrl-C ignored. Tests of Ctrl-C, and their children, would then hang.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The code that the tests audit is their own.
 if not bubblewrap():

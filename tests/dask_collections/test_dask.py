@@ -239,8 +239,7 @@ def test_values_stay_with_their_own_keys_and_weights(log, step, tmp_path):
 def test_arrays_that_were_each_sorted_by_themselves_are_refused(log):
     frame = dd.from_pandas(log.assign(row=np.arange(len(log)) * 7919 % 100_003), 6).set_index("row")
     with pytest.raises(ValueError, match="own shuffle or sort"):
-        groups = ex.percentile_by(frame.x.values, frame.k.values, 90)
-    assert groups.values.tolist() == ex.percentile_by(log.x, log.k, 90).values.tolist()
+        ex.percentile_by(frame.x.values, frame.k.values, 90)
 
 
 def test_arrays_that_were_each_shuffled_by_themselves_are_refused(log):

@@ -109,7 +109,7 @@ def test_bad_input_is_named(values, got, cause):
 
 @pytest.mark.parametrize("sample", TOOLS["samples"])
 def test_what_real_tools_printed_is_explained(sample):
-    data = Data(np.array(TOOLS["samples"][sample], float), typed=True)
+    data = Data(np.array(TOOLS["samples"][sample], float), as_written=True)
     seen = set()
     for call in TOOLS["calls"]:
         answers = zip(TOOLS["percentiles"], call["answers"][sample], strict=True)
