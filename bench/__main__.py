@@ -7,14 +7,17 @@ import argparse
 import importlib
 import pkgutil
 
-from bench import report, suites
+from bench import harness, report, suites
 
 
 def main() -> None:
     names = [module.name for module in pkgutil.iter_modules(suites.__path__)]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(names))
-    chosen = parser.parse_args().suites or names
+    parser.add_argument("--quick", action="store_true", help="repeat each timing fewer times, and at least 3")
+    options = parser.parse_args()
+    harness.patience = 0.1 if options.quick else 1.0
+    chosen = options.suites or names
     if unknown := set(chosen) - set(names):
         parser.error(f"there is no suite {min(unknown)}; choose from {', '.join(names)}")
     for name in chosen:

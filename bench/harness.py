@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 OURS = "exactile"
+patience = 1.0  # what each timing's budget of seconds is multiplied by
 
 
 @dataclass
@@ -64,7 +65,7 @@ def clock(call: Callable[[], object], budget: float = 0.6) -> float:
     loops = 1
     while (first := _time(call, loops)) < 0.002:
         loops *= 4
-    repeats = max(2, min(30, int(budget / first)))
+    repeats = max(2, min(30, int(patience * budget / first)))
     return statistics.median([first, *(_time(call, loops) for _ in range(repeats))]) / loops
 
 
