@@ -231,4 +231,4 @@ def window_bounds(windows: Any, rows: int) -> tuple[Array, Array, int]:
 
 def asks_bottleneck(series: Any) -> bool:
     """Whether pandas hands this column's median to bottleneck."""
-    return bool(nanops._USE_BOTTLENECK) and isinstance(series.dtype, np.dtype)
+    return bool(nanops._USE_BOTTLENECK) and series.ndim == 1 and isinstance(series.dtype, np.dtype)
