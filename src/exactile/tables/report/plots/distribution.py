@@ -92,4 +92,4 @@ def _on_steps(edges: Any, step: float) -> Any:
     if not step or edges[-1] >= 2**40:
         return edges
     moved = np.append(np.rint(edges[:-1] / step) - 0.5, np.rint(edges[-1] / step) + 0.5) * step
-    return np.unique(moved.clip(0 if edges[0] >= 0 else None))
+    return np.unique(np.maximum(moved, 0) if edges[0] >= 0 else moved)
