@@ -215,7 +215,11 @@ def test_windows_are_labelled_as_pandas_labels_them(window, by):
         (lambda frame: frame.x.ex.trimmed_mean(0.1, method="hazen"), TypeError, "no option method"),
         (lambda frame: frame.x.ex.qcut(2, exact=True), TypeError, "no option exact"),
         (lambda frame: frame.x.ex.median(weighting="counts"), ValueError, "pass weights= too"),
-        (lambda frame: frame.x.rolling(2).ex.median(engine_kwargs={"nogil": True}), TypeError, "would do nothing"),
+        (
+            lambda frame: frame.x.rolling(2).ex.median(engine_kwargs={"nogil": True}),
+            TypeError,
+            "would do nothing",
+        ),
         (lambda frame: frame.n.astype("category").ex.quantile(), TypeError, "categories have no quantiles"),
         (lambda frame: frame.n.ex.qcut(2, None, by=frame.flag), TypeError, "only for one Series"),
         (lambda frame: frame.n.ex.qcut(30, by=frame.flag // 1 + frame.n), ValueError, "must be unique"),
