@@ -16,7 +16,7 @@ from exactile.exact.casting import cast_unchanged
 from exactile.exact.numbers import Exact
 from exactile.percentiles.options import NO_DEFAULT, Options
 from exactile.percentiles.quantiles import Quantiles
-from exactile.percentiles.sources.source import Census
+from exactile.percentiles.sources.source import Census, Source
 
 EXACT = replace(FRACTION, nan=math.nan)
 KEEP_INTEGERS = "pass an integer as default= to keep them integers"
@@ -148,6 +148,16 @@ def undefined_cells(options: Options, census: Census, quantiles: Quantiles, defi
     return undefined
 
 
+def unrounded(options: Options, source: Source, quantiles: Quantiles) -> tuple[Census, Array, Array]:
+    """The source's `exact_quantiles`, and their `undefined_cells`."""
+    census, exact = source.exact_quantiles(options, quantiles)
+    return census, exact, undefined_cells(options, census, quantiles, _has_value(exact))
+
+
+def _has_value(exact: Array) -> Array:
+    return np.asarray(np.not_equal(exact, np.array(None)))
+
+
 def finished(
     options: Options, census: Census, kind: ResultType, table: Array, undefined: Array | None = None
 ) -> Results:
@@ -171,7 +181,7 @@ def rounded(
 ) -> Results:
     """As `finished`, from a table of exact numbers, with None where there is none."""
     table = np.zeros(exact.shape, kind.dtype)
-    wanted = np.not_equal(exact, np.array(None)) & usable_slices(options, census)[:, np.newaxis]
+    wanted = _has_value(exact) & usable_slices(options, census)[:, np.newaxis]
     table[wanted] = np.fromiter(map(kind.round, exact[wanted]), kind.dtype)
     return finished(options, census, kind, table, undefined)
 

@@ -17,7 +17,7 @@ from exactile.percentiles.options import Axis, NanPolicy, Options, read_options
 from exactile.percentiles.partition import Partition
 from exactile.percentiles.pipeline import transform
 from exactile.percentiles.quantiles import MEDIAN, Quantiles, read_quantiles
-from exactile.percentiles.results import Results, undefined_cells, usable_slices
+from exactile.percentiles.results import Results, undefined_cells, unrounded, usable_slices
 from exactile.percentiles.sources.memory import Memory
 from exactile.percentiles.sources.source import Census
 from exactile.percentiles.statistic import Transform
@@ -126,8 +126,7 @@ class Bins(Transform):
         return found.census, last, on_lower | on_upper
 
     def _from_exact_edges(self, options: Options, source: Memory) -> tuple[Census, Array, Array]:
-        census, edges = source.exact_quantiles(options, self._quantiles)
-        undefined_cells(options, census, self._quantiles, np.not_equal(edges, np.array(None)))
+        census, edges, _ = unrounded(options, source, self._quantiles)
 
         def ordinals(ties: bool) -> Array:
             found = [

@@ -16,7 +16,14 @@ from exactile.percentiles.methods import Method
 from exactile.percentiles.options import NO_DEFAULT, Axis, NanPolicy, Options, read_options
 from exactile.percentiles.pipeline import reduce
 from exactile.percentiles.quantiles import Places, Quantiles
-from exactile.percentiles.results import Results, difference_type, finished, rounded, undefined_cells
+from exactile.percentiles.results import (
+    Results,
+    difference_type,
+    finished,
+    rounded,
+    undefined_cells,
+    unrounded,
+)
 from exactile.percentiles.sources.source import Neighbours, Source
 from exactile.percentiles.statistic import Reduction
 
@@ -65,10 +72,7 @@ class Iqr(Reduction):
     def solve(self, options: Options, source: Source) -> list[Results]:
         kind = self.result_type(options, source.column)
         if options.exact or source.column.codebook or not source.has_neighbours(options.definition):
-            census, quartiles = source.exact_quantiles(options, self.quantiles)
-            undefined = undefined_cells(
-                options, census, self.quantiles, np.not_equal(quartiles, np.array(None))
-            )
+            census, quartiles, undefined = unrounded(options, source, self.quantiles)
             ranges = [None if None in pair else self.of_quantiles(*pair) for pair in quartiles.tolist()]
             exact = np.array(ranges, object).reshape(-1, 1)
             return [rounded(options, census, kind, exact, undefined[:, :1] | undefined[:, 1:])]

@@ -68,11 +68,11 @@ class Mad(Reduction):
         median = interpolate(lower, upper, _HALF)
         if not isinstance(median, Fraction):
             return math.nan
-        first, second = (difference(max(value, median), min(value, median)) for value in far)
+        first, second = (_apart(value, median) for value in far)
         return interpolate(first, second, _HALF)
 
     def solve(self, options: Options, source: Source) -> list[Results]:
-        kind, definition, slices = difference_type(options, source.column), options.definition, source.slices
+        kind, definition, slices = self.result_type(options, source.column), options.definition, source.slices
         source.has_neighbours(definition)  # which raises for weights that the definition can't take
         if results := reduce_in_kernel(_kernel.median_distances, options, source, kind, MEDIAN):
             return [results]
@@ -98,13 +98,16 @@ def _exact_mad(values: Ordered, definition: Definition) -> Exact | None:
     if not isinstance(median, Fraction):
         return math.nan
     if isinstance(values, SortedSlice) and values.facts and values.facts.are_shares:
-        return values.map(lambda value: difference(max(value, median), min(value, median))).quantiles(
-            definition, [_HALF]
-        )[0]
+        distances = values.map(lambda value: _apart(value, median))
+        return distances.quantiles(definition, [_HALF])[0]
     rank, numerator, denominator, _ = definition.place(values.count, _HALF)
     start = _balanced_start(values, median, rank)
     lower, upper = (_distance(values, median, own, start) for own in (rank, rank + (numerator > 0)))
     return interpolate(lower, upper, Fraction(numerator, denominator))
+
+
+def _apart(value: Exact, median: Fraction) -> Exact:
+    return difference(max(value, median), min(value, median))
 
 
 def _reaches(values: Ordered, median: Fraction, rank: int, starts: list[int]) -> list[tuple[Exact, Exact]]:

@@ -18,6 +18,7 @@ from exactile.percentiles.results import (
     result_type,
     rounded,
     undefined_cells,
+    unrounded,
     usable_slices,
 )
 from exactile.percentiles.sources.source import KernelRounding, Neighbours, Source, places_of
@@ -48,8 +49,7 @@ class Percentiles(Reduction):
                 done := source.round_sampled(options, self.quantiles, kind)
             ):
                 return [finished(options, done.census, kind, done.table)]
-            census, exact = source.exact_quantiles(options, self.quantiles)
-            undefined = undefined_cells(options, census, self.quantiles, np.not_equal(exact, np.array(None)))
+            census, exact, undefined = unrounded(options, source, self.quantiles)
             return [rounded(options, census, kind, exact, undefined)]
         if _is_native(source.column, kind) and (
             done := source.round_in_kernel(options, self.quantiles, kind.dtype)

@@ -17,7 +17,7 @@ from exactile.percentiles.options import NO_DEFAULT, Axis, NanPolicy, Options, r
 from exactile.percentiles.partition import Partition
 from exactile.percentiles.pipeline import transform
 from exactile.percentiles.quantiles import Quantiles
-from exactile.percentiles.results import Results, result_type, undefined_cells, usable_slices
+from exactile.percentiles.results import Results, result_type, unrounded, usable_slices
 from exactile.percentiles.sources.memory import Memory
 from exactile.percentiles.statistic import Transform
 from exactile.percentiles.statistics.percentiles import Percentiles
@@ -105,8 +105,7 @@ class Winsorize(Transform):
 
     def _exactly(self, options: Options, partition: Partition, kind: ResultType) -> Results:
         column, slices = partition.column, partition.row_slices()
-        census, limits = Memory(partition).exact_quantiles(options, self._limits)
-        undefined_cells(options, census, self._limits, np.not_equal(limits, np.array(None)))
+        census, limits, _ = unrounded(options, Memory(partition), self._limits)
         missing = column.gaps_and_nans() | ~usable_slices(options, census)[slices]
         values = np.array(exact_items(column), object).reshape(column.values.shape)
         held = np.full(values.shape, kind.nan, kind.dtype)
