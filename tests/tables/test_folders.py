@@ -5,6 +5,7 @@ import gzip
 import io
 import pickle
 import sqlite3
+import sys
 import tarfile
 import zipfile
 
@@ -181,22 +182,48 @@ def test_a_glob_passes_over_what_a_folder_does(tmp_path):
     assert describe(f"{tmp_path}/_temp*/*.csv").rows[0]["max"] == 9
 
 
-@pytest.mark.parametrize("name", ["a.csv~", "a.csv.bak", "a.bak", "a.csv.orig"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a.csv~",
+        "a.csv.bak",
+        "a.bak",
+        "a.csv.orig",
+        "a - Copy.csv",
+        "a - Copy (2).csv",
+        "a copy 2.csv",
+        "Copy of a.csv",
+        "a_backup.csv",
+    ],
+)
 def test_a_backup_is_left_out_beside_its_original(save, tmp_path, name):
     save("v\n9\n", name)
     save("v\n2\n", "b.csv")
     assert summary(describe(tmp_path)) == [(2, 9)]
     save("v\n1\n", "a.csv")
-    for source in (tmp_path, f"{tmp_path}/*"):
+    for source in (tmp_path, f"{tmp_path}/*", sorted(tmp_path.iterdir())):
         result = describe(source)
         assert summary(result) == [(2, 2)]
         assert "left out as backups" in result.notes[0]
+    assert summary(describe([tmp_path / "a.csv", result.notes[0].partition("write it as ")[2]])) == [(2, 9)]
+
+
+def test_a_second_download_is_left_out_only_if_it_is_the_same(save):
+    files = [save("v\n1\n", "a.csv"), save("v\n1\n", "a (1).csv"), save("v\n5\n", "a (2).csv")]
+    assert summary(describe(files)) == [(2, 5)]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="making a link takes a privilege there")
+def test_a_link_to_another_of_the_files_is_left_out(save, tmp_path):
+    (tmp_path / "latest.csv").symlink_to(save("v\n1\n", "run.csv"))
+    assert summary(describe(sorted(tmp_path.iterdir()))) == [(1, 1)]
 
 
 def test_a_file_beside_its_compressed_form_is_refused(save, tmp_path):
     files = [save("v\n1\n", "a.csv"), save(gzip.compress(b"v\n1\n"), "a.csv.gz")]
-    with pytest.raises(ValueError, match=r"may be copies.*name the files"):
-        describe(tmp_path)
-    assert summary(describe(files)) == [(2, 1)]
+    for source in (tmp_path, files):
+        with pytest.raises(ValueError, match=r"may be copies.*to pool both"):
+            describe(source)
+    assert summary(describe([files[0], f"{tmp_path}/./a.csv.gz"])) == [(2, 1)]
     files[1].rename(tmp_path / "a.csv.1.gz")
     assert summary(describe(tmp_path)) == [(2, 1)]

@@ -183,12 +183,8 @@ class _RunReader:
         return pairs, (before, after), baseline
 
     def _runs_of(self, side: Any) -> list[Sequence[Any]]:
-        runs: list[Sequence[Any]] = []
-        for given in side if isinstance(side, list | tuple) else [side]:
-            if isinstance(given, list | tuple):
-                runs.append(given)
-            else:
-                runs += [[own] for own in expanded([given], self.notes.append)]
+        given = expanded(side if isinstance(side, list | tuple) else [side], self.notes.append)
+        runs: list[Sequence[Any]] = [own if isinstance(own, list | tuple) else [own] for own in given]
         if not runs:
             raise NoDataError("a side has no runs")
         return runs

@@ -1,8 +1,8 @@
 """Folders, globs and zip archives as the files that they hold, and the columns that a path spells."""
 
+import filecmp
 import fnmatch
 import glob
-import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,7 +24,15 @@ _VERSIONED_TABLES = {
     ".hoodie": ("a Hudi table", "hudi"),
     "metadata/*.metadata.json": ("an Iceberg table", "pyiceberg"),
 }
-_BACKUP = re.compile(r"(~|\.~\d+~|\.(bak|backup|orig|old))$", re.IGNORECASE)
+# What editors and file managers add to the name of a copy.
+_COPY = re.compile(
+    r"(~|\.~\d+~|\.(bak|backup|orig|old|save)\d*)$|(?<![^/\\])copy of "
+    r"|( - (copy|kopie|copie|copia)( \(\d+\))?| copy( \d+)?| \((another )?copy( \d+)?\)"
+    r"|[._-](bak|backup|copy))(?=(\.\w+)*$)",
+    re.IGNORECASE,
+)
+# A browser numbers the next download of that name, which may be other data or the same again.
+_NUMBERED = re.compile(r" ?\(\d+\)(?=(\.\w+)*$)")
 _COMPRESSION = re.compile(r"\.(gz|bz2|xz|zst|zip)$", re.IGNORECASE)
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -49,10 +57,11 @@ def expanded(sources: Sequence[Any], notify: Callable[[str], object] = lambda no
     # Several files may come from a glob that the shell expanded. One that is named is read as it is.
     if len(paths) > 1 or paths != [os.fspath(source) for source in sources if is_path(source)]:
         _refuse_versioned_tables(paths)
+    left_out = copies_among(paths, notify) | _links(paths, notify)
     if 0 < len(unfinished := {path for path in paths if "_temporary" in path.split(os.sep)}) < len(paths):
         notify(f"left out as a job's unfinished files: {listed(sorted(unfinished), 5)}")
-        return [source for source in found if not is_path(source) or os.fspath(source) not in unfinished]
-    return found
+        left_out |= unfinished
+    return [source for source in found if not is_path(source) or os.fspath(source) not in left_out]
 
 
 def data_files(place: str, paths: Iterable[str], notify: Callable[[str], object]) -> list[str]:
@@ -64,7 +73,7 @@ def data_files(place: str, paths: Iterable[str], notify: Callable[[str], object]
         raise FileNotFoundError(f"{place} holds no data files{documents}")
     if others:
         notify(f"{place}: left out as not data: {listed(others, 5)}")
-    return _without_copies(place, [path for path in shown if path not in others], notify)
+    return [path for path in shown if path not in others]
 
 
 def path_columns(path: str) -> dict[str, str]:
@@ -82,20 +91,43 @@ def path_columns(path: str) -> dict[str, str]:
     return columns
 
 
-def _without_copies(place: str, paths: list[str], notify: Callable[[str], object]) -> list[str]:
-    """Backups of other files are left out. Of a file and its compressed form, either may be the one meant."""
+def copies_among(paths: Sequence[str], notify: Callable[[str], object]) -> set[str]:
+    """The backups of other files. Of a file and its compressed form, either may be the one meant."""
     originals: dict[str, str] = {}
-    for path in itertools.filterfalse(_BACKUP.search, paths):
+    for path in paths:
         if (first := originals.setdefault(_COMPRESSION.sub("", path), path)) != path:
             raise InputError(
-                f"{place}: {listed([first, path])} may be copies of one file",
-                "remove one, or name the files to read",
+                f"{listed([first, path])} may be copies of one file",
+                f"name only one, or to pool both, write one as {_respelled(path)}",
             )
-    names = {*originals, *originals.values(), *(os.path.splitext(name)[0] for name in originals)}
-    backups = dict.fromkeys(path for path in filter(_BACKUP.search, paths) if _BACKUP.sub("", path) in names)
-    if backups:
-        notify(f"{place}: left out as backups: {listed(backups, 5)}")
-    return [path for path in paths if path not in backups]
+    names = {*paths, *originals, *(os.path.splitext(name)[0] for name in originals if not _COPY.search(name))}
+
+    def is_copy(path: str) -> bool:
+        if (original := _COPY.sub("", path)) != path:
+            return original in names
+        original = _NUMBERED.sub("", path)
+        is_there = original != path and original in originals and os.path.isfile(original)
+        return is_there and filecmp.cmp(original, path, shallow=False)
+
+    if copies := list(filter(is_copy, paths)):
+        notify(f"left out as backups: {listed(copies, 5)}; to read one, write it as {_respelled(copies[0])}")
+    return set(copies)
+
+
+def _respelled(path: str) -> str:
+    """As no glob would give it beside its original."""
+    folder, name = os.path.split(path)
+    return os.path.join(folder, os.curdir, name)
+
+
+def _links(paths: Sequence[str], notify: Callable[[str], object]) -> set[str]:
+    """Those that only lead to another of the files, as latest.csv may."""
+    if not (links := set(filter(os.path.islink, paths))):
+        return links
+    real = {os.path.realpath(path) for path in paths if path not in links}
+    if links := {path for path in links if os.path.realpath(path) in real}:
+        notify(f"left out as links to other files: {listed(sorted(links), 5)}")
+    return links
 
 
 def _is_hidden(name: str) -> bool:
@@ -160,4 +192,4 @@ def _files_matching(pattern: str, notify: Callable[[str], object]) -> list[str]:
     if not shown:
         raise FileNotFoundError(f"{pattern} matches only hidden files, such as {matches[0]}")
     found = [file for path in shown for file in (_files_in(path, notify) if os.path.isdir(path) else [path])]
-    return _without_copies(pattern, list({os.path.normpath(path): path for path in found}.values()), notify)
+    return list({os.path.normpath(path): path for path in found}.values())

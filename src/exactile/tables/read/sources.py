@@ -12,7 +12,7 @@ import numpy as np
 from exactile._kernel import Cells
 from exactile.tables.read import streams
 from exactile.tables.read.batches import Batch, CodedCells, Reading, Tasks
-from exactile.tables.read.folders import data_files, is_path, path_columns
+from exactile.tables.read.folders import copies_among, data_files, is_path, path_columns
 from exactile.tables.read.text import Text
 from exactile.tables.read.text_formats import read_text, reader_in
 from exactile.tables.request.errors import InputError
@@ -102,8 +102,10 @@ def _read_zip(file: streams.File, reading: Reading, is_member: bool) -> Tasks:
         paths = {entry.filename for entry in archive.infolist() if not entry.filename.endswith("/")}
         if any(marker in PurePath(path).parts for path in paths for marker in ("_delta_log", ".hoodie")):
             raise InputError(f"{file.name} holds a table whose files also hold deleted rows", "unpack it")
-        for path in data_files(file.name, paths, reading.notify):
-            name = f"{file.name}/{path}"
+        members = {f"{file.name}/{path}": path for path in data_files(file.name, paths, reading.notify)}
+        for name in copies_among([*members], reading.notify):
+            del members[name]
+        for name, path in members.items():
             try:
                 member = archive.open(path)
             except (zipfile.BadZipFile, RuntimeError, OSError, UnicodeError) as error:
