@@ -17,6 +17,7 @@
 #include "tables/routes.hpp"
 #include "tables/split.hpp"
 #include "tables/stretches.hpp"
+#include "tables/total_words.hpp"
 #include "tables/totals.hpp"
 
 namespace nb = nanobind;
@@ -272,6 +273,10 @@ void bind_splitters(nb::module_& module) {
   module.def("count_lines", [](const nb::bytes& data, size_t size) {
     const Text text = text_of(data, size);
     return released([&] { return count_lines(text); });
+  });
+  module.def("total_words", [](const nb::bytes& data, size_t size) {
+    const Text text = text_of(data, size);
+    return released([&] { return total_words(text); });
   });
   module.def("whole_records", [](const nb::bytes& data, const Dialect& dialect) {
     const Text text = text_of(data);

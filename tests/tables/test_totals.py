@@ -1,10 +1,11 @@
 """A row of totals is left out where it is the sum, and otherwise refused."""
 
 import gzip
+import itertools
 
 import pytest
 
-from exactile import describe
+from exactile import _kernel, describe
 
 BODY = "North,10,1.5\nSouth,30,2.5\nEast,20,3.5\n"
 HEADER = "branch,orders,wait\n"
@@ -103,3 +104,48 @@ def test_a_label_in_a_later_column(values):
     assert values(body + "paid in total,7\n", "v") == [1, 5, 7]
     with pytest.raises(ValueError, match="where='k!=Total'"):
         values(body + "Total,7\n", "v")
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [{"Max": 30, "Mean": 20}, {"Max": 30}, {"Min": 10, "Total": 60}, {"Count": 3}, {"p95": 29, "Mean": 20}],
+)
+def test_a_lone_statistic_is_refused(values, footer):
+    text = HEADER + BODY + "".join(f"{label},{number},\n" for label, number in footer.items())
+    first, *others = footer
+    for where in ([], [f"branch!={label}" for label in others]):
+        with pytest.raises(ValueError, match=f"line 5: '{first}' looks like a row of totals"):
+            values(text, "orders", where=where)
+    assert values(text, "orders", where=[f"branch!={label}" for label in footer]) == [10, 20, 30]
+
+
+LAYOUTS = {
+    "csv": lambda rows: "k,v\n" + "".join(f"{k},{v}\n" for k, v in rows),
+    "lines": lambda rows: "".join(f'{{"k": "{k}", "v": {v}, "total": 0}}\n' for k, v in rows),
+    "array": lambda rows: "[" + ",\n".join(f'{{"k": "{k}", "v": {v}}}' for k, v in rows) + "]",
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize(
+    ("above", "label", "below"),
+    [(3, "Total", 0), (2000, "SUBTOTAL:", 2000), (40_000, "North total", 40_000), (40_000, "Aggregated", 0)],
+)
+def test_a_total_is_found_anywhere_in_text(save, layout, above, label, below):
+    def described(total):
+        row = ("a label that is as long as people ever write them", 7)
+        return describe(save(LAYOUTS[layout]([row] * above + [(label, total)] + [row] * below), "data"), "v")
+
+    (row,) = described(7 * above).rows
+    assert (row["count"], row["max"]) == (above + below, 7)
+    with pytest.raises(ValueError, match="looks like a row of totals"):
+        described(5)
+
+
+def test_the_quick_look_finds_each_label_at_each_place():
+    labels = ["Total", "TOTALS", "Subtotal", "overall", "Aggregate", "aggregated"]
+    for label, before, after in itertools.product(labels, range(140), (0, 1, 80)):
+        text = f"{',' * before}{label}{',' * after}".encode()
+        assert _kernel.total_words(text, len(text)) == [label]
+    text = b'/cart/total,totally,total_ms,Total Wine,"total": 1,teetotal,disaggregated'
+    assert _kernel.total_words(text, len(text)) == []

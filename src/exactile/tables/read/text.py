@@ -36,6 +36,7 @@ class RawBatch(NamedTuple):
     data: bytes
     size: int
     first_line: int
+    is_last: bool = False
 
     def line(self, offset: int) -> str:
         return self.data.split(b"\n", offset + 1)[offset].decode(errors="replace").strip()
@@ -138,25 +139,25 @@ class Text:
 
     def lines(self) -> Iterator[RawBatch]:
         """Batches of whole lines, in which comments are blank."""
-        return (self._without_comments(raw) for raw, _ in self.records(_kernel.Dialect("\n", False, "")))
+        return (self._without_comments(raw) for raw in self.records(_kernel.Dialect("\n", False, "")))
 
-    def records(self, dialect: _kernel.Dialect) -> Iterator[tuple[RawBatch, bool]]:
-        """Each batch, and whether it is the last. A cell in quotes may span lines."""
+    def records(self, dialect: _kernel.Dialect) -> Iterator[RawBatch]:
+        """A cell in quotes may span lines."""
         data = self.head
         for block in self._blocks:
             if size := _kernel.whole_records(data, dialect):
-                yield RawBatch(data, size, self.first_line), False
+                yield RawBatch(data, size, self.first_line)
                 self.first_line += _kernel.count_lines(data, size)
             elif len(data) > MAX_LINE_BYTES:
                 raise self._too_long()
             data = data[size:] + block
-        yield RawBatch(data, len(data), self.first_line), True
+        yield RawBatch(data, len(data), self.first_line, True)
 
     def _without_comments(self, raw: RawBatch) -> RawBatch:
         if not self.comment or (start := self.comment.encode()) not in raw.data:
             return raw
         data = re.sub(rb"\n *+" + re.escape(start) + rb"[^\n]*", b"\n", b"\n" + raw.data[: raw.size])[1:]
-        return RawBatch(data, len(data), raw.first_line)
+        return raw._replace(data=data, size=len(data))
 
     def _too_long(self) -> InputError:
         return InputError(

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,6 +40,7 @@ _STATISTIC_LABEL = re.compile(
     re.IGNORECASE,
 )
 _FOOTER_START = re.compile(r"(median|variance|st(d|andard)?[. ]*dev(iation)?)[.:]?", re.IGNORECASE)
+_NAME = re.compile(r"min|max|n|p\d", re.IGNORECASE)
 _FOOTER_ROWS = 20
 _ROUNDING = 0.005  # a sheet's total is of numbers with more digits than it shows
 
@@ -50,14 +51,18 @@ class TotalsRow:
     label: str
     is_doubted: bool  # its label alone is enough to refuse it
     is_sum: bool = False
+    may_be_a_name: bool = False  # as a lone Max may, so its numbers must bear the doubt out
 
     @property
     def is_worth_adding_up(self) -> bool:
         return self.is_doubted or not self.label or bool(_WHOLE_LABEL.fullmatch(self.label))
 
 
-def labelled_rows(batch: Batch, reading: Reading, is_last: bool) -> dict[int, TotalsRow]:
-    """The rows that may be totals by their labels, by index. A label in a condition is left to that."""
+Found: TypeAlias = dict[int, TotalsRow]  # by line
+
+
+def labelled_rows(batch: Batch, reading: Reading, is_last: bool) -> Found:
+    """The rows that may be totals by their labels. A label in a condition is left to that."""
     found: dict[int, TotalsRow] = {}
     selection = reading.selection
     names = batch.names[: LABEL_COLUMNS if is_last else KEY_COLUMNS]
@@ -68,14 +73,15 @@ def labelled_rows(batch: Batch, reading: Reading, is_last: bool) -> dict[int, To
         is_key = folded(name) in map(folded, selection.by)  # Then totals are a group of their own.
         named = [own.value.lower() for own in selection.where if folded(own.name) == folded(name)]
         labels = cells.cells.texts()
-        for row in _statistics_in_footer(labels, cells.indexes) if is_last and not is_key else ():
+        is_late = position >= KEY_COLUMNS
+        footer = _statistics_in_footer(labels, cells.indexes) if is_last and not is_key else {}
+        for row, is_sure in footer.items():
             label = labels[cells.indexes[row]]
             if label.lower() not in named:
-                found[row] = TotalsRow(name, label, is_doubted=True)
-        is_late = position >= KEY_COLUMNS
+                found[row] = TotalsRow(name, label, is_doubted=True, may_be_a_name=not is_sure)
         for code in np.unique(cells.indexes[-LAST_ROWS:]).tolist() if is_late else range(len(labels)):
             label = labels[code]
-            is_blank_label = not label and name == batch.names[0] and not is_key
+            is_blank_label = not label and position == 0 and not is_key
             is_possible = _POSSIBLE_LABEL.fullmatch(label)
             if not (is_possible or is_blank_label or _WHOLE_LABEL.fullmatch(label)):
                 continue
@@ -93,40 +99,61 @@ def labelled_rows(batch: Batch, reading: Reading, is_last: bool) -> dict[int, To
             found |= {
                 row: TotalsRow(name, label, is_doubted) for row in rows if is_doubted or row not in found
             }
-    return dict(sorted(found.items()))
+    return {batch.line(row): found[row] for row in sorted(found)}
 
 
-def _statistics_in_footer(labels: Sequence[str], indexes: NDArray[Any]) -> list[int]:
-    """Rows such as Max and Count, where they end a table from a total, a median, or Min and Max on."""
-    rows, footer = list[int](), list[int]()
+def _statistics_in_footer(labels: Sequence[str], indexes: NDArray[Any]) -> dict[int, bool]:
+    """Rows such as Max and Count at the foot of a table, and whether their labels and places leave no doubt.
+
+    They leave none from a total, a median, or Min and Max on, nor above a total if they are no names.
+    """
+    footer: dict[int, bool] = {}
+    has_total = False
     for row in reversed(range(max(len(indexes) - _FOOTER_ROWS, 0), len(indexes))):
         label = labels[indexes[row]]
-        if _POSSIBLE_LABEL.fullmatch(label):
-            footer = rows.copy()
+        if is_start := bool(_POSSIBLE_LABEL.fullmatch(label)):
+            has_total = True
         elif _STATISTIC_LABEL.fullmatch(label) and np.count_nonzero(indexes == indexes[row]) == 1:
-            rows.append(row)
-            is_pair = {labels[indexes[own]][:3].lower() for own in rows[-2:]} == {"min", "max"}
-            if is_pair or _FOOTER_START.fullmatch(label):
-                footer = rows.copy()
+            footer[row] = False
+            is_pair = {labels[indexes[own]][:3].lower() for own in [*footer][-2:]} == {"min", "max"}
+            is_no_name = has_total and not _NAME.fullmatch(label)
+            is_start = is_pair or is_no_name or bool(_FOOTER_START.fullmatch(label))
         else:
             return footer
-    return footer if len(indexes) > _FOOTER_ROWS else []  # A table of statistics has no footer.
+        if is_start:
+            footer = dict.fromkeys(footer, True)
+    return footer if len(indexes) > _FOOTER_ROWS else {}  # A table of statistics has no footer.
 
 
-def find_totals(table: Iterable[tuple[Batch, bool]], reading: Reading) -> dict[int, TotalsRow]:
-    """The labelled rows by line, each checked. `table` has each batch, whole, and whether it is the last."""
-    found: dict[int, TotalsRow] = {}
-    own, above, sums = [], [], np.zeros(1)
+def find_totals(table: Iterable[tuple[Batch, bool]], reading: Reading) -> Found:
+    """The labelled rows, each checked. `table` has each batch, whole, and whether it is the last."""
+    found: Found = {}
+    names: Sequence[str] = ()
+    own, above, extremes, sums = [], [], [], np.zeros(1)
     for batch, is_last in table:
-        rows = labelled_rows(batch, reading, is_last)
-        found |= {batch.line(row): totals for row, totals in rows.items()}
-        # The last column counts the rows.
-        numbers = np.column_stack(
-            [*(_numbers(batch, name, reading) for name in batch.names), np.ones(batch.size)]
+        assert batch.offsets is not None
+        names = names or batch.names  # Records that name their own fields may bring more later.
+        labelled = labelled_rows(batch, reading, is_last)
+        rows = dict(
+            zip(
+                labelled,
+                batch.offsets.searchsorted([line - batch.first_line for line in labelled]),
+                strict=True,
+            )
         )
-        own.append(numbers[list(rows)])
-        numbers[list(rows)] = 0
-        above.append((sums + numbers.cumsum(axis=0))[list(rows)])
+        # The last column counts the rows.
+        numbers = np.column_stack([*(_numbers(batch, name, reading) for name in names), np.ones(batch.size)])
+        others = np.delete(numbers, [*rows.values()], axis=0)
+        extremes += [end.reduce(others, initial=np.nan) for end in (np.fmin, np.fmax)]
+        for line, totals in labelled.items():
+            count = sums[-1] + len(others)
+            if totals.may_be_a_name and not _is_statistic(totals.label, numbers[rows[line]], extremes, count):
+                del rows[line]
+        found |= {line: labelled[line] for line in rows}
+        numbers, places = np.nan_to_num(numbers), [*rows.values()]
+        own.append(numbers[places])
+        numbers[places] = 0
+        above.append((sums + numbers.cumsum(axis=0))[places])
         sums = sums + numbers.sum(axis=0)
     is_sum = _are_sums(list(found.values()), np.concatenate(own), np.concatenate(above), sums)
     # Where a label recurs, one row of it may be a sum by chance.
@@ -136,7 +163,14 @@ def find_totals(table: Iterable[tuple[Batch, bool]], reading: Reading) -> dict[i
     return found
 
 
-def settle_totals(batch: Batch, found: dict[int, TotalsRow]) -> None:
+def _is_statistic(label: str, row: NDArray[Any], extremes: list[NDArray[Any]], count: float) -> bool:
+    """Whether half of a row's numbers are the minimum, the maximum or the count that its label says."""
+    statistics = {"min": np.fmin.reduce(extremes), "max": np.fmax.reduce(extremes), "cou": count, "n": count}
+    matches = (row == statistics.get(label.lower().rstrip(".:")[:3], np.nan))[:-1].sum()
+    return bool(2 * matches >= np.isfinite(row[:-1]).sum() > 0)
+
+
+def settle_totals(batch: Batch, found: Found) -> None:
     """Leave a batch's sums out, and doubt the other rows of totals."""
     if not found or batch.offsets is None:
         return
@@ -160,14 +194,14 @@ def settle_totals(batch: Batch, found: dict[int, TotalsRow]) -> None:
 
 
 def _numbers(batch: Batch, name: str, reading: Reading) -> NDArray[np.float64]:
-    """A column without its units, and with 0 where a cell is no finite number."""
-    if isinstance(data := batch.columns[name], ColumnValues):
+    """A column without its units, and with NaN where a cell is no finite number."""
+    if isinstance(data := batch.column(name), ColumnValues):
         array, present = data.array, True if data.present is None else data.present
     else:
         digits, options = cells_of(data).split_symbols()[0], reading.options
         parsed, _ = batch.source.marks.parse(name, digits, options.missing_words, options.decimal)
         array, present = parsed.array, ~parsed.mask(State.MISSING, State.BAD)
-    return np.where(present & np.isfinite(array), array, 0.0)
+    return np.where(present & np.isfinite(array), array, np.nan)
 
 
 def _are_sums(

@@ -2,20 +2,18 @@
 
 import functools
 import itertools
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 from exactile import _kernel
 from exactile.notation.options import option
 from exactile.notation.text import counted
-from exactile.tables.read import foreign, streams, totals
+from exactile.tables.read import foreign
 from exactile.tables.read.batches import Batch, Reading, Source, Tasks
 from exactile.tables.read.delimited.layout import TableLayout, find_table
 from exactile.tables.read.delimited.sample import NO_SEPARATOR
 from exactile.tables.read.text import FAULTS, OPEN_QUOTE, RawBatch, Text
+from exactile.tables.read.totals_in_text import TotalsSearch
 from exactile.tables.request.errors import InputError
-
-_BYTES_SEARCHED_FOR_TOTALS = 1 << 13  # at either end of a file
 
 
 def read(text: Text, reading: Reading, usual: str = ",") -> Tasks:
@@ -39,11 +37,9 @@ def read_table(text: Text, reading: Reading, layout: TableLayout, source: Source
     source.marks.read_top = lambda: dict(
         zip(table.names, table.cells_of(top, [True] * layout.width).take_columns(), strict=True)
     )
-    found: dict[int, totals.TotalsRow] = {}
-    for raw, is_last in text.records(table.dialect):
-        if not found and (raw.first_line == top.first_line or is_last):
-            found = table.find_totals(raw, top.first_line, is_last)
-        yield functools.partial(table.split, raw, reading.wanted(table.names, source), found)
+    search = TotalsSearch(text, reading, lambda own: own.records(table.dialect), table.columns)
+    for raw, settle_totals in search.batches():
+        yield functools.partial(table.split, raw, reading.wanted(table.names, source), settle_totals)
 
 
 class _Table:
@@ -54,13 +50,15 @@ class _Table:
         # A row may end before columns that have no name, such as the one after a trailing separator.
         self._required = max(position for position, title in enumerate(layout.titles, 1) if title)
 
-    def columns(self, raw: RawBatch, count: int | None = None) -> Batch:
+    def columns(self, raw: RawBatch, count: int | None) -> Batch:
         """The first `count` columns, or all, of the rows that can be split."""
-        read = self.names[:count]
+        read = (
+            [] if self._layout.separator == NO_SEPARATOR else self.names[:count]
+        )  # A lone cell has no label.
         wanted = [position < len(read) for position in range(len(self.names))]
         return raw.batch(self._source, self.names, read, self.cells_of(raw, wanted))
 
-    def split(self, raw: RawBatch, wanted: Sequence[bool], found: dict[int, totals.TotalsRow]) -> Batch:
+    def split(self, raw: RawBatch, wanted: Sequence[bool], settle_totals: Callable[[Batch], None]) -> Batch:
         source, options = self._source, self._reading.options
         raw.check_encoding(source.name)
         split = self.cells_of(raw, wanted)
@@ -82,33 +80,11 @@ class _Table:
             batch.doubts = dict.fromkeys(marked, doubt)
         if batch.bad_count:
             batch.fault = self._fault(raw, split.bad_lines[0], split.bad_reason, batch.size)
-        totals.settle_totals(batch, found)
+        settle_totals(batch)
         return batch
-
-    def find_totals(self, raw: RawBatch, top_line: int, is_last: bool) -> dict[int, totals.TotalsRow]:
-        """Look for labels at the table's ends, and only if there are some, add up its columns."""
-        if self._layout.separator == NO_SEPARATOR:
-            return {}
-        labelled: dict[int, totals.TotalsRow] = {}
-        for end, ends_the_table in _ends_of(raw, raw.first_line == top_line, is_last):
-            batch = self.columns(end, totals.LABEL_COLUMNS)
-            rows = totals.labelled_rows(batch, self._reading, ends_the_table)
-            labelled |= {batch.line(row): own for row, own in rows.items()}
-        if labelled and raw.first_line == top_line and is_last:
-            return totals.find_totals([(self.columns(raw), True)], self._reading)
-        if any(own.is_worth_adding_up for own in labelled.values()) and os.path.isfile(self._source.name):
-            found = totals.find_totals(self._read_again(top_line), self._reading)
-            if min(found, default=0) >= raw.first_line:  # Otherwise it is too late to leave them all out.
-                return found
-        return {line: own for line, own in labelled.items() if own.is_doubted}
 
     def cells_of(self, raw: RawBatch, wanted: Sequence[bool]) -> _kernel.Split:
         return _kernel.split_delimited(raw.data, raw.size, self.dialect, wanted, self._required)
-
-    def _read_again(self, top_line: int) -> Iterator[tuple[Batch, bool]]:
-        with streams.open_file(self._source.name, lambda file_bytes: None) as file:
-            text = Text(file.name, file.blocks(self._reading.options, 1 << 20), top_line - 1)
-            yield from ((self.columns(raw), is_last) for raw, is_last in text.records(self.dialect))
 
     def _fault(self, raw: RawBatch, offset: int, cells: int, good_rows: int) -> InputError:
         width, place = self._layout.width, raw.quote(self._source, offset)
@@ -129,13 +105,3 @@ class _Table:
                 or f"set the layout with {option('separator')} and {option('header_line')}"
             )
         return InputError(f"{place} has {counted(cells, 'cell')}, not {width}", remedy)
-
-
-def _ends_of(raw: RawBatch, is_first: bool, is_last: bool) -> Iterator[tuple[RawBatch, bool]]:
-    """The lines at those ends of the table that are in a batch, and whether they are its last."""
-    if is_first and raw.size > _BYTES_SEARCHED_FOR_TOTALS:
-        yield raw._replace(size=raw.data.rfind(b"\n", 0, _BYTES_SEARCHED_FOR_TOTALS) + 1), False
-    if is_last:
-        start = raw.data.rfind(b"\n", 0, max(raw.size - _BYTES_SEARCHED_FOR_TOTALS, 0)) + 1
-        line = raw.first_line + _kernel.count_lines(raw.data, start)
-        yield RawBatch(raw.data[start:], raw.size - start, line), True

@@ -4,8 +4,10 @@ import functools
 import itertools
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 from exactile import _kernel
 from exactile.notation.options import option
@@ -15,8 +17,10 @@ from exactile.tables.read.decimal_marks import DecimalMarks
 from exactile.tables.read.json.arrays import PART_BYTES, numeric_paths, open_arrays
 from exactile.tables.read.named_fields import FieldReader
 from exactile.tables.read.text import FAULTS, TOO_DEEP, RawBatch, Text
+from exactile.tables.read.totals import LABEL_COLUMNS
+from exactile.tables.read.totals_in_text import TotalsSearch
 from exactile.tables.request.errors import InputError
-from exactile.tables.request.limits import MAX_LINE_BYTES
+from exactile.tables.request.limits import MAX_COLUMNS, MAX_LINE_BYTES
 
 _START = re.compile(r'\{\s*["}]|(\[\s*)+(\{|-?[\d.eE+-]+\s*(,|\]\s*\Z))')
 _NOT_A_RECORD_A_LINE = re.compile(r'\[|\{\n|[^\n]*[,[{]\n(?!\{")|[^\n]*\[\n')
@@ -53,19 +57,19 @@ def read(text: Text, reading: Reading) -> Tasks:
     )
     source.units = dict.fromkeys([*_HAR_TIMERS, "log.entries.time"], "ms") | dict.fromkeys(_HAR_SIZES, "B")
     if _is_indented_or_a_list(text) or (len(text.head) > MAX_LINE_BYTES and text.is_one_line):
-        source.row_word, batches = "record", _as_lines(text)
-    else:
-        batches = text.lines()
+        source.row_word = "record"
+    batches_of = _as_lines if source.row_word == "record" else Text.lines
+    batches = TotalsSearch(text, reading, batches_of, functools.partial(_first_fields, source)).batches()
     first = list(itertools.islice(batches, 2)) if text.is_whole or source.row_word == "record" else []
     if (
         len(first) == 1
         and not reading.selection.columns
-        and not re.search(rb"\S[ \t\r]*+\n\s*+\S", first[0].data)
+        and not re.search(rb"\S[ \t\r]*+\n\s*+\S", first[0][0].data)
     ):
-        _suggest_the_array(first[0], source, reading)
+        _suggest_the_array(first[0][0], source, reading)
     reader = FieldReader(_kernel.split_json, source, reading)
-    for raw in itertools.chain(first, batches):
-        parts = _split(reader, raw)
+    for raw, settle_totals in itertools.chain(first, batches):
+        parts = _split(reader, raw, settle_totals)
         if raw.size <= PART_BYTES:
             yield functools.partial(next, parts)
         else:
@@ -93,22 +97,31 @@ def _as_lines(text: Text) -> Iterator[RawBatch]:
     whole = text.whole()
     whole.check_encoding(text.name)
     pieces, number = _kernel.JsonPieces.of_document(whole.data), 1
-    while True:
-        piece = pieces.next(1 << 20, 1 << 20)
+    piece = pieces.next(1 << 20, 1 << 20)
+    while piece or number == 1:
+        following = pieces.next(1 << 20, 1 << 20)
         if pieces.is_cut_short:
             raise InputError(
                 f"{text.name} is not JSON: it is cut short, or a bracket or a quote never closes"
             )
-        if not piece and number > 1:
-            return
-        yield RawBatch(piece, len(piece), number)
-        number += max(_kernel.count_lines(piece, len(piece)), 1)
+        yield RawBatch(piece, len(piece), number, is_last=not following)
+        piece, number = following, number + max(_kernel.count_lines(piece, len(piece)), 1)
 
 
-def _split(reader: FieldReader, raw: RawBatch) -> Iterator[Batch]:
+def _first_fields(source: Source, raw: RawBatch, count: int | None) -> Batch:
+    split = _kernel.split_json(raw.data, raw.size, MAX_COLUMNS, [])
+    batch = raw.batch(source, split.names, split.names, split)
+    batch.names = batch.names[: count or LABEL_COLUMNS]
+    # The splitter ends a column at its last cell.
+    batch.columns = {name: batch.columns[name].take(np.arange(batch.size)) for name in batch.names}
+    return batch
+
+
+def _split(reader: FieldReader, raw: RawBatch, settle_totals: Callable[[Batch], None]) -> Iterator[Batch]:
     """One batch, unless the lines are longer than PART_BYTES."""
     batch, split = reader.split(raw)
     batch.strings = {name for name, has in zip(split.names, split.has_unquoted, strict=True) if not has}
+    settle_totals(batch)
     yield from open_arrays(batch, set(itertools.compress(split.names, split.has_arrays)), reader.reading)
 
 
