@@ -3,7 +3,9 @@
 
 #include <cstring>
 
+#include "curves/block.hpp"
 #include "curves/polyline.hpp"
+#include "exact/expansion.hpp"
 #include "runtime/threads.hpp"
 
 namespace exactile::curves {
@@ -12,10 +14,9 @@ namespace {
 constexpr size_t kItemsPerThread = 1 << 15, kItemsPerTile = 1 << 14, kMostItemsPerTile = 1 << 22;
 // Columns that lie side by side in memory are read some cache lines at a time.
 constexpr size_t kLeastTile = 32, kRowsAhead = 8;
-constexpr size_t kFewLevels = 100;
 
 bool is_gap(double position) { return std::isnan(position); }
-bool is_gap(int64_t position) { return position == INT64_MIN; }
+bool is_gap(int64_t position) { return position == kNotATime; }
 
 size_t length_of(const View& view) { return view ? view.extent(view.dimensions() - 1) : 0; }
 
@@ -26,7 +27,7 @@ class Tile {
   Tile(const View& view, size_t columns)
       : view_(view),
         length_(length_of(view)),
-        pitch_((length_ + Block::kLanes) | 8),
+        pitch_((length_ + kPadding) | 8),
         items_(pitch_ * columns),
         starts_(columns) {}
 
@@ -48,7 +49,13 @@ class Tile {
   }
 
   void store(const View& into, size_t first, size_t count) {
-    visit(into, first, count, [](Item& item, char* at) { std::memcpy(at, &item, sizeof item); });
+    const auto write = [&]<class Stored>(Stored) {
+      visit(into, first, count, [](Item& item, char* at) {
+        const Stored stored(item);
+        std::memcpy(at, &stored, sizeof stored);
+      });
+    };
+    into.item_size() == 4 ? write(float()) : write(Item());
   }
 
  private:
@@ -70,8 +77,10 @@ class Tile {
         const auto each = [&](auto step) {
           for (ptrdiff_t row = 0; row < length; ++row) body(items[index * pitch + row], start + row * step);
         };
-        stride == 8 ? each(std::integral_constant<int, 8>())
-                    : each(stride);  // A constant lets it use vectors.
+        // A constant lets it use vectors.
+        stride == 8   ? each(std::integral_constant<int, 8>())
+        : stride == 4 ? each(std::integral_constant<int, 4>())
+                      : each(stride);
       }
       return;
     }
@@ -91,26 +100,32 @@ class Tile {
   bool shared_ = false;
 };
 
+// A rounded `value`, moved towards the truth if a narrower type could take it for a tie that it is not.
+double ready_to_narrow(double value, const Along<double>& along, double y0, double y1) {
+  if (std::bit_cast<uint64_t>(value) << 36 || !std::isnormal(value)) return value;
+  // The error times the width is a multiple of `grain`, so it is 0 if it is any smaller.
+  const double grain = std::min({lowest_bit(value), lowest_bit(y0), lowest_bit(y1)}) *
+                       std::min(lowest_bit(along.offset), lowest_bit(along.width));
+  if (grain > 0x1p-52 * absolute(value) * along.width.hi) return value;
+  Expansion error;
+  error.add_product(Expansion(along.width), Expansion(exact_sum(y0, -value)));
+  error.add_product(Expansion(along.offset), Expansion(exact_sum(y1, -y0)));
+  return error.sign() ? std::nextafter(value, error.sign() * kInfinity) : value;
+}
+
 // Points that lie strictly between two knots, waiting to be rounded a block at a time.
+template <class Position>
 class Queue {
  public:
-  explicit Queue(std::vector<size_t>& undecided) : undecided_(undecided) {
-    for (size_t slot = 0; slot < Block::kSize; ++slot) block_.piece[slot] = 2 * slot + 1;
+  Queue(std::vector<size_t>& undecided, bool for_narrowing)
+      : undecided_(undecided), for_narrowing_(for_narrowing) {
+    for (size_t slot = 0; slot < kBlockSize; ++slot) block_.piece[slot] = int64_t(2 * slot + 1);
   }
 
-  void push(double point, double x0, double x1, double y0, double y1, double* result, size_t column) {
-    block_.hi[size_] = point, xs_[2 * size_] = x0, xs_[2 * size_ + 1] = x1;
+  void push(Position point, Position x0, Position x1, double y0, double y1, double* result, size_t column) {
+    block_.points[size_] = point, xs_[2 * size_] = x0, xs_[2 * size_ + 1] = x1;
     ys_[2 * size_] = y0, ys_[2 * size_ + 1] = y1, results_[size_] = result, columns_[size_] = column;
-    if (++size_ == Block::kSize) flush();
-  }
-
-  // Measured from `x0`, integers that are too large for a double seldom need a low part.
-  void push(int64_t point, int64_t x0, int64_t x1, double y0, double y1, double* result, size_t column) {
-    const int64_t offset = uint64_t(point) - uint64_t(x0), width = uint64_t(x1) - uint64_t(x0);
-    if (width < 0) return leave(column);
-    if (width >> 53)
-      block_.wide = true, block_.lo[size_] = widen(offset).lo, lows_[2 * size_ + 1] = widen(width).lo;
-    push(double(offset), 0.0, double(width), y0, y1, result, column);
+    if (++size_ == kBlockSize) flush();
   }
 
   void leave(size_t column) {
@@ -118,32 +133,40 @@ class Queue {
   }
 
   void flush() {
+    using Limits = std::numeric_limits<Position>;
     block_.size = padded(size_);
-    const auto bracket = size_ ? active_loops().bracket_from_knots : nullptr;
-    if (bracket) bracket(block_, {xs_, lows_, ys_, 2 * Block::kSize, 2 * Block::kSize});
+    loops_for<Position>().round(
+        block_, {xs_, nullptr, ys_, nullptr, 2 * kBlockSize, true, Limits::lowest(), Limits::max(), 0, 0});
     for (size_t slot = 0; slot < size_; ++slot) {
-      const bool closed = bracket && block_.low[slot] == block_.high[slot];
-      *results_[slot] = closed ? block_.low[slot] : settle(slot);
+      const double value = is_open(block_.values[slot]) ? settle(slot) : block_.values[slot];
+      *results_[slot] = for_narrowing_ ? narrowable(slot, value) : value;
     }
-    if (block_.wide) std::ranges::fill(block_.lo, 0), std::ranges::fill(lows_, 0);
     Watch::spend(size_);
-    size_ = 0, block_.wide = false;
+    size_ = 0;
   }
 
  private:
   double settle(size_t slot) {
-    Column xs(std::span(xs_ + 2 * slot, 2)), ys(std::span(ys_ + 2 * slot, 2));
-    if (block_.wide) xs = Column({xs_[2 * slot], xs_[2 * slot + 1]}, {0, lows_[2 * slot + 1]});
-    const auto value = Polyline(std::move(xs), std::move(ys), {}, {}).at({block_.hi[slot], block_.lo[slot]});
+    const Polyline line(Column(std::span<const Position>(xs_ + 2 * slot, 2)),
+                        Column(std::span<const double>(ys_ + 2 * slot, 2)), {}, {});
+    const auto value = line.at(widen(block_.points[slot]));
     if (!value) leave(columns_[slot]);
     return value.value_or(kNan);
   }
 
-  Block block_{};
-  double xs_[2 * Block::kSize]{}, lows_[2 * Block::kSize]{}, ys_[2 * Block::kSize]{};
-  double* results_[Block::kSize];
-  size_t columns_[Block::kSize], size_ = 0;
+  double narrowable(size_t slot, double value) const {
+    const Wide point = widen(block_.points[slot]), x0 = widen(xs_[2 * slot]), x1 = widen(xs_[2 * slot + 1]);
+    return ready_to_narrow(value, {difference(point, x0), difference(x1, x0)}, ys_[2 * slot],
+                           ys_[2 * slot + 1]);
+  }
+
+  Block<Position> block_{};
+  Position xs_[2 * kBlockSize]{};
+  double ys_[2 * kBlockSize]{};
+  double* results_[kBlockSize];
+  size_t columns_[kBlockSize], size_ = 0;
   std::vector<size_t>& undecided_;
+  const bool for_narrowing_;
 };
 
 template <class Position>
@@ -160,7 +183,7 @@ class Worker {
         xs_(knots_),
         ys_(knots_),
         gaps_(knots_),
-        queue_(undecided) {}
+        queue_(undecided, tables.for_narrowing) {}
 
   void run(size_t first, size_t count) {
     x_.load(first, count, true), xp_.load(first, count, true), fp_.load(first, count, bool(tables_.x));
@@ -201,14 +224,12 @@ class Worker {
   void interpolate(const Position* x, size_t kept, double* results, size_t column) {
     const Position* const xs = xs_.data();
     const double* const ys = ys_.data();
-    size_t pieces[Block::kSize];
-    for (size_t begin = 0; begin < points_; begin += Block::kSize) {
-      const size_t size = std::min(Block::kSize, points_ - begin);
-      auto* find = search<Position>;
-      if constexpr (std::is_same_v<Position, double>) find = kept <= kFewLevels ? loops_.search_few : find;
-      find(xs, 0, kept, x + begin, padded(size), pieces);
+    int64_t pieces[kBlockSize];
+    for (size_t begin = 0; begin < points_; begin += kBlockSize) {
+      const size_t size = std::min(kBlockSize, points_ - begin);
+      find_pieces(xs, 0, kept, x + begin, padded(size), pieces);
       for (size_t i = begin; i < begin + size; ++i) {
-        const size_t piece = pieces[i - begin];
+        const size_t piece = size_t(pieces[i - begin]);
         if (kept == 0 || is_gap(x[i])) {
           results[i] = kNan;
         } else if (piece == 0) {
@@ -247,7 +268,6 @@ class Worker {
     }
   }
 
-  const BlockLoops& loops_ = active_loops();
   const Tables tables_;
   const size_t knots_, points_;
   Tile<Position> x_, xp_;
@@ -255,7 +275,7 @@ class Worker {
   std::vector<Position> xs_;
   std::vector<double> ys_;
   std::vector<size_t> gaps_;
-  Queue queue_;
+  Queue<Position> queue_;
 };
 
 template <class Position>

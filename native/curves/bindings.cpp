@@ -19,6 +19,8 @@ namespace nb = nanobind;
 namespace exactile::curves {
 namespace {
 
+constexpr size_t kWorthReleasingLock = 4096;
+
 // Whether an array's own memory can be read as a span of 8-byte items of this kind.
 bool is_packed(const Array& array, char kind) {
   return array.kind() == kind && array.item_size() == 8 && array.packed();
@@ -103,15 +105,20 @@ void turn_if_falling(Column& positions, Column& values) {
   }
 }
 
+std::optional<Polyline> line_through(Column positions, Column values, std::optional<double> left,
+                                     std::optional<double> right) {
+  turn_if_falling(positions, values);
+  Polyline line(std::move(positions), std::move(values), left, right);
+  return line.well_formed() ? std::optional(std::move(line)) : std::nullopt;
+}
+
 std::optional<Polyline> make_polyline(nb::handle xs, nb::handle ys, std::optional<double> left,
                                       std::optional<double> right, bool typed, nb::handle split_x,
                                       nb::handle split_y) {
   Column positions, values;
   if (!read_column(positions, xs, false, split_x) || !read_column(values, ys, typed, split_y))
     return std::nullopt;
-  turn_if_falling(positions, values);
-  Polyline line(std::move(positions), std::move(values), left, right);
-  return line.well_formed() ? std::optional(std::move(line)) : std::nullopt;
+  return line_through(std::move(positions), std::move(values), left, right);
 }
 
 std::optional<double> value_at(const Polyline& line, nb::handle point) {
@@ -119,17 +126,13 @@ std::optional<double> value_at(const Polyline& line, nb::handle point) {
   return plain ? line.at(*plain) : std::nullopt;
 }
 
-template <class Point>
-std::vector<size_t> evaluate_into(const Polyline& line, std::span<const Point> points, const Array& out) {
-  require(out.kind() == 'f' && out.size() == points.size(), "each point needs a float64 for its value");
-  std::optional<Unlocked> unlocked;
-  if (points.size() > Block::kSize) unlocked.emplace();
-  return line.evaluate(points, out.items<double>().data());
-}
-
+// `points` holds float64, int64 or times.
 std::vector<size_t> evaluate(const Polyline& line, const Array& points, const Array& values) {
-  if (points.kind() == 'f') return evaluate_into(line, points.items<const double>(), values);
-  return evaluate_into(line, points.items<const int64_t>(), values);
+  require(values.kind() == 'f' && values.size() == points.size(), "each point needs a float64 for its value");
+  std::optional<Unlocked> unlocked;
+  if (points.size() > kWorthReleasingLock) unlocked.emplace();
+  if (points.kind() == 'f') return line.evaluate(points.items<const double>(), values.items<double>().data());
+  return line.evaluate(points.items<const int64_t>(), values.items<double>().data(), points.kind() != 'i');
 }
 
 bool read_end(nb::handle given, std::optional<double>& end) {
@@ -138,57 +141,83 @@ bool read_end(nb::handle given, std::optional<double>& end) {
   return end.has_value();
 }
 
-// The values at `x`, which is a number, a list or an array. `empty` makes an array from its shape. With a
-// `period` above 0, the points are wrapped first.
+// The values at an array of points. `empty` makes an array from its shape. With a `period` above 0, the
+// points are wrapped first.
+nb::object values_at_array(const Polyline& line, nb::handle x, const Array& points, double period,
+                           nb::handle empty) {
+  const nb::object values =
+      empty(points.dimensions() == 1 ? nb::int_(points.size()) : nb::object(x.attr("shape")));
+  const Array out(values);
+  if (period == 0) return evaluate(line, points, out).empty() ? values : nb::none();
+  const bool are_floats = points.kind() == 'f';
+  const double* const floats = points.items<const double>().data();
+  const int64_t* const integers = points.items<const int64_t>().data();
+  const std::span<double> wrapped = out.items<double>();
+  for (size_t i = 0; i < wrapped.size(); ++i) {
+    const Wide point = are_floats ? widen(floats[i]) : widen(integers[i]);
+    if (point.lo != 0) return nb::none();
+    wrapped[i] = wrap(point.hi, period);
+  }
+  return evaluate(line, out, out).empty() ? values : nb::none();
+}
+
+// The same at a number, or at a list or another array of them.
 nb::object values_at(const Polyline& line, nb::handle x, double period, nb::handle empty) {
   if (const auto point = read_plain(x)) {
     if (period == 0) return nb::cast(line.at(*point));
     return point->lo == 0 ? nb::cast(line.at(widen(wrap(point->hi, period)))) : nb::none();
   }
-  const auto results = [&](auto points, nb::handle shape) -> nb::object {
-    const nb::object values = empty(shape);
-    const Array out(values);
-    if (period == 0) return evaluate_into(line, points, out).empty() ? values : nb::none();
-    double* wrapped = out.items<double>().data();
-    for (const auto item : points) {
-      const Wide point = widen(item);
-      if (point.lo != 0) return nb::none();
-      *wrapped++ = wrap(point.hi, period);
-    }
-    return evaluate_into(line, out.items<const double>(), out).empty() ? values : nb::none();
-  };
-  if (is_array(x)) {
-    const Array in(x);
-    if (in.dimensions() == 0) return nb::none();
-    const nb::object shape = in.dimensions() == 1 ? nb::int_(in.size()) : nb::object(x.attr("shape"));
-    if (is_packed(in, 'f')) return results(in.items<const double>(), shape);
-    if (is_packed(in, 'i')) return results(in.items<const int64_t>(), shape);
-  }
   Column listed;
   if (!read_column(listed, x, false, nb::none()) || !listed.plain()) return nb::none();
-  return results(std::span(listed.rounded(), listed.size()), nb::int_(listed.size()));
+  const nb::object copy = empty(listed.size());
+  const Array points(copy);
+  std::copy_n(listed.rounded(), listed.size(), points.items<double>().data());
+  return values_at_array(line, copy, points, period, empty);
+}
+
+// The positions in place, if they are integers or times of the same type as the points `x`.
+std::optional<Column> ticks_like(nb::handle x, const Array& points, nb::handle xp) {
+  const char kind = points.kind();
+  if (!(kind == 'i' || kind == 'm' || kind == 'M') || !is_packed(points, kind) || !is_array(xp))
+    return std::nullopt;
+  const Array knots(xp);
+  if (!is_packed(knots, kind) || knots.dimensions() != 1 || knots.size() == 0) return std::nullopt;
+  const auto ticks = knots.items<const int64_t>();
+  // In order, a NaT would be at one end.
+  if (kind != 'i' &&
+      (!x.attr("dtype").equal(xp.attr("dtype")) || std::min(ticks.front(), ticks.back()) == kNotATime))
+    return std::nullopt;
+  return Column(ticks);
 }
 
 // All of an ordinary `interp` call, which for a short table takes less time than a few NumPy calls.
 nb::object interp(nb::handle x, nb::handle xp, nb::handle fp, nb::handle left, nb::handle right,
                   nb::handle period, nb::handle empty) {
-  std::optional<double> below, above;
+  std::optional<double> below, above, length;
   if (!read_end(left, below) || !read_end(right, above)) return nb::none();
-  if (period.is_none()) {
-    const auto line = make_polyline(xp, fp, below, above, false, nb::none(), nb::none());
-    return line ? values_at(*line, x, 0, empty) : nb::none();
+  if (!period.is_none()) {
+    const auto given = read_plain(period);
+    if (!given || given->lo != 0) return nb::none();
+    length = std::abs(given->hi);
   }
-  const auto length = read_plain(period);
-  Column positions, values;
-  if (!length || length->lo != 0 || !read_column(positions, xp, false, nb::none()) ||
+  const Array points = is_array(x) ? Array(x) : Array();
+  if (points && points.dimensions() == 0) return nb::none();
+  std::optional<Column> positions = points && !length ? ticks_like(x, points, xp) : std::nullopt;
+  const bool in_place = positions || (points && (is_packed(points, 'f') || is_packed(points, 'i')));
+  Column values;
+  if ((!positions && !read_column(positions.emplace(), xp, false, nb::none())) ||
       !read_column(values, fp, false, nb::none()))
     return nb::none();
-  const auto line = periodic_line(positions, values, std::abs(length->hi));
-  return line ? values_at(*line, x, std::abs(length->hi), empty) : nb::none();
+  const auto line = length ? periodic_line(*positions, values, *length)
+                           : line_through(std::move(*positions), std::move(values), below, above);
+  if (!line) return nb::none();
+  return in_place ? values_at_array(*line, x, points, length.value_or(0), empty)
+                  : values_at(*line, x, length.value_or(0), empty);
 }
 
 std::vector<size_t> along_axis(const Array& x, const Array& xp, const Array& fp, const Array& results,
-                               std::optional<double> left, std::optional<double> right, bool omit) {
+                               std::optional<double> left, std::optional<double> right, bool omit,
+                               bool for_narrowing) {
   const int last = results.dimensions() - 1;
   const Array& points = x ? x : xp;
   for (const Array* array : {&points, &xp, &fp, &results}) {
@@ -198,10 +227,9 @@ std::vector<size_t> along_axis(const Array& x, const Array& xp, const Array& fp,
     require(agrees && !array->swapped() && (array->item_size() == 8 || array->item_size() == 4),
             "the tables must have the same columns, of 4 or 8 bytes");
   }
-  require(xp.extent(last) == fp.extent(last) && points.extent(last) == results.extent(last) &&
-              results.item_size() == 8,
+  require(xp.extent(last) == fp.extent(last) && points.extent(last) == results.extent(last),
           "each position needs a value, and each point a result");
-  return unlocked([&] { return interp_columns({x, xp, fp, results, left, right, omit}); });
+  return unlocked([&] { return interp_columns({x, xp, fp, results, left, right, omit, for_narrowing}); });
 }
 
 void bend_rates(const std::vector<Arc>& arcs, const Array& bounds, const Array& steps, const Array& rates) {
@@ -234,7 +262,7 @@ void bind_curves(nb::module_& module) {
       .def(nb::init<curves::Shape, bool, double, double, double, double, double, double, double, double>())
       .def("rate", &curves::Arc::rate);
   module.def("interp_columns", curves::along_axis, "x"_a.none(), "xp"_a, "fp"_a, "results"_a, "left"_a.none(),
-             "right"_a.none(), "omit"_a);
+             "right"_a.none(), "omit"_a, "for_narrowing"_a);
   module.def("bend", curves::bend_rates);
   module.def("polyline", curves::make_polyline, "xs"_a, "ys"_a, "left"_a.none(), "right"_a.none(), "typed"_a,
              "split_x"_a, "split_y"_a, nb::keep_alive<0, 1>(), nb::keep_alive<0, 2>());

@@ -1,76 +1,96 @@
-// Bracketing a run of points at once, with the loops of one instruction set.
+// The first two tries at a point between two knots. `V` is a double, or a vector of them, so nothing here
+// branches.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-
-#include "curves/segment.hpp"
+#include "exact/wide.hpp"
 
 namespace exactile::curves {
 
-// A run of points and their brackets. The arrays are padded to a multiple of `kLanes`.
-struct Block {
-  static constexpr size_t kSize = 256, kLanes = 4;
+template <class V>
+[[gnu::always_inline]] inline auto precedes(Pair<V> a, Pair<V> b) {
+  return (a.hi < b.hi) | ((a.hi == b.hi) & (a.lo < b.lo));
+}
 
-  alignas(32) double hi[kSize], lo[kSize];     // The points.
-  alignas(32) double low[kSize], high[kSize];  // The brackets' ends.
-  size_t piece[kSize];                         // How many knots lie at or before each point.
-  const Segment* segment[kSize];               // Only the first is read if `one_segment`.
-  // Where the next block's points begin, and where its values will go, so that they can be fetched early.
-  const void *next_points, *next_values;
-  size_t size;
-  double least;  // Of `hi`, unless the points are consecutive.
-  bool wide;     // Whether a point or a knot may have a low part. If not, `lo` is not read.
-  bool one_segment;
-  bool consecutive;  // Whether each point lies in the piece after that of the one before, between two knots.
+// A 64-bit number of either sign, exactly. `flip` is its sign bit if it has one. There is no conversion
+// instruction, so this is vectorised on any processor.
+template <class V, class Words>
+[[gnu::always_inline]] inline Pair<V> widen_bits(Words bits, uint64_t flip) {
+  constexpr uint64_t kHighExponent = 0x4530000000000000, kLowExponent = 0x4330000000000000;  // 2^84 and 2^52
+  const V high = __builtin_bit_cast(V, (bits ^ flip) >> 32 | kHighExponent) - (0x1p84 + double(flip));
+  const V low = __builtin_bit_cast(V, (bits & 0xffffffff) | kLowExponent) - 0x1p52;
+  const V sum = high + low;
+  return {sum, low - (sum - high)};
+}
+
+// A point's distance from the knot before it, and that knot's from the next.
+template <class V>
+struct Along {
+  Pair<V> offset, width;
+  V slack{};  // 0 where both are exact, and otherwise the positions' size in widths
 };
 
-constexpr size_t padded(size_t size) { return (size + Block::kLanes - 1) / Block::kLanes * Block::kLanes; }
+template <class V>
+[[gnu::always_inline]] inline Along<V> along_wide(Pair<V> point, Pair<V> x0, Pair<V> x1) {
+  const Pair<V> width = difference(x1, x0);
+  return {difference(point, x0), width, (absolute(x0.hi) + absolute(x1.hi)) / absolute(width.hi)};
+}
 
-// Knots whose values are plain doubles, and whose positions are `xs` plus the first `lows` of `xs_lo`.
-struct BinaryKnots {
-  const double *xs, *xs_lo, *ys;
-  size_t count, lows;
+// How far along its segment a point lies, to within 2^-100 (1 + slack). The rest is NaN where a term could
+// underflow.
+template <class V, class Product>
+[[gnu::always_inline]] inline Pair<V> share_of(const Along<V>& along, Product product) {
+  const auto& [offset, width, slack] = along;
+  const V inverse = 1 / width.hi, share = offset.hi * inverse;
+  const Pair<V> back = product(share, width.hi);
+  const V rest = (((offset.hi - back.hi) - back.lo) + (offset.lo - share * width.lo)) * inverse;
+  const auto is_safe = (width.hi > 0x1p-900) & (width.hi < 0x1p900);
+  return {share, is_safe ? rest : V{} + kNan};
+}
+
+// A value, rounded from both ends of its error bound. Where the two round alike, that is the correctly
+// rounded value. They are NaN where a term could overflow or underflow.
+template <class V>
+struct Bracket {
+  V low, high, error;
 };
 
-constexpr size_t kFewKnots = 48;
+// y0 + (y1 - y0) * share. With Y = |y0| + |y1|, no term exceeds Y, and the roundings and dropped terms come
+// to under 2^-99 Y.
+template <class V, class Product>
+[[gnu::always_inline]] inline Bracket<V> bracket(Pair<V> share, V slack, Pair<V> y0, Pair<V> y1,
+                                                 Product product) {
+  const Pair<V> rise = exact_sum(y1.hi, -y0.hi), risen = product(rise.hi, share.hi);
+  const Pair<V> sum = exact_sum(y0.hi, risen.hi);
+  const V risen_rest = (risen.lo + (rise.lo + (y1.lo - y0.lo)) * share.hi) + rise.hi * share.lo;
+  const V rest = sum.lo + (y0.lo + risen_rest), size = absolute(y0.hi) + absolute(y1.hi);
+  const V error = size < 0x1p1020 ? size * (0x1p-96 * (1 + slack)) + 0x1p-1000 : V{} + kNan;
+  return {sum.hi + (rest - error), sum.hi + (rest + error), error};
+}
 
-// The loops over a block, for one instruction set.
-struct BlockLoops {
-  // The least and the greatest of `hi`, ignoring NaN.
-  void (*span)(const Block& block, double& least, double& greatest);
-  // Whether no point is NaN or below the one before it.
-  bool (*ascends)(const Block& block);
-  // Whether each point i lies at or after `knots[i]` and before `knots[i + 1]`.
-  bool (*interleaves)(const Block& block, const double* knots);
-  // For each of `size` points, `start` and the number of the `count` knots from there that lie at or before
-  // it. `size` is a multiple of `kLanes`. Its time may grow in proportion to `count`.
-  void (*search_few)(const double* knots, size_t start, size_t count, const double* points, size_t size,
-                     size_t* pieces);
-  // Finds each piece by arithmetic, given that the knots from `start` to `start + count` are about evenly
-  // spaced, and says whether that proved right. There are `total` knots. It may be null.
-  bool (*search_even)(Block& block, const double* knots, size_t start, size_t count, size_t total);
-  // Fills `low` and `high`, and says whether they are equal throughout.
-  bool (*bracket)(Block& block);
-  // The same straight from the knots, without `segment`, and closing the brackets that hold a tie. It is
-  // null where making a segment for each point would be no faster.
-  bool (*bracket_from_knots)(Block& block, const BinaryKnots& knots);
+// The largest powers of two that are known to divide a segment's width, a point's offset, and the
+// numerators of both values.
+template <class V>
+struct Grains {
+  V width, offset, values;
 };
 
-extern const BlockLoops kPortableLoops, kAvx2Loops;
-const BlockLoops& active_loops();
+// Whether a bracket with unequal ends provably holds their exact midpoint m. With K the values' common
+// denominator,
+//   (value - m) K width = (K y0 - K m) width + (K y1 - K y0) offset
+// is smaller than `bound`. If each product on the right is a multiple of a power of two no smaller than
+// `bound`, the sum is 0.
+template <class V>
+[[gnu::always_inline]] inline auto holds_tie(const Bracket<V>& bracket, V width, V denominator,
+                                             const Grains<V>& grains) {
+  const V bound = 8 * bracket.error * width * denominator, gap = bracket.high - bracket.low;
+  return (bound > 0x1p-900) & (gap < kInfinity) & (gap * grains.width > 2 * bound) &
+         (grains.values * grains.width > bound) & (grains.values * grains.offset > bound);
+}
 
-// How many knots lie at or before each point, given that it is from `start` to `start + count`. All the
-// searches go in step, without branches, so that their loads overlap.
-template <class Position>
-void search(const Position* knots, size_t start, size_t count, const Position* points, size_t size,
-            size_t* pieces) {
-  std::fill_n(pieces, size, start);
-  for (size_t left = count + 1; left > 1; left -= left / 2) {
-    const size_t half = left / 2;
-    const Position* const probes = knots + half - 1;
-    for (size_t i = 0; i < size; ++i) pieces[i] += half & -size_t(points[i] >= probes[pieces[i]]);
-  }
+// Adding half the gap is itself a tie, which the processor rounds to even.
+template <class V>
+[[gnu::always_inline]] inline V even_end(const Bracket<V>& bracket) {
+  return bracket.low + (bracket.high - bracket.low) / 2;
 }
 
 }  // namespace exactile::curves

@@ -1,12 +1,14 @@
 // The positions or the values of a line's knots.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "exact/wide.hpp"
+#include "curves/bracket.hpp"
 
 namespace exactile::curves {
 
@@ -27,24 +29,19 @@ struct Number {
 // The shortest decimal that gives `value` back, unless it is past 2^53 or has over 45 places.
 std::optional<Number> as_typed(double value);
 
-// As `widen`, but with no conversion instruction, so that a loop of these is vectorised on any processor.
-inline Wide widen_in_lanes(int64_t value) {
-  const uint64_t bits = uint64_t(value) ^ (uint64_t{1} << 63);
-  const double high = std::bit_cast<double>(bits >> 32 | std::bit_cast<uint64_t>(0x1p84)) - (0x1p84 + 0x1p63);
-  const double low = std::bit_cast<double>((bits & 0xffffffff) | std::bit_cast<uint64_t>(0x1p52)) - 0x1p52;
-  const double sum = high + low;
-  return {sum, low - (sum - high)};
-}
+// As `widen`, in a form of which a loop is vectorised.
+inline Wide widen_in_lanes(int64_t value) { return widen_bits<double>(uint64_t(value), uint64_t{1} << 63); }
 
 // A list of numbers that takes 8 bytes for each for as long as all are plain doubles.
 class Column {
  public:
   Column() = default;
-  // Reads `values` in place, so they must outlive it. Nothing may be appended.
+  // These two read `values` in place, so they must outlive it. Nothing may be appended.
   explicit Column(std::span<const double> values) : rounded_(values) {}
+  explicit Column(std::span<const int64_t> values) : integers_(values) {}
   Column(std::vector<double> hi, std::vector<double> lo) : hi_(std::move(hi)), lo_(std::move(lo)) {
     rounded_ = hi_;
-    while (!lo_.empty() && lo_.back() == 0) lo_.pop_back();
+    if (std::ranges::all_of(lo_, std::logical_not())) lo_.clear();
   }
   Column(Column&&) = default;
   Column& operator=(Column&&) = default;
@@ -54,7 +51,7 @@ class Column {
   void append(Wide value) {
     hi_.push_back(value.hi);
     rounded_ = hi_;
-    if (value.lo == 0) return;
+    if (value.lo == 0 && lo_.empty()) return;
     lo_.resize(size());
     lo_.back() = value.lo;
   }
@@ -66,16 +63,20 @@ class Column {
     ratios_.back() = number.exact;
   }
 
-  size_t size() const { return rounded_.size(); }
+  size_t size() const { return rounded_.size() + integers_.size(); }
   // Whether every number is a double.
-  bool plain() const { return lo_.empty() && ratios_.empty(); }
+  bool plain() const { return lo_.empty() && ratios_.empty() && !integers(); }
   // Whether every number is the sum of two.
   bool binary() const { return ratios_.empty(); }
-  // What rounding leaves out, up to the last number of which it leaves anything.
-  std::span<const double> rests() const { return lo_; }
+  // A column has either integers that it reads in place, or rounded numbers. The other is null.
+  const int64_t* integers() const { return integers_.data(); }
   const double* rounded() const { return rounded_.data(); }
+  // What rounding leaves out, or null if nothing.
+  const double* rests() const { return lo_.empty() ? nullptr : lo_.data(); }
 
-  Wide near(size_t i) const { return {rounded_[i] + 0.0, i < lo_.size() ? lo_[i] : 0}; }
+  Wide near(size_t i) const {
+    return integers() ? widen(integers_[i]) : Wide{rounded_[i] + 0.0, lo_.empty() ? 0 : lo_[i]};
+  }
 
   Ratio exact(size_t i) const {
     return i < ratios_.size() && ratios_[i].denominator.hi != 0 ? ratios_[i] : Ratio{near(i), {1, 0}};
@@ -83,9 +84,9 @@ class Column {
 
  private:
   std::span<const double> rounded_;
-  // The last two end at their last entry that says anything, and hold zeros for those that don't.
+  std::span<const int64_t> integers_;
   std::vector<double> hi_, lo_;
-  std::vector<Ratio> ratios_;
+  std::vector<Ratio> ratios_;  // up to the last that is not binary, with zeros for those that are
 };
 
 }  // namespace exactile::curves

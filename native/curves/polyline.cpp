@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "curves/bracket.hpp"
 #include "curves/close_calls.hpp"
 
 namespace exactile::curves {
@@ -10,6 +11,7 @@ namespace exactile::curves {
 bool Polyline::well_formed() const {
   const size_t size = xs_.size();
   if (size == 0 || size != ys_.size()) return false;
+  if (xs_.integers()) return std::is_sorted(xs_.integers(), xs_.integers() + size);
   const double* const x = xs_.rounded();
   // A sum of doubles, because the compiler vectorises no other way of noting a fall.
   double falls[4] = {};
@@ -25,18 +27,22 @@ bool Polyline::well_formed() const {
   return ordered;
 }
 
-std::optional<double> Polyline::at(Wide point) const {
-  if (const auto value = outside(point)) return value;
-  const size_t piece = piece_of(point);
-  const Segment segment = segment_of(piece);
-  double low, high;
-  bracket(segment.line, difference(point, segment.line.x), exact_product, low, high);
-  if (low == high) return low;
-  return holds_tie(segment.grains, lowest_bit(point), low, high) ? even_of(low, high) : settle(point, piece);
+std::optional<double> Polyline::at(Wide point, size_t likely_piece) const {
+  if (std::isnan(point.hi)) return kNan;
+  const size_t piece = piece_of(point, likely_piece);
+  if (piece == 0) return left_.value_or(value_of(0));
+  if (!precedes(xs_.near(piece - 1), point)) return value_of(piece - 1);
+  if (piece == xs_.size()) return right_.value_or(value_of(piece - 1));
+  const double y0 = value_of(piece - 1), y1 = value_of(piece);
+  if (y0 == y1) return y0;
+  if (std::isfinite(y0) && std::isfinite(y1)) return between(point, piece - 1);
+  return std::isnan(y0 + y1) ? kNan : y0 + y1;
 }
 
-size_t Polyline::piece_of(Wide point) const {
+size_t Polyline::piece_of(Wide point, size_t likely) const {
   size_t first = 0, last = xs_.size();
+  if (likely > 0 && !precedes(point, xs_.near(likely - 1))) first = likely;
+  if (likely < last && precedes(point, xs_.near(likely))) last = likely;
   while (first < last) {
     const size_t middle = (first + last) / 2;
     precedes(point, xs_.near(middle)) ? last = middle : first = middle + 1;
@@ -44,36 +50,28 @@ size_t Polyline::piece_of(Wide point) const {
   return first;
 }
 
-Segment Polyline::segment_of(size_t piece) const {
-  const size_t lower = std::max<size_t>(piece, 1) - 1, upper = std::min(piece, xs_.size() - 1);
-  const Wide x0 = xs_.near(lower), x1 = xs_.near(upper);
-  Segment segment{line_through(x0, x1, ys_.near(lower), ys_.near(upper), exact_product), {kNan, kNan}};
-  const Ratio y0 = ys_.exact(lower), y1 = ys_.exact(upper);
-  if (xs_.exact(lower).binary() && xs_.exact(upper).binary() &&
-      !std::isnan(y0.numerator.hi + y1.numerator.hi)) {
-    segment.grains =
-        grains_of(segment.line.error, difference(x1, x0).hi, y0.denominator.hi * y1.denominator.hi,
-                  {lowest_bit(x0), lowest_bit(x1)}, {lowest_bit(y0.numerator), lowest_bit(y1.numerator)});
-  }
-  return segment;
+// There is one zero and one NaN, whichever sign they came with.
+double Polyline::value_of(size_t knot) const {
+  const double value = ys_.rounded()[knot];
+  return std::isnan(value) ? kNan : value + 0.0;
 }
 
-std::optional<double> Polyline::outside(Wide point) const {
-  if (left_ && precedes(point, xs_.near(0))) return left_;
-  if (right_ && precedes(xs_.near(xs_.size() - 1), point)) return right_;
-  return std::nullopt;
-}
+std::optional<double> Polyline::between(Wide point, size_t lower) const {
+  const Along<double> along = along_wide(point, xs_.near(lower), xs_.near(lower + 1));
+  const Bracket<double> found = bracket(share_of(along, exact_product), along.slack, ys_.near(lower),
+                                        ys_.near(lower + 1), exact_product);
+  if (found.low == found.high) return found.low;
 
-std::optional<double> Polyline::settle(Wide point, size_t piece) const {
-  if (std::isnan(point.hi)) return kNan;
-  const double* const y = ys_.rounded();
-  if (piece == 0) return y[0] + 0.0;
-  if (piece == xs_.size() || !precedes(xs_.near(piece - 1), point)) return y[piece - 1] + 0.0;
-  if (!std::isfinite(y[piece - 1]) || !std::isfinite(y[piece])) {
-    const double sum = y[piece - 1] + y[piece];
-    return std::isnan(sum) ? kNan : sum;  // One NaN, whichever sign the processor gives its own.
+  const Ratio x0 = xs_.exact(lower), x1 = xs_.exact(lower + 1);
+  const Ratio y0 = ys_.exact(lower), y1 = ys_.exact(lower + 1);
+  if (x0.binary() && x1.binary() && !std::isnan(y0.numerator.hi + y1.numerator.hi)) {
+    const double start = lowest_bit(x0.numerator);
+    const Grains<double> grains{std::min(start, lowest_bit(x1.numerator)), std::min(start, lowest_bit(point)),
+                                std::min(lowest_bit(y0.numerator), lowest_bit(y1.numerator))};
+    if (holds_tie(found, along.width.hi, y0.denominator.hi * y1.denominator.hi, grains))
+      return even_end(found);
   }
-  return round_exactly(point, xs_.exact(piece - 1), xs_.exact(piece), ys_.exact(piece - 1), ys_.exact(piece));
+  return round_exactly(point, x0, x1, y0, y1);
 }
 
 }  // namespace exactile::curves

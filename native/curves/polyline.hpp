@@ -5,10 +5,11 @@
 #include <span>
 #include <vector>
 
-#include "curves/bracket.hpp"
 #include "curves/column.hpp"
 
 namespace exactile::curves {
+
+constexpr int64_t kNotATime = INT64_MIN;
 
 // Piece p is the stretch that has p knots at or before it, so the first and last pieces are flat.
 // A point's value comes from the first of these that can prove it: its bracket, the segment's grains,
@@ -23,29 +24,25 @@ class Polyline {
   // may be called otherwise.
   bool well_formed() const;
 
-  std::optional<double> at(Wide point) const;
+  std::optional<double> at(Wide point, size_t likely_piece = 0) const;
 
-  // Writes each point's value, and returns the indices of those left undecided. `Point` is double or
-  // int64_t. `values` may be the points' own memory. Another thread's writes to the points or the knots can
-  // only change the answer.
-  template <class Point>
-  std::vector<size_t> evaluate(std::span<const Point> points, double* values) const;
+  // Writes each point's value, and returns the indices of those left undecided. `values` may be the points'
+  // own memory. Another thread's writes to the points or the knots can only change the answer. Positions
+  // that are read in place as integers need points that are integers.
+  std::vector<size_t> evaluate(std::span<const double> points, double* values) const;
+  std::vector<size_t> evaluate(std::span<const int64_t> points, double* values, bool are_times = false) const;
 
  private:
-  size_t piece_of(Wide point) const;
-  Segment segment_of(size_t piece) const;
-  std::optional<double> outside(Wide point) const;
-  std::optional<double> settle(Wide point, size_t piece) const;
+  size_t piece_of(Wide point, size_t likely) const;
+  double value_of(size_t knot) const;
+  std::optional<double> between(Wide point, size_t lower) const;
 
-  void locate(Block& block, size_t expected, const BlockLoops& loops) const;
-  void attach_segments(Block& block, const std::vector<Segment>& table, Segment* scratch) const;
-  void settle_block(Block& block, size_t first_index, size_t count, bool has_segments,
-                    std::vector<size_t>& undecided) const;
+  template <class Position, class Point>
+  std::vector<size_t> evaluate_among(const Position* xs, std::span<const Point> points, double* values,
+                                     bool are_times) const;
 
   Column xs_, ys_;
   std::optional<double> left_, right_;
 };
-
-inline bool precedes(Wide a, Wide b) { return a.hi < b.hi || (a.hi == b.hi && a.lo < b.lo); }
 
 }  // namespace exactile::curves

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 
+import exactile.xarray  # noqa: F401
 from curve_reference import bits, interp_at
 from exactile import interp
 
@@ -168,3 +169,21 @@ def test_a_signal_ends_a_long_call():
             interp([0.5], xp, xp, axis=1)
     finally:
         signal.signal(signal.SIGVTALRM, previous)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize("kind", ["f8", "i8", "M8[ns]"])
+def test_gaps_in_narrow_floats_are_rounded_once(dtype, kind, isa):
+    """The middle place is a hair off midway, so that in float64 each result looks like a tie."""
+    first = np.arange(1500, 1540).astype(dtype)
+    values = np.stack([first, np.full(40, nan, dtype), np.nextafter(first, dtype(inf))])
+    for lean, row in ((-1, 0), (1, 2)):
+        places = np.array([0, 2**50 + lean, 2**51]).astype(kind)
+        filled = xr.DataArray(values, {"t": places}, ("t", "x")).ex.interpolate_na("t")
+        assert filled.dtype == dtype
+        assert filled.values[1].tolist() == values[row].tolist()
+        assert [
+            float(filled[:, x].where(filled.t != places[1]).ex.interpolate_na("t")[1]) for x in (0, 1)
+        ] == values[row, :2].tolist()
+    ties = xr.DataArray(values, {"t": np.array([0, 4, 8]).astype(kind)}, ("t", "x")).ex.interpolate_na("t")
+    assert ties.values[1].tolist() == ((values[0].astype(float) + values[2]) / 2).astype(dtype).tolist()

@@ -63,7 +63,7 @@ def assert_all_paths(function, points, expected):
     expected = bits(expected)
     assert bits(function(points)) == expected
     assert bits(map(function, points.tolist())) == expected
-    # Few points make their own segments, and a run within one segment has its own loop.
+    # Few points leave a vector partly empty, and a run within one segment has its own loop.
     assert (
         bits(np.concatenate([function(points[at : at + 7]) for at in range(0, len(points), 7)])) == expected
     )
@@ -175,7 +175,7 @@ def test_every_knot_and_midpoint_of_a_long_table(order, isa, native_only):
 
 
 def with_a_flaw(xp):
-    """Even at the knots that are probed for evenness, but crowded and repeated elsewhere."""
+    """Even, but for some crowded and some repeated knots."""
     xp[700:705], xp[100] = xp[700], xp[101]
     return xp
 
@@ -183,6 +183,8 @@ def with_a_flaw(xp):
 GRIDS = {
     "even": np.linspace(-1, 1.3, 900),
     "whole": np.arange(900.0),
+    "jittered": np.arange(900.0) + np.r_[0, np.random.default_rng(2).uniform(-0.49, 0.49, 898), 0],
+    "bowed": np.arange(900.0) + 0.99 * np.sin(np.linspace(0, 2 * np.pi, 900)),
     "nearly even": with_a_flaw(np.arange(900.0) / 7),
     "uneven": np.cumsum(np.random.default_rng(1).random(900)),
     "narrow": np.arange(900.0) * 2.0**-1060,
@@ -220,7 +222,24 @@ def test_a_long_table_of_integers_past_floats(origin, stride, isa, native_only):
     assert bits(interp(x, xp, fp)) == bits(expected)
 
 
-@pytest.mark.parametrize("size", [0, 1, 3, 4, 5, 255, 256, 257, 513])
+@pytest.mark.parametrize("unit", ["M8[ns]", "m8[s]"])
+@pytest.mark.parametrize("falling", [False, True])
+def test_times_of_one_unit_are_read_in_place(unit, falling, isa, native_only):
+    rng = np.random.default_rng(5)
+    xp, fp = EPOCH_NS + np.cumsum(rng.integers(1, 10**16, 70)), rng.random(70)
+    x = np.sort(np.r_[xp, rng.integers(xp[0] - 10**17, xp[-1] + 10**17, 1500)])
+    expected = interp_at(x.tolist(), xp.tolist(), fp)
+    for gap in (0, 700):
+        x[gap], expected[gap] = np.iinfo(np.int64).min, np.nan
+    order = slice(None, None, -1 if falling else 1)
+    knots = xp[order].copy().view(unit)
+    assert bits(interp(x.view(unit), knots, fp[order])) == bits(expected)
+    knots[-1 if falling else 0] = "NaT"
+    with pytest.raises(ValueError, match="is NaT"):
+        interp(x.view(unit), knots, fp[order])
+
+
+@pytest.mark.parametrize("size", [0, 1, 7, 8, 9, 16, 17, 255, 256, 257, 513])
 def test_lengths_around_the_block_size(size, isa):
     points, xp, fp = np.linspace(-1, 4, size), [0, 1, 3], [0.1, 0.7, -2.3]
     assert bits(interp(points, xp, fp)) == bits(interp_at(points, xp, fp))

@@ -31,6 +31,7 @@ def interp_columns(
     left: float | None,
     right: float | None,
     omit: bool,
+    for_narrowing: bool,
 ) -> list[int]: ...
 def polyline(
     xs: object,

@@ -3,16 +3,15 @@
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from exactile import _kernel
 from exactile.columns.column import Column
 from exactile.columns.numbers import holds_whole_floats
+from exactile.columns.ordinals import Array, DType
 
-Array: TypeAlias = NDArray[Any]
 NAT = np.iinfo(np.int64).min
 
 
@@ -43,7 +42,7 @@ def interp_columns(
     ends: list[float | None] | None,
     omit: bool,
     one_column: Callable[[Array, Array, Array], Any],
-    dtype: type,
+    dtype: DType,
 ) -> Array:
     """The results of every column. `one_column` serves those that the kernel leaves.
 
@@ -54,7 +53,7 @@ def interp_columns(
     model = max((x, xp, fp), key=lambda own: (own.ndim, own.size))
     shape = list(tables[0].shape[:-1])
     shape.insert(axis % model.ndim, tables[0].shape[-1])
-    results: Array = np.empty_like(model, dtype, shape=shape)
+    results: Array = np.empty_like(model, np.float64 if dtype == np.float16 else dtype, shape=shape)
     by_column = np.moveaxis(results, axis, -1)
     order = [*np.argsort([-stride for stride in by_column.strides[:-1]], kind="stable").tolist(), -1]
     ordered = by_column.transpose(order)
@@ -63,9 +62,8 @@ def interp_columns(
     if ends and (readable := _for_kernel(x, xp, fp)):
         points, positions, values = (own.transpose(order) for own in columns_last(*readable, axis))
         wanted = None if omit and _same_rising_positions(*readable[:2]) else points
-        left_over = sorted(
-            {*_kernel.interp_columns(wanted, positions, values, ordered, ends[0], ends[1], omit)}
-        )
+        options = ends[0], ends[1], omit, dtype != np.float64
+        left_over = sorted({*_kernel.interp_columns(wanted, positions, values, ordered, *options)})
     for number in left_over:
         place = np.unravel_index(number, ordered.shape[:-1])
         column = tuple(int(place[at]) for at in np.argsort(order[:-1]))
@@ -73,7 +71,7 @@ def interp_columns(
             by_column[column] = one_column(*(table[column] for table in tables))
         except ValueError as error:
             raise ValueError(f"in the column at {column}, {error}" if column else str(error)) from None
-    return results if x.ndim else by_column[..., 0][()]
+    return results.astype(dtype, copy=False) if x.ndim else by_column[..., 0][()]
 
 
 def _for_kernel(x: Array, xp: Array, fp: Array) -> tuple[Array, Array, Array] | None:

@@ -35,6 +35,7 @@ class _Options(NamedTuple):
     exact: bool
     axis: int | None
     nan_policy: str
+    dtype: Any = np.float64  # of the results along an axis
 
 
 @overload
@@ -96,6 +97,12 @@ def interp(
     return box.array(result) if np.ndim(result) else box.scalar(result)
 
 
+def without_gaps(xp: NDArray[Any], fp: NDArray[Any], left: Any, right: Any, axis: int) -> NDArray[Any]:
+    """`fp` with its NaNs along `axis` interpolated, and rounded once to its own float type."""
+    options = _Options(left, right, None, False, axis, "omit", fp.dtype.newbyteorder("="))
+    return np.asarray(_interp_real(xp, xp, fp, options)[0])
+
+
 def _interp_real(x: Any, xp: Any, fp: Any, options: _Options) -> tuple[Any, Box]:
     knots, heights, axes = read_argument(xp, "xp"), read_argument(fp, "fp"), (options.axis or 0,)
     # Labelled arrays are paired by label, in the layout of the one that has more dimensions.
@@ -119,7 +126,7 @@ def _interp_real(x: Any, xp: Any, fp: Any, options: _Options) -> tuple[Any, Box]
     ends = None
     if period is None and not options.exact:
         ends = [None if end is None else to_float(end) for end in (left, right)]
-    omit, dtype = options.nan_policy == "omit", object if options.exact else np.float64
+    omit, dtype = options.nan_policy == "omit", np.dtype(object if options.exact else options.dtype)
     return interp_columns(points, positions, values, options.axis, ends, omit, one_column, dtype), heights.box
 
 
@@ -142,7 +149,7 @@ def _interp_complex(x: Any, xp: Any, fp: Any, options: _Options) -> tuple[Any, B
 
 def _interp_column(options: _Options, x: NDArray[Any], xp: NDArray[Any], fp: NDArray[Any]) -> Any:
     """The function through one table of knots. The arrays and the options have been read."""
-    left, right, period, exact, axis, nan_policy = options
+    left, right, period, exact, axis, nan_policy, _ = options
     _check_shapes(xp, fp, may_be_empty=axis is not None)
     places: Sequence[int] = range(len(xp))
     if axis is not None or nan_policy == "omit":
@@ -151,16 +158,18 @@ def _interp_column(options: _Options, x: NDArray[Any], xp: NDArray[Any], fp: NDA
     if not places:
         return np.full(x.shape, math.nan, object if exact else None)[()]
     _check_finite(xp, places)
-    points, positions, values = map(_packed, (x, xp, fp))
-    if period is not None:
-        result = _interp_periodic(points, positions, values, period, exact)
-    elif (
-        not exact
-        and (found := _kernel.interp(points, positions, values, left, right, None, np.empty)) is not None
+    x, xp, fp = map(_packed, (x, xp, fp))
+    if (
+        period is None
+        and not exact
+        and (found := _kernel.interp(x, xp, fp, left, right, None, np.empty)) is not None
     ):
-        return found  # The kernel declines points that may be NaT.
+        return found
+    points, positions = (own.view(np.int64) if own.dtype.kind == "m" else own for own in (x, xp))
+    if period is None:
+        result = _ordered_line(positions, fp, left, right, places).evaluate(points, exact)
     else:
-        result = _ordered_line(positions, values, left, right, places).evaluate(points, exact)
+        result = _interp_periodic(points, positions, fp, period, exact)
     if x.dtype.kind == "m" and points.min(initial=0) == NAT:
         result = np.where(points == NAT, np.nan, np.asarray(result, object if exact else None))[()]
     return result if exact or x.ndim else np.float64(result)
@@ -190,8 +199,7 @@ def _numbers(column: Column, name: str) -> NDArray[Any]:
 
 
 def _packed(array: NDArray[Any]) -> NDArray[Any]:
-    """Contiguous float64, int64 or objects."""
-    array = array.view(np.int64) if array.dtype.kind == "m" else array
+    """Contiguous float64, int64, times or objects."""
     return np.require(array, np.float64 if array.dtype.kind == "f" else None, ["C", "A"])
 
 

@@ -14,7 +14,7 @@ from exactile.adapters.questions import naming
 from exactile.adapters.xarray import blocks, internals, labels
 from exactile.adapters.xarray.internals import Labelling
 from exactile.columns.ordinals import Array
-from exactile.curves.tabulated import interp
+from exactile.curves.tabulated import interp, without_gaps
 
 
 def read_ends(method: str, fill_value: Any) -> tuple[Any, Any]:
@@ -80,9 +80,8 @@ def _fill_block(places: Array, axis: int, ends: Any, limit: Any, max_gap: Any, v
 
 
 def _joined(places: Array, axis: int, ends: Any, values: Array) -> Array:
-    if values.ndim > 1 or (gaps := np.isnan(values)).all():
-        filled = interp(places, places, values, *ends, axis=axis, nan_policy="omit")
-        return filled.astype(values.dtype, copy=False)
+    if values.ndim > 1 or values.dtype != np.float64 or (gaps := np.isnan(values)).all():
+        return without_gaps(places, values, ends[0], ends[1], axis)
     # In one long series, it is quicker to pass on only the known values that border a gap.
     filled, borders = values.copy(), np.flatnonzero(gaps[1:] != gaps[:-1])
     if len(borders):
