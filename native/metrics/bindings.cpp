@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/vector.h>
 
 #include <cstring>
@@ -11,9 +12,9 @@
 
 #include "metrics/bucket.hpp"
 #include "metrics/counts.hpp"
-#include "metrics/datagrams.hpp"
 #include "metrics/known_lines.hpp"
 #include "metrics/pool.hpp"
+#include "runtime/system.hpp"
 #include "runtime/threads.hpp"
 
 namespace nb = nanobind;
@@ -26,6 +27,8 @@ static_assert(std::endian::native == std::endian::little, "stored tallies are li
 
 template <class T>
 using Column = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+using Ratios = std::vector<std::pair<uint64_t, uint64_t>>;
 
 template <class T>
 nb::bytes as_bytes(std::span<const T> items) {
@@ -132,11 +135,25 @@ Counts merged(const nb::tuple& held) {
   });
 }
 
-nb::list read_datagrams(intptr_t socket) {
+auto quantiles(const Pool& pool, const Definition& definition, const Ratios& ratios) {
+  std::vector<Quantile> asked;
+  for (const auto& [numerator, denominator] : ratios) asked.push_back({numerator, denominator});
+  return beside_python(pool.keys(), [&] { return pool.quantiles(definition, asked); });
+}
+
+// Python's `recv` must win the GIL back after each datagram, which beside one busy thread allows
+// 200 a second. This wins it back once for all that are waiting. The socket must not block.
+nb::list waiting_datagrams(intptr_t socket) {
+  constexpr size_t largest = 1 << 16, enough_bytes = 1 << 20, enough_datagrams = 1 << 14;
   std::vector<std::string> datagrams;
   {
     nb::gil_scoped_release released;
-    datagrams = waiting_datagrams(socket);
+    char buffer[largest];
+    for (size_t total = 0; total < enough_bytes && datagrams.size() < enough_datagrams;) {
+      const ptrdiff_t size = receive_datagram(socket, buffer);
+      if (size < 0) break;
+      total += datagrams.emplace_back(buffer, size).size();
+    }
   }
   nb::list list;
   for (const std::string& datagram : datagrams) list.append(as_bytes<char>(datagram));
@@ -164,6 +181,8 @@ void bind_metrics(nb::module_& module) {
       .def("coarsen", &Counts::coarsen)
       .def("compact", &Counts::compact)
       .def("copy", [](const Counts& counts) { return counts; })
+      .def("quantiles", [](Counts& counts, const Definition& definition,
+                           const Ratios& ratios) { return quantiles(Pool({&counts}), definition, ratios); })
       .def("entries",
            [](Counts& counts) {
              counts.settle();
@@ -219,6 +238,8 @@ void bind_metrics(nb::module_& module) {
   with_totals(nb::class_<HeldPool>(module, "Pool"))
       .def(nb::init<nb::tuple>())
       .def_prop_ro("shift", [](const HeldPool& pool) { return pool.shift(); })
+      .def("quantiles", [](const HeldPool& pool, const Definition& definition,
+                           const Ratios& ratios) { return quantiles(pool, definition, ratios); })
       .def("at_ranks",
            [](const HeldPool& pool, const std::vector<uint64_t>& ranks) {
              return beside_python(pool.keys(), [&] { return pool.at_ranks(ranks); });
@@ -226,7 +247,7 @@ void bind_metrics(nb::module_& module) {
       .def("count_up_to", [](const HeldPool& pool, const std::vector<double>& limits) {
         return beside_python(pool.keys(), [&] { return pool.count_up_to(limits); });
       });
-  module.def("waiting_datagrams", read_datagrams);
+  module.def("waiting_datagrams", waiting_datagrams);
 }
 
 }  // namespace exactile

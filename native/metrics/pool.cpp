@@ -2,7 +2,8 @@
 
 #include <array>
 #include <numeric>
-#include <random>
+
+#include "runtime/threads.hpp"
 
 namespace exactile {
 namespace {
@@ -18,14 +19,6 @@ void prefetch_ahead_of(std::span<const Run> runs, size_t at) {
   for (size_t i = 0; i < std::min(run.size(), most); i += entries_a_line) __builtin_prefetch(&run[i]);
 }
 
-void prefetch_top_ahead_of(std::span<const Run> runs, size_t at) {
-  constexpr size_t distance = 6, entries_a_line = 4, most = 128;
-  if (at + distance >= runs.size()) return;
-  const Run run = runs[at + distance];
-  const size_t wanted = std::min(run.size() / 2 + 1 + run.size() / 16, most);
-  for (size_t i = 0; i < wanted; i += entries_a_line) __builtin_prefetch(&run[run.size() - 1 - i]);
-}
-
 // Appends the key at each of the ascending `ranks`, among sorted runs that follow `below` values and
 // whose keys lie from `least` to `most`.
 //
@@ -34,152 +27,57 @@ void prefetch_top_ahead_of(std::span<const Run> runs, size_t at) {
 void select(std::span<const Run> runs, std::span<const uint64_t> ranks, uint64_t below, int64_t least,
             int64_t most, std::vector<int64_t>& keys) {
   constexpr int kCellBits = 9;
-  constexpr size_t kManyRuns = 1000;
+  constexpr size_t kRunsAThread = 4096;
   if (least == most) return void(keys.insert(keys.end(), ranks.size(), least));
 
   const int narrowing = std::max(0, int(std::bit_width(uint64_t(most) - uint64_t(least))) - kCellBits);
   const auto cell_of = [=](const Entry& entry) {
     return (uint64_t(entry.key) - uint64_t(least)) >> narrowing;
   };
-  std::array<uint64_t, 1 << kCellBits> cells{};
-  for (size_t index = 0; index < runs.size(); ++index) {
-    prefetch_ahead_of(runs, index);
-    const Run run = runs[index];
-    // Neighbours mostly share a cell, and would each wait for the other's store.
-    const size_t quarter = run.size() / 4;
-    for (size_t i = 0; i < quarter; ++i) {
-      for (size_t at = i; at < 4 * quarter; at += quarter) cells[cell_of(run[at])] += run[at].count;
+  const size_t workers = threads_for(runs.size(), kRunsAThread);
+  std::vector<std::array<uint64_t, 1 << kCellBits>> cells(workers);
+  for_chunks(runs.size(), kRunsAThread / 4, workers, [&](size_t worker, size_t begin, size_t end) {
+    for (size_t index = begin; index < end; ++index) {
+      prefetch_ahead_of(runs, index);
+      for (const Entry& entry : runs[index]) cells[worker][cell_of(entry)] += entry.count;
     }
-    for (const Entry& entry : run.subspan(4 * quarter)) cells[cell_of(entry)] += entry.count;
-  }
+  });
 
   struct Wanted {
     size_t cell;
     uint64_t below;
     std::span<const uint64_t> ranks;
-    std::vector<Run> runs = {};
-    // Few entries are copied side by side, so that the next rounds find them in the cache.
-    std::vector<Entry> copies = {};
-    int64_t least = INT64_MAX, most = INT64_MIN;
+    std::vector<Run> runs;  // the part of each run that lies in the cell
   };
   std::vector<Wanted> wanted;
-  for (size_t cell = 0; !ranks.empty(); below += cells[cell++]) {
-    if (ranks.front() >= below + cells[cell]) continue;
-    const size_t here = std::ranges::lower_bound(ranks, below + cells[cell]) - ranks.begin();
-    wanted.push_back({cell, below, ranks.first(here)});
-    if (runs.size() > kManyRuns)
-      wanted.back().copies.reserve(std::min<uint64_t>(cells[cell], 4 * runs.size()));
+  for (size_t cell = 0; !ranks.empty(); ++cell) {
+    const uint64_t before = below;
+    for (const auto& own : cells) below += own[cell];
+    if (ranks.front() >= below) continue;
+    const size_t here = std::ranges::lower_bound(ranks, below) - ranks.begin();
+    wanted.push_back({cell, before, ranks.first(here), std::vector<Run>(runs.size())});
     ranks = ranks.subspan(here);
   }
-  for (size_t index = 0; index < runs.size(); ++index) {
-    prefetch_ahead_of(runs, index);
-    Run rest = runs[index];
-    for (Wanted& one : wanted) {
-      const auto [begin, end] = std::ranges::equal_range(rest, one.cell, {}, cell_of);
-      Run found(begin, end);
-      rest = Run(end, rest.end());
-      if (found.empty()) continue;
-      one.least = std::min(one.least, found.front().key), one.most = std::max(one.most, found.back().key);
-      if (found.size() <= one.copies.capacity() - one.copies.size()) {
-        one.copies.insert(one.copies.end(), found.begin(), found.end());
-        found = Run(one.copies).last(found.size());
-      }
-      one.runs.push_back(found);
+  for_chunks(runs.size(), kRunsAThread / 4, workers, [&](size_t, size_t begin, size_t end) {
+    for (size_t index = begin; index < end; ++index) {
+      prefetch_ahead_of(runs, index);
+      for (Wanted& one : wanted)
+        one.runs[index] = std::ranges::equal_range(runs[index], one.cell, {}, cell_of);
     }
+  });
+  for (Wanted& one : wanted) {
+    std::erase_if(one.runs, [](Run run) { return run.empty(); });
+    int64_t first = most, last = least;
+    for (const Run run : one.runs)
+      first = std::min(first, run.front().key), last = std::max(last, run.back().key);
+    select(one.runs, one.ranks, one.below, first, last, keys);
   }
-  for (const Wanted& one : wanted) select(one.runs, one.ranks, one.below, one.least, one.most, keys);
-}
-
-// The keys from `least` to `most`, among which some ranks are expected.
-struct Bracket {
-  int64_t least, most;
-  uint64_t above = 0, inside = 0;
-  std::vector<Run> runs = {};
-};
-
-// Ascending brackets, guessed from a sample of the `size` entries, which stand for `count` values.
-std::vector<Bracket> guess_brackets(std::span<const Run> runs, std::span<const uint64_t> ranks, size_t size,
-                                    uint64_t count) {
-  constexpr size_t kSampleSize = 16384;
-  constexpr double kDeviations = 5;
-  const size_t stride = size / kSampleSize;
-  std::minstd_rand random;
-  std::vector<const Entry*> picked;
-  size_t at = 0;
-  for (const Run run : runs) {
-    for (; at < run.size(); at += stride / 2 + random() % stride) picked.push_back(&run[at]);
-    at -= run.size();
-  }
-  std::vector<Entry> sample;
-  for (const Entry* entry : picked) sample.push_back(*entry);
-  std::ranges::sort(sample, {}, &Entry::key);
-  // Each count becomes that of the sample up to it.
-  for (size_t i = 1; i < sample.size(); ++i) sample[i].count += sample[i - 1].count;
-  const auto key_at = [&](double share) {
-    if (share <= 0 || share >= 1) return share <= 0 ? INT64_MIN : INT64_MAX;
-    const uint64_t seen = std::min(uint64_t(share * double(sample.back().count)), sample.back().count);
-    return std::ranges::lower_bound(sample, seen, {}, &Entry::count)->key;
-  };
-  std::vector<Bracket> brackets;
-  for (const uint64_t rank : ranks) {
-    const double share = double(rank) / double(count);
-    const double margin = kDeviations * (std::sqrt(share * (1 - share) / kSampleSize) + 1.0 / kSampleSize);
-    Bracket next{key_at(share - margin), key_at(share + margin)};
-    for (; !brackets.empty() && next.least <= brackets.back().most; brackets.pop_back()) {
-      next = {std::min(next.least, brackets.back().least), std::max(next.most, brackets.back().most)};
-    }
-    brackets.push_back(next);
-  }
-  return brackets;
-}
-
-// Reads each run from its top down to the lowest bracket, since the percentiles that people ask for are high.
-void fill_brackets(std::span<const Run> runs, std::span<Bracket> brackets) {
-  for (size_t index = 0; index < runs.size(); ++index) {
-    prefetch_top_ahead_of(runs, index);
-    const Entry *const begin = runs[index].data(), *at = begin + runs[index].size();
-    uint64_t seen = 0;
-    for (auto bracket = brackets.rbegin(); bracket != brackets.rend(); ++bracket) {
-      while (at != begin && at[-1].key > bracket->most) seen += (--at)->count;
-      const Entry* const end = at;
-      const uint64_t above = seen;
-      while (at != begin && at[-1].key >= bracket->least) seen += (--at)->count;
-      bracket->above += above, bracket->inside += seen - above;
-      if (at != end) bracket->runs.emplace_back(at, end);
-    }
-  }
-}
-
-// As `select`, in one pass over part of the entries. It stops at the first rank that was guessed wrongly.
-void select_by_guess(std::span<const Run> runs, std::span<const uint64_t> ranks, size_t size, uint64_t count,
-                     int64_t least, int64_t most, std::vector<int64_t>& keys) {
-  std::vector<Bracket> brackets = guess_brackets(runs, ranks, size, count);
-  fill_brackets(runs, brackets);
-  for (const Bracket& bracket : brackets) {
-    const uint64_t end = count - bracket.above, below = end - bracket.inside;
-    if (ranks.empty() || ranks.front() < below) return;
-    const size_t here = std::ranges::lower_bound(ranks, end) - ranks.begin();
-    if (here == 0) continue;
-    select(bracket.runs, ranks.first(here), below, std::max(least, bracket.least),
-           std::min(most, bracket.most), keys);
-    ranks = ranks.subspan(here);
-  }
-}
-
-// The parts lie scattered in memory too.
-void prefetch_ahead_of(std::span<Counts* const> parts, size_t at) {
-  constexpr size_t distance = 6, line = 64;
-  if (at + distance >= parts.size()) return;
-  const char* bytes = reinterpret_cast<const char*>(parts[at + distance]);
-  for (size_t i = 0; i < sizeof(Counts); i += line) __builtin_prefetch(bytes + i);
 }
 
 }  // namespace
 
 Pool::Pool(std::vector<Counts*> parts) : parts_(std::move(parts)) {
-  for (size_t index = 0; index < parts_.size(); ++index) {
-    prefetch_ahead_of(parts_, index);
-    Counts* const part = parts_[index];
+  for (Counts* const part : parts_) {
     part->settle();
     totals_.check_room(part->totals().count);
     totals_.add(part->totals());
@@ -195,12 +93,8 @@ std::vector<double> Pool::at_ranks(std::span<const uint64_t> ranks) const {
   }
   // Dropping bits keeps keys in order, so it can wait until they are found.
   std::vector<int64_t> keys;
-  const std::vector<Run> all = runs();
-  const int64_t least = Counts::lowest_key(totals_.min, shift_),
-                most = Counts::highest_key(totals_.max, shift_);
-  constexpr size_t kWorthGuessing = 1 << 19;
-  if (keys_ >= kWorthGuessing) select_by_guess(all, ranks, keys_, totals_.count, least, most, keys);
-  if (keys.size() < ranks.size()) select(all, ranks.subspan(keys.size()), 0, least, most, keys);
+  select(runs(), ranks, 0, Counts::lowest_key(totals_.min, shift_), Counts::highest_key(totals_.max, shift_),
+         keys);
   std::vector<double> values;
   for (size_t i = 0; i < ranks.size(); ++i) {
     values.push_back(ranks[i] == 0                   ? totals_.min
@@ -208,6 +102,32 @@ std::vector<double> Pool::at_ranks(std::span<const uint64_t> ranks) const {
                                                      : value_of(keys[i]));
   }
   return values;
+}
+
+std::optional<std::vector<double>> Pool::quantiles(const Definition& definition,
+                                                   std::span<const Quantile> asked) const {
+  std::vector<Place> places;
+  std::vector<uint64_t> ranks;
+  for (const Quantile& q : asked) {
+    if (!can_place(totals_.count, q)) return std::nullopt;
+    const Place& at = places.emplace_back(place(definition, totals_.count, q));
+    if (!at.defined || !at.is_short() || !at.way().valid()) return std::nullopt;
+    ranks.insert(ranks.end(), {at.rank, at.upper_rank()});
+  }
+  std::ranges::sort(ranks);
+  const std::vector<double> values = at_ranks(ranks);
+  const auto ordinal_at = [&](uint64_t rank) {
+    return ordinal_of_double(values[std::ranges::lower_bound(ranks, rank) - ranks.begin()]);
+  };
+  constexpr FloatFormat kFloat64 = FloatFormat::of_size(8);
+  std::vector<double> found;
+  for (const Place& at : places) {
+    const Rounded one =
+        between_floats(ordinal_at(at.rank), ordinal_at(at.upper_rank()), at.way(), kFloat64, kFloat64);
+    if (!one) return std::nullopt;
+    found.push_back(double_of_ordinal(*one));
+  }
+  return found;
 }
 
 std::vector<uint64_t> Pool::count_up_to(std::span<const double> limits) const {

@@ -4,10 +4,12 @@
 // part has dropped, and is exact whenever every part is.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "metrics/counts.hpp"
+#include "percentiles/definition.hpp"
 
 namespace exactile {
 
@@ -22,6 +24,9 @@ class Pool {
 
   // The values at ascending ranks, counted from 0. The two ends are known exactly.
   std::vector<double> at_ranks(std::span<const uint64_t> ranks) const;
+  // Each rounded once. Nothing if one is undefined, or needs more than 128 bits or a float64 has.
+  std::optional<std::vector<double>> quantiles(const Definition& definition,
+                                               std::span<const Quantile> asked) const;
   // For each ascending limit, how many of the values that `at_ranks` gives are at or under it.
   std::vector<uint64_t> count_up_to(std::span<const double> limits) const;
 

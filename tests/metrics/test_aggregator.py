@@ -453,3 +453,19 @@ def test_the_library_needs_no_extra():
         "import sys, exactile.metrics; print({'starlette', 'uvicorn', 'prometheus_client'} & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"
+
+
+def test_thousands_of_buckets_merge_exactly_on_any_number_of_threads(metrics, clock, threads):
+    values = np.random.default_rng(4).normal(0, 50, (50, 200, 2))
+    for second in values:
+        for host, pair in enumerate(second):
+            metrics.distribution("t", {"host": host}).update(pair)
+        clock.now += 1
+    asked = [0, Fraction("0.1"), 50, Fraction("99.9"), 100, Fraction(10**30 + 1, 3 * 10**28)]
+    pooled = sorted(values.ravel().tolist())
+    # The last is too long for the kernel, which then declines them all.
+    for some in (asked[:-1], asked):
+        (row,) = metrics.summary(by=(), p=some)
+        assert [*row["percentiles"].values()] == [
+            reference.rounded(reference.percentile(pooled, p)) for p in some
+        ]

@@ -58,7 +58,7 @@ def summary(archive, name, window, start=None, end=None):
 
 
 def history(archive, name, window, step=None):
-    (rows,) = histories(archive, grouped(archive.find(name), ()), Period(window), step, Measures())
+    (rows,) = histories(archive, grouped(archive.find(name), ()), Period(window).in_steps(step), Measures())
     return rows
 
 
@@ -262,7 +262,7 @@ def test_a_slow_reader_sees_one_moment(opened, clock):
             archive.get("distribution", "t", {"host": host}).record(1.0)
         clock.now += 1
     settle(archive)
-    rows = histories(archive, grouped(archive.find(), None), Period(900), 1, Measures())
+    rows = histories(archive, grouped(archive.find(), None), Period(900).in_steps(1), Measures())
     first = next(rows)
     archive.get("distribution", "t", {"host": "b"}).record(1.0)
     clock.now += 600

@@ -174,6 +174,22 @@ def test_a_killed_server_does_not_send_again(clocked, receiver, eventually, tmp_
     assert [message["status"] for message in receiver.messages] == ["firing", "resolved"]
 
 
+def test_a_message_on_its_way_at_a_kill_comes_again_with_its_id(clocked, receiver, eventually, tmp_path):
+    settings = {"rules": ["g value > 1"], "webhooks": [receiver.listen("hang")]}
+    server = clocked(db=tmp_path / "first.db", **settings)
+    server.wait(1, "g:2|g")
+    eventually(lambda: not receiver.script)
+    with server.service._saving, server.service._tidying:
+        left_by_a_kill = shutil.copy(tmp_path / "first.db", tmp_path / "second.db")
+    (first,) = map(json.loads, server.service._webhooks[0].waiting)
+    server = clocked(db=left_by_a_kill, **settings)
+    for level in (0, 2):
+        server.wait(1, f"g:{level}|g")
+    eventually(lambda: len(receiver.messages) == 3)
+    assert receiver.messages[0] == first
+    assert len({message["id"] for message in receiver.messages}) == 3
+
+
 def test_values_past_the_series_limit_still_count_and_everyone_is_told(clocked, receiver, eventually):
     server = clocked(webhooks=[receiver.listen()])
     server.feed("\n".join(f"t:5|ms|#route:/junk/{n}" for n in range(2100)))

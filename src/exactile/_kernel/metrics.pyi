@@ -1,6 +1,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from exactile._kernel.percentiles import Definition
+
 class _Totals:
     @property
     def shift(self) -> int: ...
@@ -13,6 +15,8 @@ class _Totals:
     @property
     def sum(self) -> bytes:
         """A little-endian two's-complement integer, in units of 2**-1074."""
+    def quantiles(self, definition: Definition, ratios: list[tuple[int, int]], /) -> list[float] | None:
+        """Each rounded once; or None if one is undefined, or too long or too large for the kernel."""
 
 class Counts(_Totals):
     """A map from value to count, with `shift` low mantissa bits dropped. Each call is atomic."""

@@ -10,13 +10,13 @@ from exactile.metrics.output.export import export
 from exactile.metrics.output.measures import read_measures
 from exactile.metrics.output.prometheus import Collector
 from exactile.metrics.output.rows import Row, histories, summaries
-from exactile.metrics.output.workers import WholeServiceCollector
+from exactile.metrics.output.workers import refuse_among_workers
 from exactile.metrics.series import Counter, Distribution, Gauge, Series
 from exactile.metrics.storage.labels import Labels, read_by, read_labels
 from exactile.metrics.storage.reading import Group, check_by, grouped
 from exactile.metrics.storage.recorder import Recorder
 from exactile.metrics.storage.registry import MAX_SERIES, MEMORY_LIMIT, Registry
-from exactile.metrics.storage.tiers import BASIC_TIERS, read_period, read_step, read_tiers
+from exactile.metrics.storage.tiers import BASIC_TIERS, read_period, read_tiers
 from exactile.notation.durations import read_seconds
 
 _CLASSES = {kind.kind: kind for kind in (Distribution, Counter, Gauge)}
@@ -99,8 +99,8 @@ class Aggregator:
         under: Any = None,
     ) -> list[Row]:
         """Rows like those of `summary`, one for each bucket of `step` seconds from `start` to `end`."""
-        period, groups = read_period(window, start, end), self._groups(name, labels, by)
-        batches = histories(self._registry, groups, period, read_step(step), read_measures(p, under))
+        period, groups = read_period(window, start, end).in_steps(step), self._groups(name, labels, by)
+        batches = histories(self._registry, groups, period, read_measures(p, under))
         return [row for rows in batches for row in rows]
 
     def export(
@@ -135,8 +135,9 @@ class Aggregator:
 
         In one of several workers it refuses to be scraped, unless each is scraped by itself: `per_worker`.
         """
-        kind = Collector if per_worker else WholeServiceCollector
-        return kind(self._registry, read_seconds(window, "window"))
+        return Collector(
+            self._registry, read_seconds(window, "window"), list if per_worker else refuse_among_workers
+        )
 
     @property
     def memory_used(self) -> int:

@@ -9,7 +9,7 @@ from exactile.metrics.output.measures import read_measures
 from exactile.metrics.storage.reading import Excerpt, Snapshot, grouped
 from exactile.metrics.storage.recorder import Kind, Recorder, sample_weight, total_of
 from exactile.metrics.storage.registry import Registry
-from exactile.metrics.storage.tiers import read_period, read_step
+from exactile.metrics.storage.tiers import read_period
 from exactile.metrics.tally import Tally, figures, tally_of
 from exactile.metrics.tally.values import as_columns, as_float
 from exactile.metrics.timer import Timer
@@ -52,8 +52,8 @@ class Series:
         `end` is now unless given, and `start` is `window` seconds before it. An empty bucket is
         there too, with None for its figures.
         """
-        period, measures = read_period(window, start, end), read_measures(p, under)
-        snapshot = Snapshot(self._registry, [self._group], period, stepped=True, step=read_step(step))
+        period, measures = read_period(window, start, end).in_steps(step), read_measures(p, under)
+        snapshot = Snapshot(self._registry, [self._group], period)
         return [rows.figures_of(self.kind, excerpt, measures) for excerpt in snapshot.excerpts(self._group)]
 
     def _excerpt(self, window: float | str) -> Excerpt:
@@ -92,8 +92,7 @@ class Distribution(Series):
     ) -> dict[str, Any]:
         """The keys of `Tally.summary` for the last `window` seconds, and the `start` and `end` covered."""
         definition, excerpt = find_definition(method), self._excerpt(window)
-        return {
-            **figures.summary(excerpt.pool, definition, default),
+        return figures.summary(excerpt.pool, definition, default) | {
             "start": excerpt.start,
             "end": excerpt.end,
         }
@@ -110,10 +109,10 @@ class Counter(Series):
     kind = "counter"
 
     def inc(self, amount: Any = 1) -> None:
-        amount = as_float(amount)
-        if amount < 0:
-            raise ValueError(f"a counter can't go down by {-amount}; use a gauge")
-        self._recorder.record(amount)
+        if (type(amount) is not int or amount < 0) and as_float(amount) < 0:
+            raise ValueError(f"a counter can't go down by {-as_float(amount)}; use a gauge")
+        if not self._open.offer(amount, self._clock()):
+            self._recorder.record(as_float(amount))
 
     @property
     def total(self) -> float:

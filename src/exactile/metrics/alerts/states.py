@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any, Literal, NamedTuple, TypeAlias, cast
 
 from exactile.metrics.alerts.rules import Rule
-from exactile.metrics.output.measures import percentiles, share_bounds, share_under
+from exactile.metrics.output.measures import share_under
 from exactile.metrics.output.rows import overview
 from exactile.metrics.storage.labels import OVERFLOW
 from exactile.metrics.storage.reading import Excerpt, Group, Snapshot, grouped
@@ -162,9 +162,9 @@ def _judge(rule: Rule, group: Group, excerpt: Excerpt, watched: float, *, was_fi
     pool, bounds, error = excerpt.pool, None, 0.0
     value: float | None
     if isinstance(rule.figure, Fraction):
-        (value,), error = percentiles(pool, [rule.figure]), figures.relative_error(pool)
+        (value,), error = figures.percentiles(pool, [rule.figure]), figures.relative_error(pool)
     elif rule.limit is not None:
-        value, bounds = share_under(pool, rule.limit), share_bounds(pool, rule.limit)
+        value, bounds = share_under(pool, rule.limit)
     else:
         value = overview(group, excerpt)[rule.figure_of(group.kind)]
     if value is None and not rule.counts_events:

@@ -30,7 +30,10 @@ _NEVER = "0001-01-01T00:00:00Z"
 
 
 def message(status: Status, server_url: str, link: str) -> str:
-    """A group of this one alert, so that a receiver that goes by `groupKey` resolves only this one."""
+    """A group of this one alert, so that a receiver that goes by `groupKey` resolves only this one.
+
+    Its `id` names this change of state, so that a receiver can tell a message that it has already had.
+    """
     state = "firing" if status.is_unresolved else "resolved"
     own = {"alertname": status.rule, "metric": status.name}
     labels = {f"exported_{key}" if key in own else key: value for key, value in status.labels.items()} | own
@@ -58,6 +61,7 @@ def message(status: Status, server_url: str, link: str) -> str:
             "commonAnnotations": annotations,
             "externalURL": server_url,
             "alerts": [alert],
+            "id": _digest(f"{key} {state} {status.since}"),
             "text": _chat_text(state, status, link),
         }
     )
@@ -128,7 +132,7 @@ class Webhook:
     def start(self, store: Callable[[], None] = lambda: None) -> None:
         """`store` saves the alerts and what is waiting. It is called before and after each run of messages.
 
-        So a server that is killed neither fires anew nor sends again, unless a message was on its way.
+        So a server that is killed never fires anew, and what it sends again is the very same message.
         """
         # A receiver that hangs must not keep the process alive.
         threading.Thread(target=self._run, args=[store], daemon=True).start()
@@ -148,24 +152,27 @@ class Webhook:
                     self._changed.wait_for(lambda: self._waiting or self._is_closed)
                     if self._is_closed:
                         return
+                    stored = len(self._waiting)
                 store()
-                self._deliver(client)
+                for _ in range(stored):
+                    if not self._deliver_first(client):
+                        return
                 store()
 
-    def _deliver(self, client: httpx.Client) -> None:
-        while self._waiting and not self._is_closed:
-            text = self._waiting[0]
-            pause, deadline = FIRST_PAUSE, time.monotonic() + PATIENCE
-            while self._should_retry(client, text) and time.monotonic() < deadline:
-                with self._changed:
-                    if self._changed.wait_for(lambda: self._is_closed, pause):
-                        return
-                pause = min(2 * pause, LONGEST_PAUSE)
+    def _deliver_first(self, client: httpx.Client) -> bool:
+        """Deliver a message or give it up. False if the webhook was closed first."""
+        pause, deadline = FIRST_PAUSE, time.monotonic() + PATIENCE
+        while self._should_retry(client, self._waiting[0]) and time.monotonic() < deadline:
             with self._changed:
-                self._waiting.popleft()
-                self.dropped += bool(self.error)
-                self.delivered += not self.error
-                self._changed.notify_all()
+                if self._changed.wait_for(lambda: self._is_closed, pause):
+                    return False
+            pause = min(2 * pause, LONGEST_PAUSE)
+        with self._changed:
+            self._waiting.popleft()
+            self.dropped += bool(self.error)
+            self.delivered += not self.error
+            self._changed.notify_all()
+        return not self._is_closed
 
     def _should_retry(self, client: httpx.Client, text: str) -> bool:
         """Post `text`, and tell whether that failed in a way that may pass."""

@@ -1,11 +1,12 @@
-"""Percentiles, shares and counts of a pool, for a reader who asks for more than the usual figures."""
+"""Percentiles, shares and bins of a pool, for a reader who asks for more than the usual figures."""
 
 import functools
+import itertools
 import math
 import sys
-from collections.abc import Sequence
-from fractions import Fraction
 from typing import Any
+
+import numpy as np
 
 from exactile._kernel import Pool
 from exactile.exact.rounding import to_float
@@ -15,6 +16,9 @@ from exactile.notation.measures import Measures, listed_items, listed_limits, re
 from exactile.notation.text import quoted
 
 MAX_MEASURES = 100
+_BINS = 48
+# Positive values whose max is this many times their min get bins of equal ratio.
+_WIDE = 20
 
 
 def measured(pool: Pool, measures: Measures) -> dict[str, Any]:
@@ -22,36 +26,44 @@ def measured(pool: Pool, measures: Measures) -> dict[str, Any]:
     found: dict[str, Any] = {}
     if measures.percentiles:
         labels = (measure.label for measure in measures.percentiles)
-        found["percentiles"] = dict(zip(labels, percentiles(pool, measures.quantiles), strict=True))
+        found["percentiles"] = dict(zip(labels, figures.percentiles(pool, measures.quantiles), strict=True))
     if measures.shares:
-        limits = {own.label: float_limit(own.label) for own in measures.shares}
-        found["under"] = {label: share_under(pool, limit) for label, limit in limits.items()}
-        found["under_bounds"] = {label: share_bounds(pool, limit) for label, limit in limits.items()}
+        shares = {own.label: share_under(pool, float_limit(own.label)) for own in measures.shares}
+        found["under"] = {label: share for label, (share, _) in shares.items()}
+        found["under_bounds"] = {label: bounds for label, (_, bounds) in shares.items()}
     if measures.edges:
-        up_to = [*pool.count_up_to([*measures.edges]), pool.count]
-        found["counts"] = [high - low for low, high in zip([0, *up_to], up_to, strict=False)]
+        found["counts"] = _binned(pool, [*measures.edges, math.inf])
     return found
 
 
-def percentiles(pool: Pool, quantiles: Sequence[Fraction]) -> list[float | None]:
-    found = figures.quantiles(pool, quantiles, figures.LINEAR) if pool.count else [None] * len(quantiles)
-    return [None if exact is None else to_float(exact) for exact in found]
-
-
-def share_under(pool: Pool, limit: float) -> float | None:
-    """The percentage of values at or under `limit`."""
-    return 100 * pool.count_up_to([limit])[0] / pool.count if pool.count else None
-
-
-def share_bounds(pool: Pool, limit: float) -> list[float] | None:
-    """The least and the most that the true share can be. Rounding may have moved any value near the limit."""
+def share_under(pool: Pool, limit: float) -> tuple[float | None, list[float] | None]:
+    """The percentage of values at or under `limit`, and the least and the most that it can truly be."""
     if not pool.count:
-        return None
+        return None, None
     low = high = limit
     if pool.shift and limit and pool.min <= limit < pool.max:
+        # Rounding may have moved any value near the limit.
         slack = abs(limit) * figures.relative_error(pool)
         low, high = math.nextafter(limit - slack, -math.inf), math.nextafter(limit + slack, math.inf)
-    return [100 * count / pool.count for count in pool.count_up_to([low, high])]
+    least, share, most = (100 * count / pool.count for count in pool.count_up_to([low, limit, high]))
+    return share, [least, most]
+
+
+def histogram(pool: Pool) -> dict[str, Any]:
+    """A few dozen bins, for drawing. Each holds its upper edge, and the first also its lower one."""
+    if not pool.count:
+        return {"scale": "linear", "edges": [], "counts": []}
+    least, most = pool.min, pool.max
+    logarithmic = least > 0 and most > _WIDE * least
+    part = np.arange(1, _BINS) / _BINS
+    with np.errstate(over="ignore"):
+        inner = least ** (1 - part) * most**part if logarithmic else least * (1 - part) + most * part
+    edges = [least, *np.unique(inner[(least < inner) & (inner < most)]).tolist(), most]
+    return {"scale": "log" if logarithmic else "linear", "edges": edges, "counts": _binned(pool, edges[1:])}
+
+
+def _binned(pool: Pool, upper_edges: list[float]) -> list[int]:
+    return [high - low for low, high in itertools.pairwise([0, *pool.count_up_to(upper_edges)])]
 
 
 def read_measures(p: Any = None, under: Any = None, edges: Any = None) -> Measures:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 from exactile._extras import require
-from exactile.metrics.output.measures import percentiles
 from exactile.metrics.storage.reading import Group, Snapshot, grouped
 from exactile.metrics.storage.recorder import KINDS, Recorder, total_of
 from exactile.metrics.storage.registry import Registry
@@ -79,7 +78,9 @@ class Collector:
         groups = grouped([series for series, _ in members], None)
         snapshot = Snapshot(self._registry, groups, Period(self._window))
         for group, (series, labels) in zip(groups, members, strict=True):
-            for q, value in zip(quantiles, percentiles(snapshot.excerpt(group).pool, quantiles), strict=True):
+            for q, value in zip(
+                quantiles, figures.percentiles(snapshot.excerpt(group).pool, quantiles), strict=True
+            ):
                 samples.append(
                     (name, {**labels, "quantile": str(float(q))}, math.nan if value is None else value)
                 )

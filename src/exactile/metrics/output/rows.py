@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeAlias
 
-from exactile.metrics.output.histogram import histogram
-from exactile.metrics.output.measures import measured
+from exactile.metrics.output.measures import histogram, measured
 from exactile.metrics.storage.reading import Excerpt, Group, Snapshot
 from exactile.metrics.storage.recorder import Kind, total_of
 from exactile.metrics.storage.registry import Registry
@@ -24,22 +23,19 @@ def summaries(registry: Registry, groups: Sequence[Group], period: Period, measu
 
 
 def histories(
-    registry: Registry,
-    groups: Sequence[Group],
-    period: Period,
-    step: float | None,
-    measures: Measures,
-    most: int | None = None,
+    registry: Registry, groups: Sequence[Group], period: Period, measures: Measures, most: int | None = None
 ) -> Iterator[list[Row]]:
     """Each group's first `most` rows in turn. Bad arguments are refused at once, not on the first row."""
-    snapshot = Snapshot(registry, groups, period, stepped=True, step=step)
-    return (
-        [
-            identity(group) | figures_of(group.kind, excerpt, measures)
-            for excerpt in islice(snapshot.excerpts(group), most)
+    snapshot = Snapshot(registry, groups, period)
+
+    def rows_of(group: Group) -> list[Row]:
+        shared, excerpts = identity(group), islice(snapshot.excerpts(group), most)
+        return [
+            {**shared, "labels": shared["labels"].copy(), **figures_of(group.kind, own, measures)}
+            for own in excerpts
         ]
-        for group in groups
-    )
+
+    return map(rows_of, groups)
 
 
 def distributions(
@@ -67,11 +63,18 @@ def overview(group: Group, excerpt: Excerpt, measures: Measures = USUAL) -> Row:
 def figures_of(kind: Kind, excerpt: Excerpt, measures: Measures = USUAL) -> Row:
     pool, seconds = excerpt.pool, excerpt.seconds
     if kind == "distribution":
-        row = figures.summary(pool, figures.LINEAR, None) | measured(pool, measures)
+        row = figures.summary(pool) | measured(pool, measures)
         row["rate"] = seconds and pool.count / seconds
     elif kind == "counter":
         row = {"increase": seconds and figures.total(pool), "rate": seconds and figures.total(pool, seconds)}
     else:
-        row = {"value": excerpt.value, **figures.extent(pool, None)}
+        least, most = (pool.min, pool.max) if pool.count else (None, None)
+        row = {
+            "value": excerpt.value,
+            "count": pool.count,
+            "min": least,
+            "max": most,
+            "mean": figures.mean(pool),
+        }
     row |= {"start": excerpt.start, "end": excerpt.end}
     return row if excerpt.observed is None else row | {"seconds_observed": round(excerpt.observed, 3)}

@@ -2,22 +2,20 @@
 
 import contextlib
 import socket
-from collections.abc import Iterator
 from typing import Any
 
 from exactile._extras import require
-from exactile.metrics.output.prometheus import Collector
 
 
-class WholeServiceCollector(Collector):
-    def collect(self) -> Iterator[Any]:
-        if _has_fellow_workers():
-            raise RuntimeError(
-                "this process is one of several workers, so its metrics are only a share of the service's; "
-                "send them to `exactile serve`, as exactile.metrics.wsgi and asgi do, "
-                "or pass per_worker=True if each worker is scraped on a port of its own"
-            )
-        return super().collect()
+def refuse_among_workers() -> list[Any]:
+    """As a collector's `own` families, this fails each scrape of one worker among several."""
+    if _has_fellow_workers():
+        raise RuntimeError(
+            "this process is one of several workers, so its metrics are only a share of the service's; "
+            "send them to `exactile serve`, as exactile.metrics.wsgi and asgi do, "
+            "or pass per_worker=True if each worker is scraped on a port of its own"
+        )
+    return []
 
 
 def _has_fellow_workers() -> bool:

@@ -173,11 +173,12 @@ class Archive(Registry):
         self.memory_since = self._saved_until = floor_to(now, self._width)
         by_id = {series.id: series for series in self.find()}
         for series in by_id.values():
-            series.drop_before(self._width, FOREVER)
+            series.buckets.drop_before(self._width, FOREVER)
             series.catch_up(now)
         for batch in self.stored(self._width, [self.memory_since], [*by_id]):
             for bucket in batch:
-                by_id[bucket.series].restore(self._width, bucket)
+                by_id[bucket.series].buckets.add(self._width, bucket.start, bucket)
+        self._free_memory(now)
 
     def _free_memory(self, now: float) -> None:
         with self.lock:
@@ -185,7 +186,8 @@ class Archive(Registry):
             kept = min(now - self.memory_since, _SECONDS_IN_MEMORY) / 2 if is_tight else _SECONDS_IN_MEMORY
             self.memory_since = max(self.memory_since, floor_to(now - kept, self._width))
             for series in self._recorders.values():
-                series.drop_before(self._width, self.memory_since)
+                series.buckets.drop_before(self._width, self.memory_since)
+                series.recount()
 
     def _follow_clock(self) -> None:
         """If the clock has taken back a jump, move what was recorded since to its true time."""

@@ -1,23 +1,27 @@
 """The buckets of one series that are in memory. Every tier gets every observation.
 
 A compact bucket is never changed, only replaced, so a reader may go on using it without the lock.
+Only the newest of a tier may still grow.
 """
 
-import itertools
+import bisect
+import operator
 from collections.abc import Iterable
 
 from exactile._kernel import Bucket, Counts
-from exactile.metrics.storage.tiers import Stretch, Tier, ceil_to, floor_to
+from exactile.metrics.storage.tiers import Stretch, Tier, floor_to
 
 # The Python object around a bucket, and its place in a tier, rounded up.
 _BUCKET_OVERHEAD = 200
 
+start_of = operator.attrgetter("start")
+
 
 class Buckets:
     def __init__(self, tiers: Iterable[Tier]) -> None:
-        # For each width, the seconds to keep, and the buckets by their start, oldest first.
+        # For each width, the seconds to keep, and the buckets, oldest first.
         self._spans: dict[int, int] = {}
-        self._tiers: dict[int, dict[int, Bucket]] = {}
+        self._tiers: dict[int, list[Bucket]] = {}
         self.nbytes = 0
         self.keep(tiers)
 
@@ -25,7 +29,7 @@ class Buckets:
         """Add tiers, or set their spans."""
         for tier in tiers:
             self._spans[tier.width] = tier.span
-            self._tiers.setdefault(tier.width, {})
+            self._tiers.setdefault(tier.width, [])
 
     def advance(self, second: int) -> None:
         """Make `second` the present, whichever way the clock has moved.
@@ -36,76 +40,58 @@ class Buckets:
         for width, tier in self._tiers.items():
             present = second // width * width
             self.drop_before(width, present - self._spans[width])
-            if tier and next(reversed(tier)) > present:
-                for start in [start for start in tier if start > present]:
-                    self._join(tier, present, self._take(tier, start))
+            if tier and tier[-1].start > present:
+                future = [self._take(tier, -1) for bucket in tier[::-1] if bucket.start > present]
+                for bucket in reversed(future):
+                    self.add(width, present, bucket)
 
     def file(self, bucket: Bucket) -> None:
         """Add a bucket of the present to each tier."""
-        for width, tier in self._tiers.items():
-            self._join(tier, floor_to(bucket.start, width), bucket)
+        for width in self._tiers:
+            self.add(width, floor_to(bucket.start, width), bucket)
 
-    def place(self, width: int, bucket: Bucket) -> None:
-        """Put back a stored bucket, later than those that its tier has."""
-        self._join(self._tiers[width], bucket.start, bucket)
+    def add(self, width: int, start: int, bucket: Bucket) -> None:
+        """Add a compact bucket to one tier, at a `start` that is no earlier than its newest."""
+        tier = self._tiers[width]
+        if tier and tier[-1].start == start:
+            held = self._take(tier, -1)
+            held = moved(held, start) if held.is_compact else held
+            held.merge(bucket)
+        else:
+            self._compact_newest(tier)
+            held = bucket if bucket.start == start else moved(bucket, start)
+        tier.append(held)
+        self.nbytes += _BUCKET_OVERHEAD + held.nbytes
 
     def within(self, stretch: Stretch) -> list[Bucket]:
-        width, first, end = stretch
-        tier = self._tiers[width]
-        self._compact_newest(tier)
-        if not tier:
-            return []
-        oldest, newest = next(iter(tier)), next(reversed(tier))
-        starts = range(max(ceil_to(first, width), oldest), min(end, newest + 1), width)
-        # A busy series has no gaps, so its latest buckets can be counted off, which is quicker than lookups.
-        if newest in starts and newest - oldest == width * (len(tier) - 1):
-            latest = list(itertools.islice(reversed(tier.values()), len(starts)))
-            latest.reverse()
-            return latest
-        if len(starts) > 2 * len(tier):
-            return [bucket for start, bucket in tier.items() if first <= start < end]
-        return list(filter(None, map(tier.get, starts)))
+        self._compact_newest(tier := self._tiers[stretch.width])
+        first = bisect.bisect_left(tier, stretch.start, key=start_of)
+        return tier[first : bisect.bisect_left(tier, stretch.end, key=start_of)]
 
     def drop_before(self, width: int, time: int) -> None:
         tier = self._tiers[width]
-        while tier and (start := next(iter(tier))) < time:
-            self._take(tier, start)
+        while tier and tier[0].start < time:
+            self._take(tier, 0)
 
     def shrink(self, shift: int) -> None:
         """Drop `shift` mantissa bits from each bucket where that saves a kilobyte."""
         for tier in self._tiers.values():
             self._compact_newest(tier)
-            for start, bucket in tier.items():
-                if (
-                    bucket.nbytes > 1024
-                    and (coarse := coarsened(bucket, shift)).nbytes + 1024 <= bucket.nbytes
-                ):
-                    tier[start] = coarse
+            for index, bucket in enumerate(tier):
+                coarse = coarsened(bucket, shift) if bucket.nbytes > 1024 else bucket
+                if coarse.nbytes + 1024 <= bucket.nbytes:
+                    tier[index] = coarse
                     self.nbytes += coarse.nbytes - bucket.nbytes
 
-    def _join(self, tier: dict[int, Bucket], start: int, bucket: Bucket) -> None:
-        if held := tier.get(start):
-            self.nbytes -= held.nbytes
-            if held.is_compact:
-                tier[start] = held = moved(held, start)
-            held.merge(bucket)
-        else:
-            self._compact_newest(tier)
-            tier[start] = held = (
-                bucket if bucket.start == start and bucket.is_compact else moved(bucket, start)
-            )
-            self.nbytes += _BUCKET_OVERHEAD
-        self.nbytes += held.nbytes
+    def _compact_newest(self, tier: list[Bucket]) -> None:
+        if tier and not tier[-1].is_compact:
+            self.nbytes -= tier[-1].nbytes
+            tier[-1].compact()
+            self.nbytes += tier[-1].nbytes
 
-    def _compact_newest(self, tier: dict[int, Bucket]) -> None:
-        if tier and not (newest := next(reversed(tier.values()))).is_compact:
-            self.nbytes -= newest.nbytes
-            newest.compact()
-            self.nbytes += newest.nbytes
-
-    def _take(self, tier: dict[int, Bucket], start: int) -> Bucket:
-        self.nbytes -= _BUCKET_OVERHEAD + tier[start].nbytes
-        return tier.pop(start)
+    def _take(self, tier: list[Bucket], index: int) -> Bucket:
+        self.nbytes -= _BUCKET_OVERHEAD + tier[index].nbytes
+        return tier.pop(index)
 
 
 def moved(bucket: Bucket, start: int) -> Bucket:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from exactile._kernel import Bucket, Counts
+from exactile.metrics.storage.buckets import start_of
 from exactile.metrics.storage.labels import check_text, read_labels
 from exactile.metrics.storage.recorder import KINDS, SeriesState
 from exactile.metrics.storage.tiers import Stretch
@@ -166,7 +167,7 @@ class Database:
         for at in range(0, len(starts), starts_each):
             for id_list in id_lists:
                 found = self._unpacked((width, json.dumps(starts[at : at + starts_each]), id_list))
-                yield sorted(found, key=lambda bucket: bucket.start) if starts_each > 1 else found
+                yield sorted(found, key=start_of) if starts_each > 1 else found
 
     def write_buckets(self, width: int, buckets: Iterable[Bucket]) -> None:
         rows = sorted((width, bucket.start, bucket.series, bucket.pack()) for bucket in buckets)

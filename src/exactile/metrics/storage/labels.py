@@ -1,10 +1,8 @@
-"""Checking a series' name and labels."""
+"""Checking a series' name and labels, and the errors at a limit."""
 
 import reprlib
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
-
-from exactile.metrics.storage.memory import LimitError
 
 MAX_LABELS = 32
 LONGEST_TEXT = 256
@@ -12,6 +10,14 @@ LONGEST_TEXT = 256
 OVERFLOW = {"overflow": "true"}
 
 Labels: TypeAlias = Mapping[str, str | int] | None
+
+
+class LimitError(ValueError):
+    """A stated limit was reached: on series, on the length of a name or label, or on memory."""
+
+
+class SeriesLimitError(LimitError):
+    """There is no room for another series."""
 
 
 def read_labels(labels: Labels) -> dict[str, str]:

@@ -71,7 +71,7 @@ def _move_series(database: Database, row: Any, cut: int) -> tuple[int, int] | No
     lifetime, buckets = _counts(packed), Buckets(_LOADED)
     query = "SELECT width, start, value_before, tally FROM old_buckets WHERE series = ? ORDER BY 1, 2"
     for width, start, before, tally in database.execute(query, (number,)):
-        buckets.place(width, Bucket(_counts(tally), number, int(start), _level(before)))
+        buckets.add(width, int(start), Bucket(_counts(tally), number, int(start), _level(before)))
     query = "SELECT second, value_before, tally FROM old_journal WHERE series = ? ORDER BY rowid"
     for second, before, tally in database.execute(query, (number,)):
         buckets.advance(int(second))

@@ -9,18 +9,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from exactile._kernel import Bucket, Counts, Pool
+from exactile.metrics.storage.buckets import start_of
 from exactile.metrics.storage.labels import OVERFLOW
 from exactile.metrics.storage.recorder import TOTALS_ONLY, Kind, Recorder
 from exactile.metrics.storage.registry import Registry
-from exactile.metrics.storage.tiers import (
-    FOREVER,
-    Period,
-    Stretch,
-    cover,
-    floor_to,
-    stepped_stretch,
-    whole_stretch,
-)
+from exactile.metrics.storage.tiers import FOREVER, Period, Stretch, cover, floor_to, stretch_for
 from exactile.metrics.tally import figures
 from exactile.notation.text import unknown_name
 
@@ -30,7 +23,7 @@ _SIDE_BY_SIDE_BYTES = 64 << 20
 # Past this many buckets of one name, wider buckets stand in for the runs of finer ones that they hold.
 _MANY_BUCKETS = 10_000
 
-_start_of, _bytes_of = operator.attrgetter("start"), operator.attrgetter("nbytes")
+_bytes_of = operator.attrgetter("nbytes")
 
 
 class Group(NamedTuple):
@@ -97,17 +90,9 @@ class _Coverage(NamedTuple):
 
 
 class Snapshot:
-    """An excerpt of the whole period for each group or, if `stepped`, one for each `step` seconds of it."""
+    """An excerpt of the whole period for each group, or one for each of its steps."""
 
-    def __init__(
-        self,
-        registry: Registry,
-        groups: Sequence[Group],
-        period: Period,
-        *,
-        stepped: bool = False,
-        step: float | None = None,
-    ) -> None:
+    def __init__(self, registry: Registry, groups: Sequence[Group], period: Period) -> None:
         self._registry = registry
         self._starts = functools.cache(registry.stored_starts)
         self._seconds_running = functools.cache(registry.seconds_running)
@@ -120,7 +105,7 @@ class Snapshot:
         with registry.lock:
             self.now = now = registry.snapshots[self] = registry.clock()
             self._memory_since = registry.memory_since
-            self._plans = {name: self._plan(name, n, period, stepped, step) for name, n in sizes.items()}
+            self._plans = {name: self._plan(name, n, period) for name, n in sizes.items()}
             for series in everyone:
                 series.catch_up(now)
             registry.memory.make_room(now)
@@ -136,14 +121,14 @@ class Snapshot:
         return next(self.excerpts(group))
 
     def excerpts(self, group: Group) -> Iterator[Excerpt]:
-        return self._gauge_excerpts(group) if group.kind == "gauge" else self._excerpts(group)
+        if group.kind == "gauge":
+            return self._gauge_excerpts(group)
+        steps = self._steps(group)
+        return (self._excerpt((*gathered(stored), *held), start, end) for start, end, stored, held in steps)
 
-    def _plan(self, name: str, size: int, period: Period, stepped: bool, step: float | None) -> _Coverage:
-        tiers, now = self._registry.tiers_of(name), self.now
-        base, steps = (
-            stepped_stretch(tiers, period, step, now) if stepped else whole_stretch(tiers, period, now)
-        )
-        width, start, end = steps
+    def _plan(self, name: str, size: int, period: Period) -> _Coverage:
+        tiers, now, stepped = self._registry.tiers_of(name), self.now, period.is_stepped
+        base, (width, start, end) = stretch_for(tiers, period, now)
         usable = finer = [tier for tier in tiers if tier.width <= base.width]
         all_in_memory = self._registry.is_in_memory(tiers[-1].width)
         if not all_in_memory and end - start > max(61, _MANY_BUCKETS * base.width / max(size, 1)):
@@ -158,30 +143,23 @@ class Snapshot:
         plan = self._plans[name]
         return plan.stretches + plan.later if kind == "gauge" else plan.stretches
 
-    def _stored(self, group: Group) -> Iterator[Bucket]:
+    def _stored(self, group: Group) -> Iterator[list[Bucket]]:
         ids = [series.id for series in group.members]
         for width, start, end in self._stretches_of(group.name, group.kind):
             end = min(end, self._memory_since) if self._registry.is_in_memory(width) else end
             if start < end:
-                for batch in self._registry.stored(width, self._starts(Stretch(width, start, end)), ids):
-                    yield from batch
+                yield from self._registry.stored(width, self._starts(Stretch(width, start, end)), ids)
 
     def _steps(self, group: Group) -> Iterator[tuple[int, int, Iterator[Bucket], list[Bucket]]]:
         """Each step's start and end, its stored buckets, and its buckets in memory."""
         edges = self._plans[group.name].edges
-        held: list[Bucket] = []
-        for series in group.members:
-            held += self._in_memory[series.id]
+        held = list(itertools.chain.from_iterable(self._in_memory[series.id] for series in group.members))
+        in_database = itertools.chain.from_iterable(self._stored(group))
         if len(edges) == 2 and group.kind != "gauge":
-            yield edges[0], edges[1], self._stored(group), held
+            yield edges[0], edges[1], in_database, held
             return
-
-        def step_of(bucket: Bucket) -> int:
-            return bisect.bisect(edges, bucket.start, 1) - 1
-
-        held.sort(key=_start_of)
-        in_memory = {index: list(own) for index, own in itertools.groupby(held, step_of)}
-        stored = itertools.groupby(self._stored(group), step_of)
+        in_memory = {index: list(own) for index, own in _by_step(sorted(held, key=start_of), edges)}
+        stored = _by_step(in_database, edges)
         at, own = next(stored, (None, iter(())))
         # A gauge has one more step, which holds all that came later.
         steps = itertools.pairwise([*edges, FOREVER] if group.kind == "gauge" else edges)
@@ -189,10 +167,6 @@ class Snapshot:
             yield start, end, own if at == index else iter(()), in_memory.get(index, [])
             if at == index:
                 at, own = next(stored, (None, iter(())))
-
-    def _excerpts(self, group: Group) -> Iterator[Excerpt]:
-        for start, end, stored, held in self._steps(group):
-            yield self._excerpt((*gathered(stored), *held), start, end)
 
     def _gauge_excerpts(self, group: Group) -> Iterator[Excerpt]:
         """Each step with its last value, which the next bucket holds as `before`, if there is one."""
@@ -215,6 +189,13 @@ class Snapshot:
     def _excerpt(self, parts: tuple[Counts, ...], start: int, end: int) -> Excerpt:
         until = min(end, self.now)
         return Excerpt(parts, start, end, until - start, self._seconds_running(start, until))
+
+
+def _by_step(buckets: Iterable[Bucket], edges: list[int]) -> Iterator[tuple[int, Iterator[Bucket]]]:
+    """The index of each step that has any of `buckets`, which come oldest first, and those that it has."""
+    alike = itertools.groupby(buckets, start_of)
+    for index, runs in itertools.groupby(alike, lambda run: bisect.bisect(edges, run[0], 1) - 1):
+        yield index, itertools.chain.from_iterable(map(operator.itemgetter(1), runs))
 
 
 def gathered(buckets: Iterator[Bucket]) -> list[Counts]:

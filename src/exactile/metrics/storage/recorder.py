@@ -8,7 +8,7 @@ everything else holds the lock.
 import math
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from types import MappingProxyType
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -16,8 +16,7 @@ from exactile._kernel import Bucket, Counts, OpenCounts, Pool
 from exactile.columns.weights import MAX_COUNT
 from exactile.exact.numbers import written_value
 from exactile.metrics.storage.buckets import Buckets
-from exactile.metrics.storage.labels import OVERFLOW
-from exactile.metrics.storage.memory import MemoryBudget
+from exactile.metrics.storage.labels import OVERFLOW, LimitError
 from exactile.metrics.storage.tiers import Stretch, Tiers
 
 Kind: TypeAlias = Literal["distribution", "counter", "gauge"]
@@ -28,6 +27,10 @@ TOTALS_ONLY = 52
 # A series' own Python objects, rounded up.
 _OVERHEAD = 2400
 _LOWEST_SAMPLE_RATE = 1e-6
+# When memory runs out, the mantissa bits to drop, in turn: none, then down to errors of 0.1% and 0.8%.
+_SHIFTS = (0, 43, 46)
+# Making room visits every bucket, so it frees enough to last.
+_ROOMY = 0.8
 
 
 def sample_weight(sample_rate: Any) -> float:
@@ -37,11 +40,31 @@ def sample_weight(sample_rate: Any) -> float:
     return float(1 / written_value(sample_rate))
 
 
-class Surroundings(NamedTuple):
-    clock: Callable[[], float]
-    lock: threading.RLock
-    memory: MemoryBudget
-    histogram_limits: list[float]
+class Memory:
+    """The bytes that some series share. They keep `used` current, under `lock`."""
+
+    def __init__(self, limit: int, holders: Collection["Recorder"]) -> None:
+        self.limit, self.used, self.lock = limit, 0, threading.RLock()
+        self._holders = holders
+        self._ran_short_at = -math.inf
+
+    def make_room(self, now: float) -> bool:
+        """Whether use is within the limit, once the largest series have given up precision for it."""
+        if self.used > self.limit and abs(now - self._ran_short_at) >= 1:
+            for shift in _SHIFTS:
+                for series in sorted(self._holders, key=lambda series: -series.nbytes):
+                    series.shrink(shift, now)
+                    if self.used <= _ROOMY * self.limit:
+                        return True
+            self._ran_short_at = now
+        return self.used <= self.limit
+
+    def require_room(self, now: float) -> None:
+        if not self.make_room(now):
+            raise LimitError(
+                f"the metrics fill their memory limit of {self.limit:,} bytes; "
+                "use fewer series or raise the limit"
+            )
 
 
 class SeriesState(NamedTuple):
@@ -58,15 +81,22 @@ class SeriesState(NamedTuple):
 
 
 class Recorder:
-    def __init__(self, state: SeriesState, tiers: Tiers, surroundings: Surroundings) -> None:
+    def __init__(
+        self,
+        state: SeriesState,
+        tiers: Tiers,
+        clock: Callable[[], float],
+        memory: Memory,
+        limits: list[float],
+    ) -> None:
         self.id, self.kind, self.name, labels, self.last_seen, self.sampled, self.value, lifetime = state
         self.labels: Mapping[str, str] = MappingProxyType(labels)
         self.is_overflow = labels == OVERFLOW
-        self.clock, self._lock, self._memory, limits = surroundings
+        self.clock, self._lock, self._memory = clock, memory.lock, memory
         is_distribution = self.kind == "distribution"
         self.open = OpenCounts(0, limits) if is_distribution else OpenCounts(TOTALS_ONLY, [])
         self.nbytes = 0
-        self._buckets = Buckets(tiers)
+        self.buckets = Buckets(tiers)
         # The totals of earlier runs, and of this run's sealed buckets.
         self._restored, self._sealed = lifetime or Counts(TOTALS_ONLY), Counts(TOTALS_ONLY)
         self._value_at_sealing = self.value
@@ -74,18 +104,18 @@ class Recorder:
         self._usual_keys = 0
         self._owed = 0.0
         self._fixed_bytes = _OVERHEAD + sum(map(sys.getsizeof, (self.name, *labels, *labels.values())))
-        self._recount()
+        self.recount()
 
     def record(self, value: float) -> None:
         if not self.open.offer(value, self.clock()):
-            with self._lock:
-                self._add(value, 1)
+            self.record_sample(value, 1)
 
     def record_sample(self, value: float, weight: float) -> None:
         """Count `value` a whole number of times, and carry what that leaves of `weight` to the next."""
         with self._lock:
-            times = round(self._owed + weight)
-            self._add(value, times)
+            self._ensure_open()
+            if self.open.add(value, times := 1 if weight == 1 else round(self._owed + weight)):
+                self._grew()
             self._owed += weight - times
             self.sampled |= weight > 1
 
@@ -128,10 +158,10 @@ class Recorder:
 
     def within(self, stretch: Stretch) -> list[Bucket]:
         """The buckets in memory, the open one included. Nothing will change them."""
-        found = self._buckets.within(stretch)
+        found = self.buckets.within(stretch)
         if self.open.count and stretch.start <= self._second < stretch.end:
             found.append(Bucket(self.open.copy(), self.id, self._second, self._value_at_sealing))
-        self._recount()
+        self.recount()
         return found
 
     def sealed(self, stretch: Stretch) -> tuple[SeriesState, list[Bucket]]:
@@ -140,23 +170,12 @@ class Recorder:
         lifetime.merge(self._restored)
         identity = (self.id, self.kind, self.name, self.labels)
         state = SeriesState(*identity, self.last_seen, self.sampled, self._value_at_sealing, lifetime)
-        return state, self._buckets.within(stretch)
-
-    def restore(self, width: int, bucket: Bucket) -> None:
-        self._buckets.place(width, bucket)
-        self._recount()
-
-    def drop_before(self, width: int, time: int) -> None:
-        self._buckets.drop_before(width, time)
-        self._recount()
-
-    def keep(self, tiers: Tiers) -> None:
-        self._buckets.keep(tiers)
+        return state, self.buckets.within(stretch)
 
     def shrink(self, shift: int, now: float) -> None:
         self._move_to(now)
-        self._buckets.shrink(shift)
-        self._recount()
+        self.buckets.shrink(shift)
+        self.recount()
 
     def inherit(self, other: "Recorder") -> None:
         """Take on another series' totals of all time."""
@@ -166,15 +185,11 @@ class Recorder:
     def retire(self) -> None:
         """Give back its memory. A reader may still have it, and must no longer be charged for that."""
         self._memory.used -= self.nbytes
-        self._memory = MemoryBudget(self._memory.limit, ())
+        self._memory = Memory(self._memory.limit, ())
 
-    def _add(self, value: float, times: int) -> None:
-        self._ensure_open()
-        if self.open.add(value, times):
-            self._grew()
-
-    def _recount(self) -> None:
-        nbytes = self._fixed_bytes + self._buckets.nbytes + self.open.nbytes + self._sealed.nbytes
+    def recount(self) -> None:
+        """Charge the memory for what has changed, as is due after any change to `buckets`."""
+        nbytes = self._fixed_bytes + self.buckets.nbytes + self.open.nbytes + self._sealed.nbytes
         self._memory.used += nbytes - self.nbytes
         self.nbytes = nbytes
 
@@ -187,10 +202,10 @@ class Recorder:
             self.last_seen = self._second
             # `offer` declines whenever the bucket must grow, so it starts at the size of the last.
             if self.open.reserve(self._usual_keys):
-                self._recount()
+                self.recount()
 
     def _grew(self) -> None:
-        self._recount()
+        self.recount()
         if not self._memory.make_room(self.clock()):
             self.open.accept(0, 0)
 
@@ -200,14 +215,14 @@ class Recorder:
             self.open.accept(0, 0)
         if (counts := self.open.take()).count:
             self._usual_keys = min(counts.count, 256) if self.kind == "distribution" else 0
-            self._buckets.file(bucket := Bucket(counts, self.id, self._second, self._value_at_sealing))
+            self.buckets.file(bucket := Bucket(counts, self.id, self._second, self._value_at_sealing))
             self._value_at_sealing = self.value
             self._sealed.merge(bucket)
             self._sealed.compact()
         if second != self._second:
             self._second, self.last_seen = second, min(second, self.last_seen)
-            self._buckets.advance(second)
-        self._recount()
+            self.buckets.advance(second)
+        self.recount()
 
 
 def total_of(recorders: list[Recorder], *, this_run: bool = False) -> Pool:

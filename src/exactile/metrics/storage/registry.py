@@ -2,15 +2,20 @@
 
 import collections
 import contextlib
-import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from exactile._kernel import Bucket
-from exactile.metrics.storage.labels import OVERFLOW, Labels, check_text, read_labels
-from exactile.metrics.storage.memory import LimitError, MemoryBudget, SeriesLimitError
-from exactile.metrics.storage.recorder import Kind, Recorder, SeriesState, Surroundings
+from exactile.metrics.storage.labels import (
+    OVERFLOW,
+    Labels,
+    LimitError,
+    SeriesLimitError,
+    check_text,
+    read_labels,
+)
+from exactile.metrics.storage.recorder import Kind, Memory, Recorder, SeriesState
 from exactile.metrics.storage.tiers import BASIC_TIERS, DAWN, DAY, Stretch, Tier, Tiers, ceil_to, floor_to
 
 # The server must save all busy series each second. It does so with this many, but not with 10,000.
@@ -38,13 +43,13 @@ class Registry:
         self._tiers = tiers
         self._sharpened: dict[str, Tiers] = {}
         self._last_id = 0
-        self._overflow_count = 0
-        self._ordinary_counts: collections.Counter[str] = collections.Counter()
+        # How many series each name has. All overflow series count under None.
+        self._sizes: collections.Counter[str | None] = collections.Counter()
         self.clock = clock
         self.started = clock()
-        self.lock = threading.RLock()
         self.max_series = max_series
-        self.memory = MemoryBudget(memory_limit, self._recorders.values())
+        self.memory = Memory(memory_limit, self._recorders.values())
+        self.lock = self.memory.lock
         self.histogram_limits = sorted(histogram_limits)
         # Buckets that start before this time are not in memory.
         self.memory_since = DAWN
@@ -52,7 +57,7 @@ class Registry:
         self.snapshots: weakref.WeakKeyDictionary[object, float] = weakref.WeakKeyDictionary()
 
     def __len__(self) -> int:
-        return len(self._recorders) - self._overflow_count
+        return len(self._recorders) - self._sizes[None]
 
     def get(self, kind: Kind, name: str, labels: Labels) -> Recorder:
         """The series of this kind, name and labels, made on first use."""
@@ -96,12 +101,11 @@ class Registry:
             idle = sorted(
                 (series.last_seen, key)
                 for key, series in self._recorders.items()
-                if series.last_seen < cutoff
-                and not (series.is_overflow and self._ordinary_counts[series.name])
+                if series.last_seen < cutoff and not (series.is_overflow and self._sizes[series.name])
             )
             for _, key in idle[:most]:
                 (series := self._recorders.pop(key)).retire()
-                self._count(series, -1)
+                self._sizes -= collections.Counter([None if series.is_overflow else series.name])
                 if not series.is_overflow:
                     with contextlib.suppress(LimitError):
                         self._bequeath(series, self.get(series.kind, series.name, OVERFLOW))
@@ -118,7 +122,7 @@ class Registry:
                 tiers[width] = Tier(width, ceil_to(window, width), held.oldest(now) if named else DAWN)
                 self._sharpened[name] = sorted(tiers.values())
                 for series in named:
-                    series.keep([tiers[width]])
+                    series.buckets.keep([tiers[width]])
 
     def tiers_of(self, name: str | None) -> Tiers:
         return self._sharpened.get(name or "", self._tiers)
@@ -151,21 +155,14 @@ class Registry:
 
     def _has_room(self, name: str, labels: Mapping[str, str]) -> bool:
         if labels == OVERFLOW:
-            return name in self._ordinary_counts or self._overflow_count < _SPARE_OVERFLOWS
+            return name in self._sizes or self._sizes[None] < _SPARE_OVERFLOWS
         return len(self) < self.max_series
 
-    def _count(self, series: Recorder, change: int) -> None:
-        if series.is_overflow:
-            self._overflow_count += change
-        else:
-            self._ordinary_counts[series.name] += change
-            if not self._ordinary_counts[series.name]:
-                del self._ordinary_counts[series.name]
-
     def _add(self, state: SeriesState) -> Recorder:
-        surroundings = Surroundings(self.clock, self.lock, self.memory, self.histogram_limits)
-        recorder = Recorder(state, self._memory_tiers(state.name), surroundings)
+        recorder = Recorder(
+            state, self._memory_tiers(state.name), self.clock, self.memory, self.histogram_limits
+        )
         self._recorders[state.name, tuple(state.labels.items()), state.kind] = recorder
-        self._count(recorder, 1)
+        self._sizes[None if recorder.is_overflow else state.name] += 1
         self._last_id = max(self._last_id, state.id)
         return recorder

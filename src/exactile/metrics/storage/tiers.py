@@ -65,15 +65,17 @@ class Period(NamedTuple):
     window: float
     start: float | None = None
     end: float | None = None
+    is_stepped: bool = False  # as a history is
+    step: float | None = None
     is_clipped: bool = False  # whether its first and last steps are cut to it, or it is widened to them
+
+    def in_steps(self, step: float | str | None, *, is_clipped: bool = False) -> "Period":
+        seconds = None if step is None else read_seconds(step, "step")
+        return self._replace(is_stepped=True, step=seconds, is_clipped=is_clipped)
 
 
 def read_period(window: float | str, start: float | None = None, end: float | None = None) -> Period:
     return Period(read_seconds(window, "window"), start, end)
-
-
-def read_step(step: float | str | None) -> float | None:
-    return None if step is None else read_seconds(step, "step")
 
 
 def read_tiers(text: str) -> list[Tier]:
@@ -116,7 +118,7 @@ def check_window(window: float, tiers: Tiers) -> None:
 
 
 def _ends(period: Period, now: float) -> tuple[float, float]:
-    window, start, end, _ = period
+    window, start, end, *_ = period
     end = (now if start is None else max(now, start)) if end is None else end
     start = end - window if start is None else start
     if not (math.isfinite(start) and math.isfinite(end) and start <= end):
@@ -139,18 +141,12 @@ def _widened(tier: Tier, width: int, period: Period, now: float) -> Stretch:
     return Stretch(width, first, max(first, floor_to(end, width) + width))
 
 
-def whole_stretch(tiers: Tiers, period: Period, now: float) -> tuple[Tier, Stretch]:
-    """The finest tier that holds the period, and the period widened to its buckets."""
-    check_window(period.window, tiers)
-    tier = _reaching(tiers, period, now)[0]
-    return tier, _widened(tier, tier.width, period, now)
-
-
-def stepped_stretch(tiers: Tiers, period: Period, step: float | None, now: float) -> tuple[Tier, Stretch]:
-    """The finest tier that can give the period in steps, and the time to cover, whose width is the step."""
+def stretch_for(tiers: Tiers, period: Period, now: float) -> tuple[Tier, Stretch]:
+    """The finest tier that can give the period, and the time to cover, whose width is the step."""
     check_window(period.window, tiers)
     reaching = _reaching(tiers, period, now)
     finest = reaching[0].width
+    step = period.step if period.is_stepped else finest
     if step is None:
         step = ceil_to(_reaching(BASIC_TIERS, period, now)[0].width, finest)
     elif not 0 < step <= FOREVER or (step % finest and not period.is_clipped):

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, Self, TypeVar, cast
 
+import numpy as np
+
 from exactile._kernel import Counts, Pool
 from exactile.columns.column import PLAIN, PYTHON
 from exactile.columns.units import UnitBox, in_unit_of, split_unit
@@ -14,6 +16,7 @@ from exactile.percentiles import functions
 from exactile.percentiles.inference.results import Interval
 from exactile.percentiles.methods import Method, find_definition
 from exactile.percentiles.options import NO_DEFAULT
+from exactile.percentiles.quantiles import Quantiles
 from exactile.percentiles.sources.counted import Counted
 from exactile.percentiles.statistics.interval import percentile_interval
 from exactile.percentiles.statistics.rank import RankKind, percentile_rank
@@ -76,8 +79,7 @@ class Tally:
 
     @property
     def mean(self) -> float | None:
-        mean: float | None = figures.extent(Pool((self._counts,)), None)["mean"]
-        return self._with_unit(mean)
+        return self._with_unit(figures.mean(Pool((self._counts,))))
 
     @property
     def relative_error(self) -> float:
@@ -92,6 +94,10 @@ class Tally:
         No values, a p out of range and a p that `method` leaves undefined are a `ValueError`,
         unless `default` stands in.
         """
+        if not exact and default is NO_DEFAULT and self._unit is None:
+            asked = Quantiles.read(p, 100)
+            if found := figures.by_kernel(self._counts, asked.in_range, find_definition(method)):
+                return np.reshape(found, asked.shape) if asked.shape else found[0]
         return functions.percentile(self, p, method=method, exact=exact, default=default)
 
     def percentile_interval(
@@ -199,7 +205,4 @@ class Tally:
 
 
 def tally_of(parts: Iterable[Counts]) -> Tally:
-    merged = Counts()
-    for part in parts:
-        merged.merge(part)
-    return Tally._around(merged)
+    return Tally._around(Counts.merged(tuple(parts)))

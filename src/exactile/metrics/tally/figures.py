@@ -6,11 +6,11 @@ from fractions import Fraction
 from typing import Any
 
 from exactile._kernel import Counts, Pool
-from exactile.exact.numbers import Exact
 from exactile.exact.rounding import to_float
 from exactile.notation.percentiles import SUMMARY_QUANTILES
 from exactile.percentiles.methods import Definition, find_definition
 from exactile.percentiles.options import NO_DEFAULT, Options
+from exactile.percentiles.quantiles import kernel_definition
 from exactile.percentiles.results import undefined_error
 from exactile.percentiles.sources.counted import Counted
 
@@ -18,9 +18,24 @@ LINEAR = find_definition("linear")
 SUM_UNIT = 2**1074
 
 
-def quantiles(counts: Pool, shares: Sequence[Fraction], definition: Definition) -> list[Exact | None]:
-    """The quantiles, with None for one that `definition` leaves undefined."""
-    return Counted(counts).quantiles(definition, shares)
+def by_kernel(
+    counts: Counts | Pool, quantiles: Sequence[Fraction], definition: Definition
+) -> list[float] | None:
+    """The quantiles, or None where the kernel declines one: `Counted` then has the answer or the error."""
+    ratios = [q.as_integer_ratio() for q in quantiles]
+    fit = all(denominator < 2**64 for _, denominator in ratios)
+    return counts.quantiles(kernel_definition(definition), ratios) if fit else None
+
+
+def percentiles(
+    pool: Pool, quantiles: Sequence[Fraction], definition: Definition = LINEAR
+) -> Sequence[float | None]:
+    """With None for each where there are no values, or where `definition` leaves it undefined."""
+    if not pool.count:
+        return [None] * len(quantiles)
+    return by_kernel(pool, quantiles, definition) or [
+        None if exact is None else to_float(exact) for exact in Counted(pool).quantiles(definition, quantiles)
+    ]
 
 
 def sum_in_units(counts: Counts | Pool) -> int:
@@ -42,22 +57,23 @@ def relative_error(counts: Counts | Pool) -> float:
     return math.ldexp(1, counts.shift - 53) if counts.shift else 0.0
 
 
-def extent(counts: Pool, default: Any) -> dict[str, Any]:
-    if not counts.count:
-        return {"count": 0, "min": default, "max": default, "mean": default}
-    return {"count": counts.count, "min": counts.min, "max": counts.max, "mean": total(counts, counts.count)}
+def mean(counts: Counts | Pool) -> float | None:
+    return total(counts, counts.count) if counts.count else None
 
 
-def summary(counts: Pool, definition: Definition, default: Any) -> dict[str, Any]:
+def summary(pool: Pool, definition: Definition = LINEAR, default: Any = None) -> dict[str, Any]:
     """With no values each figure is None, or `default`. An undefined percentile needs a `default`."""
     blank = None if default is NO_DEFAULT else default
-    figures = extent(counts, blank) | dict.fromkeys(SUMMARY_QUANTILES, blank)
-    mean = figures.pop("mean")
-    if counts.count:
-        found = quantiles(counts, [*SUMMARY_QUANTILES.values()], definition)
-        for (key, q), value in zip(SUMMARY_QUANTILES.items(), found, strict=True):
-            if value is None and default is NO_DEFAULT:
-                raise undefined_error(Options(definition), counts.count, q)
-            figures[key] = blank if value is None else to_float(value)
-    added = total(counts) if counts.count else blank
-    return {**figures, "sum": added, "mean": mean, "relative_error": relative_error(counts)}
+    if not pool.count:
+        return {
+            "count": 0,
+            **dict.fromkeys(("min", "max", *SUMMARY_QUANTILES, "sum", "mean"), blank),
+            "relative_error": 0.0,
+        }
+    figures: dict[str, Any] = {"count": pool.count, "min": pool.min, "max": pool.max}
+    found = percentiles(pool, [*SUMMARY_QUANTILES.values()], definition)
+    for (key, q), value in zip(SUMMARY_QUANTILES.items(), found, strict=True):
+        if value is None and default is NO_DEFAULT:
+            raise undefined_error(Options(definition), pool.count, q)
+        figures[key] = blank if value is None else value
+    return figures | {"sum": total(pool), "mean": mean(pool), "relative_error": relative_error(pool)}

@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from exactile.metrics.server.ingest.otlp_format import ENCODINGS, JSON, LARGEST_BODY, PROTOBUF
 from exactile.metrics.server.ingest.traces import Traces
-from exactile.metrics.storage.memory import LimitError
+from exactile.metrics.storage.labels import LimitError
 
 # The seconds in which a body must arrive.
 BODY_TIMEOUT = 30

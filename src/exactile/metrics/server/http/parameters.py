@@ -10,7 +10,7 @@ from exactile.metrics.storage.labels import read_by
 from exactile.metrics.storage.reading import Group, check_by, grouped
 from exactile.metrics.storage.recorder import KINDS
 from exactile.metrics.storage.registry import Registry
-from exactile.metrics.storage.tiers import Period, read_period, read_step
+from exactile.metrics.storage.tiers import Period, read_period
 from exactile.notation.measures import Measures
 from exactile.notation.options import as_flags
 
@@ -39,15 +39,12 @@ class Parameters:
         return ",".join(self._given.getlist(name)) if name in self else default
 
     def period(self, default_window: int) -> Period:
+        return read_period(self._given.get("window", default_window), self._time("start"), self._time("end"))
+
+    def steps(self, default_window: int) -> Period:
         if (clip := self.text("clip", "false")) not in ("true", "false"):
             raise ValueError(f"clip={reprlib.repr(clip)} is not true or false")
-        period = read_period(
-            self._given.get("window", default_window), self._time("start"), self._time("end")
-        )
-        return period._replace(is_clipped=clip == "true")
-
-    def step(self) -> float | None:
-        return read_step(self._given.get("step"))
+        return self.period(default_window).in_steps(self._given.get("step"), is_clipped=clip == "true")
 
     def format(self) -> str:
         return self.text("format", "json").lower()

@@ -101,8 +101,8 @@ class _Api:
 
     def _history(self, asked: Parameters) -> Iterator[str]:
         groups, measures = asked.groups(self._registry), asked.measures()
-        period = asked.period(min(3600, self._longest))
-        batches = rows.histories(self._registry, groups, period, asked.step(), measures, asked.limit())
+        period = asked.steps(min(3600, self._longest))
+        batches = rows.histories(self._registry, groups, period, measures, asked.limit())
         return export(batches, asked.format(), measures)
 
     def _download(self, pieces: Iterator[str], asked: Parameters, what: str) -> Response:

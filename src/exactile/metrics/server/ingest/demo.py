@@ -9,7 +9,7 @@ import numpy as np
 
 from exactile._kernel import Counts
 from exactile.metrics.server.ingest.intake import Intake
-from exactile.metrics.storage.memory import LimitError
+from exactile.metrics.storage.labels import LimitError
 
 RULES = (
     "demo.latency_ms by (route) p99 > 600 over 30s for 5s min 100",

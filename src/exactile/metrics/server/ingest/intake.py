@@ -6,8 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from exactile.metrics.storage.labels import OVERFLOW, Labels
-from exactile.metrics.storage.memory import LimitError, SeriesLimitError
+from exactile.metrics.storage.labels import OVERFLOW, Labels, LimitError, SeriesLimitError
 from exactile.metrics.storage.recorder import Kind, Recorder
 from exactile.metrics.storage.registry import Registry
 

@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1 import trace_pb2
 
-from exactile.metrics.storage.memory import LimitError
+from exactile.metrics.storage.labels import LimitError
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 LARGEST_BODY = 8 << 20

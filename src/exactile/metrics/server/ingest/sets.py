@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Iterable
 from typing import Any
 
-from exactile.metrics.storage.memory import LimitError
+from exactile.metrics.storage.labels import LimitError
 from exactile.metrics.storage.recorder import Recorder
 
 WINDOW = 60

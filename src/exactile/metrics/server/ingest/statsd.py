@@ -17,7 +17,7 @@ from exactile.metrics.server.ingest.statsd_format import (
     read_number,
     split_name,
 )
-from exactile.metrics.storage.memory import LimitError
+from exactile.metrics.storage.labels import LimitError
 from exactile.metrics.storage.recorder import Recorder
 
 NegativeGauges: TypeAlias = Literal["auto", "delta", "absolute"]

@@ -117,28 +117,16 @@ export function drawLines(id, rows, lines, { isLogarithmic = false, fromZero = t
   return draw(id, rows, traces, { hovermode: "x unified", yaxis });
 }
 
-// Round values among the edges, each with its place on an axis where bin n ends at n + 0.5.
-function roundTicks(edges) {
-  const [low, high] = [edges[0], edges.at(-1)];
-  if (!(high > low)) return edges.map((value) => ({ value, at: 0 }));
-  const unit = 10 ** Math.floor(Math.log10(high / 3 - low / 3));
-  const values = low > 0 && high > 8 * low
-    ? Array.from({ length: Math.log10(high) - Math.log10(low) + 2 }, (_, n) => [1, 3].map((one) => one * 10 ** (Math.floor(Math.log10(low)) + n))).flat()
-    : Array.from({ length: 32 }, (_, n) => (Math.ceil(low / unit) + n) * unit);
-  const within = values.filter((value) => low <= value && value <= high);
-  return within.filter((_, n) => n % Math.ceil(within.length / 7) === 0).map((value) => {
-    const above = Math.max(1, edges.findIndex((edge) => edge >= value));
-    return { value, at: above - 0.5 + (value - edges[above - 1]) / (edges[above] - edges[above - 1]) };
-  });
-}
-
 // A row for each bin, the lowest holding all that is under its edge. Colour follows the logarithm, so that a few slow values show.
 export function drawHeat(id, rows, edges) {
   const counts = edges.map((_, bin) => rows.map((row) => row.counts[bin] + (bin === edges.length - 1 ? row.counts[bin + 1] : 0)));
   const range = (bin) => `${bin ? `over ${number(edges[bin - 1])}, ` : ""}up to ${number(edges[bin])}`;
+  const isLogarithmic = edges[0] > 0 && edges.at(-1) - edges.at(-2) > 2 * (edges[1] - edges[0]);
+  const [first, second = first + 1] = edges;
   const cells = {
     type: "heatmap",
     x: [...rows.map((row) => date(row.start)), ...rows.slice(-1).map((row) => date(row.end))],
+    y: [isLogarithmic ? first * (first / second) : first - (second - first), ...edges],
     z: counts.map((line) => line.map((count) => (count ? Math.log(count) : null))),
     text: counts.map((line, bin) => line.map((count) => `${number(count)} ${range(bin)}`)),
     colorscale: [[0, color("cold")], [0.55, color("mild")], [1, color("hot")]],
@@ -148,7 +136,6 @@ export function drawHeat(id, rows, edges) {
     hoverongaps: false,
     hovertemplate: "%{x}<br>%{text}<extra></extra>",
   };
-  const ticks = roundTicks(edges);
-  const yaxis = { tickvals: ticks.map(({ at }) => at), ticktext: ticks.map(({ value }) => number(value, 12)), ticks: "", showgrid: false, visible: edges.length > 0 };
+  const yaxis = { type: isLogarithmic ? "log" : "linear", minorloglabels: "complete", tickvals: edges.length === 1 ? edges : null, ticks: "", showgrid: false, visible: edges.length > 0 };
   return draw(id, rows, edges.length ? [cells] : [], { hovermode: "closest", yaxis });
 }
