@@ -31,12 +31,13 @@ if(EXACTILE_SANITIZE)
   set(CMAKE_CXX_FLAGS_DEBUG "-Og -g1 -D_GLIBCXX_ASSERTIONS")
 endif()
 
-# A file named *_avx2.cpp or *_avx512.cpp alone gets that instruction set's flags, and runs only
-# after runtime/isa.cpp has found the set on the processor.
+# Error bounds assume that each written operation rounds by itself, so nothing may be fused.
+set(options -ffp-contract=off -fno-math-errno -Wall -Wextra)
+
 file(GLOB_RECURSE portable CONFIGURE_DEPENDS native/*.cpp)
-file(GLOB_RECURSE avx2 CONFIGURE_DEPENDS native/*_avx2.cpp)
-file(GLOB_RECURSE avx512 CONFIGURE_DEPENDS native/*_avx512.cpp)
-list(REMOVE_ITEM portable ${avx2} ${avx512})
+file(GLOB_RECURSE vector_loops CONFIGURE_DEPENDS native/vector_loops.cpp)
+file(GLOB_RECURSE avx2_only CONFIGURE_DEPENDS native/*_avx2.cpp)
+list(REMOVE_ITEM portable ${vector_loops} ${avx2_only})
 
 # STABLE_ABI takes effect from Python 3.12.
 nanobind_add_module(_kernel NOMINSIZE STABLE_ABI ${portable})
@@ -46,8 +47,7 @@ list(FILTER nanobind_library INCLUDE REGEX "^nanobind")
 set_target_properties(${nanobind_library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_include_directories(_kernel PRIVATE native)
 target_link_libraries(_kernel PRIVATE Threads::Threads)
-# Error bounds assume that each written operation rounds by itself, so nothing may be fused.
-target_compile_options(_kernel PRIVATE -ffp-contract=off -fno-math-errno -Wall -Wextra)
+target_compile_options(_kernel PRIVATE ${options})
 
 if(WIN32)
   target_link_libraries(_kernel PRIVATE ws2_32)
@@ -55,18 +55,34 @@ if(WIN32)
   target_link_options(_kernel PRIVATE -static)
 endif()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+# Compiles each vector_loops.cpp over native/vectors/NAME.hpp, with the flags that follow the name. That code
+# runs only after runtime/isa.cpp has found the set on the processor.
+function(add_instruction_set name)
+  add_library(${name} OBJECT ${vector_loops})
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+  target_include_directories(${name} PRIVATE native)
+  target_compile_definitions(${name} PRIVATE EXACTILE_PRIMITIVES="vectors/${name}.hpp")
+  target_compile_options(${name} PRIVATE ${options} ${ARGN})
+  target_sources(_kernel PRIVATE $<TARGET_OBJECTS:${name}>)
+  set(sets ${sets} ${name} PARENT_SCOPE)
+endfunction()
+
+add_instruction_set(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  add_instruction_set(neon)
+  set(family EXACTILE_ARM)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
   set(avx2_flags -mavx2 -mfma -mbmi -mbmi2 -mpopcnt)
   if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     # On Windows GCC aligns the stack to 16 bytes, yet keeps wider vectors there with moves that fault
     # unless they are aligned (GCC bug 54412). The assembler swaps in the moves that don't.
     list(APPEND avx2_flags -Wa,-muse-unaligned-vector-move)
   endif()
-  target_sources(_kernel PRIVATE ${avx2} ${avx512})
-  target_compile_definitions(_kernel PRIVATE EXACTILE_X86)
-  set_source_files_properties(${avx2} PROPERTIES COMPILE_OPTIONS "${avx2_flags}")
-  set_source_files_properties(${avx512} PROPERTIES COMPILE_OPTIONS
-    "${avx2_flags};-mavx512f;-mavx512dq;-mavx512vl;-mavx512bw")
+  add_instruction_set(avx2 ${avx2_flags})
+  add_instruction_set(avx512 ${avx2_flags} -mavx512f -mavx512dq -mavx512vl -mavx512bw)
+  target_sources(avx2 PRIVATE ${avx2_only})
+  set(family EXACTILE_X86)
 endif()
+set_property(TARGET _kernel ${sets} APPEND PROPERTY COMPILE_DEFINITIONS ${family})
 
 install(TARGETS _kernel LIBRARY DESTINATION exactile)

@@ -26,11 +26,9 @@ if not bubblewrap():
     os.environ["EXACTILE_SANDBOX"] = "off"
 
 
-@pytest.fixture(params=["portable", "avx2", "avx512"])
+@pytest.fixture(params=_kernel.available_isas())
 def isa(request):
-    """Runs the test on each instruction set."""
-    if request.param not in _kernel.available_isas():
-        pytest.skip(f"this processor has no {request.param}")
+    """Runs the test on each instruction set that the processor has."""
     before = _kernel.isa()
     _kernel.set_isa(request.param)
     yield request.param

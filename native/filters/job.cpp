@@ -3,7 +3,6 @@
 
 #include "filters/tiles.hpp"
 #include "rolling/workers.hpp"
-#include "runtime/isa.hpp"
 
 namespace exactile::filters {
 namespace {
@@ -118,14 +117,6 @@ class Worker {
 };
 
 }  // namespace
-
-const Loops& active_loops() {
-#ifdef EXACTILE_X86
-  if (active_isa() == Isa::avx512) return kAvx512Loops;
-  if (active_isa() == Isa::avx2) return kAvx2Loops;
-#endif
-  return kPortableLoops;
-}
 
 void spend(size_t items) { Watch::spend(items); }
 

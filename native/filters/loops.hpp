@@ -1,9 +1,6 @@
 // The inner loops, as a table for each instruction set.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
-
 #include "rolling/loops.hpp"
 
 namespace exactile::filters {
@@ -93,11 +90,12 @@ struct Loops {
   // Returns false, with wrong results, on meeting a NaN, a NaT, or a wide unsigned integer with its top bit
   // set.
   bool (*squares)(const Squares& squares);
+
+  template <Isa>
+  static const Loops& of();
 };
 
-extern const Loops kPortableLoops, kAvx2Loops, kAvx512Loops;
-
-const Loops& active_loops();
+inline const Loops& active_loops() { return active<Loops>(); }
 
 // Watch::spend, out of line so that no instruction set compiles its own.
 void spend(size_t items);

@@ -4,8 +4,6 @@
 // bucket's items in its band, and each row of windows likewise, one `and` gives those in a window.
 #pragma once
 
-#include <cstring>
-
 #include "filters/loops.hpp"
 #include "rolling/members.hpp"
 #include "runtime/system.hpp"
@@ -14,7 +12,6 @@ namespace exactile::filters {
 namespace {
 
 // The masks of `count` bands that are `size` lines wide in each layer, from those of single lines.
-template <class Ops>
 void slide(const Line* lines, const size_t* layers, size_t layer_count, size_t size, size_t count,
            Line* bands) {
   typedef uint64_t Words __attribute__((vector_size(Ops::kBytes), may_alias));
@@ -35,7 +32,6 @@ void slide(const Line* lines, const size_t* layers, size_t layer_count, size_t s
   }
 }
 
-template <class Ops>
 [[gnu::noinline]] void fill_masks(const Grid grid, const Refine refine, size_t bucket, Line* masks) {
   refine.ready[bucket] = true;
   spend(grid.stride + grid.rows * grid.layer_count);
@@ -49,16 +45,16 @@ template <class Ops>
     columns[item - row * grid.stride].words[place / 64] |= uint64_t(1) << place % 64;
     rows[row].words[place / 64] |= uint64_t(1) << place % 64;
   }
-  slide<Ops>(columns, nullptr, 1, grid.wide, grid.width, masks);
+  slide(columns, nullptr, 1, grid.wide, grid.width, masks);
   for (size_t plane = 0; plane < grid.plane_count; ++plane) {
-    slide<Ops>(rows + grid.planes[plane], grid.layers, grid.layer_count, grid.tall, grid.height,
-               masks + grid.width + plane * grid.height);
+    slide(rows + grid.planes[plane], grid.layers, grid.layer_count, grid.tall, grid.height,
+          masks + grid.width + plane * grid.height);
   }
 }
 
 // A row of windows takes each step together, so that the middle one runs in vectors and none waits for the
 // one before. No branch depends on the data.
-template <class Ops, rolling::NthBit kNthBit>
+template <rolling::NthBit kNthBit>
 void refine_row(const Grid& grid, const Sweep swept, const Refine refine, size_t row) {
   typedef int32_t Lanes __attribute__((vector_size(Ops::kBytes), may_alias));
   constexpr size_t kLanes = Ops::kBytes / sizeof(int32_t);
@@ -77,8 +73,8 @@ void refine_row(const Grid& grid, const Sweep swept, const Refine refine, size_t
     const size_t bucket = swept.found[first + x];
     masks[x] = refine.masks + bucket * per_bucket;
     if (!refine.ready[bucket]) [[unlikely]]
-      fill_masks<Ops>(grid, refine, bucket, masks[x]);
-    const uint64_t bytes = Ops::count_common_bits(masks[x][x], masks[x][width + row]);
+      fill_masks(grid, refine, bucket, masks[x]);
+    const uint64_t bytes = Ops::count_common_bits(masks[x][x].words, masks[x][width + row].words);
     counts[0][x] = int32_t(bytes), counts[1][x] = int32_t(bytes >> 32);
     rests[x] = ranks[x] - int32_t(swept.under[first + x]);
   }
@@ -102,11 +98,10 @@ void refine_row(const Grid& grid, const Sweep swept, const Refine refine, size_t
   }
 }
 
-template <class Ops>
 void refine(const Grid& grid, const Sweep& swept, const Refine& refine) {
   rolling::with_nth_bit([&]<rolling::NthBit kNthBit>() {
     for (size_t row = 0; row < grid.plane_count * grid.height; ++row)
-      refine_row<Ops, kNthBit>(grid, swept, refine, row);
+      refine_row<kNthBit>(grid, swept, refine, row);
   });
 }
 

@@ -5,17 +5,16 @@
 // networks"). The merges are written whole, and the compiler drops what no median depends on.
 #pragma once
 
-#include <cstring>
-
 #include "exact/interpolate.hpp"
 #include "filters/loops.hpp"
+#include "vectors/primitives.hpp"
 
 namespace exactile::filters {
 namespace {
 
-template <class Ops, class T>
+template <class T>
 class SquareNetwork {
-  typedef T V __attribute__((vector_size(Ops::kBytes)));
+  using V = VectorOf<T, Ops::kBytes>;
   static constexpr size_t kLanes = Ops::kBytes / sizeof(T);
   static constexpr bool kWide = sizeof(T) >= 4;
   static constexpr T kSign = T(T(1) << (8 * sizeof(T) - 1));
@@ -145,10 +144,9 @@ class SquareNetwork {
   }
 };
 
-template <class Ops>
 bool squares(const Squares& wanted) {
   const auto with = [&]<class T>(T) {
-    using Network = SquareNetwork<Ops, T>;
+    using Network = SquareNetwork<T>;
     if (wanted.side == 3)
       return Network::template run<3, false>(wanted) ||
              (wanted.kind == 'f' && Network::template run<3, sizeof(T) >= 4>(wanted));

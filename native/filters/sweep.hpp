@@ -7,9 +7,8 @@
 // as some window needs them, and only over the rectangle that holds those windows.
 #pragma once
 
-#include <cstring>
-
 #include "filters/loops.hpp"
+#include "vectors/primitives.hpp"
 
 namespace exactile::filters {
 namespace {
@@ -39,7 +38,7 @@ struct Flagged {
   }
 };
 
-template <class Ops, class Count, bool kUnder>
+template <class Count, bool kUnder>
 class Sweeper {
   typedef Count Counts __attribute__((vector_size(Ops::kBytes), may_alias));
   static constexpr int kLanes = Ops::kBytes / sizeof(Count);
@@ -171,11 +170,9 @@ class Sweeper {
 };
 
 // Narrower counts make wider bands.
-template <class Ops>
 void sweep(const Grid& grid, const Sweep& wanted) {
   const auto with = [&]<class Count>(Count) {
-    wanted.under ? Sweeper<Ops, Count, true>::run(grid, wanted)
-                 : Sweeper<Ops, Count, false>::run(grid, wanted);
+    wanted.under ? Sweeper<Count, true>::run(grid, wanted) : Sweeper<Count, false>::run(grid, wanted);
   };
   const size_t cells = grid.tall * grid.wide * grid.layer_count;
   if (cells <= UINT8_MAX) return with(uint8_t());

@@ -2,8 +2,6 @@
 // A step costs as much as the window has cells on its edges.
 #pragma once
 
-#include <cstring>
-
 #include "filters/loops.hpp"
 #include "rolling/distances.hpp"
 

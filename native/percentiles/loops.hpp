@@ -4,8 +4,9 @@
 // become the lowest ordinal, so they sort first and one integer algorithm serves every type.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+
+#include "runtime/isa.hpp"
 
 namespace exactile {
 
@@ -58,21 +59,15 @@ struct Loops {
   void (*sort_lanes)(T* vectors, size_t length, Encoding encoding, const Exchange* network, size_t exchanges,
                      T* lowest);
   size_t lanes;
-};
 
-struct LoopSet {
-  Loops<int32_t> narrow;
-  Loops<int64_t> wide;
+  template <Isa>
+  static const Loops& of();
 };
-
-extern const LoopSet kPortableLoops, kAvx2Loops, kAvx512Loops;
 
 template <class T>
-const Loops<T>& active_loops();
-template <>
-const Loops<int32_t>& active_loops();
-template <>
-const Loops<int64_t>& active_loops();
+const Loops<T>& active_loops() {
+  return active<Loops<T>>();
+}
 
 // Selection's way out when its pivots keep failing: O(n log n) at worst.
 void sort_ordinals(int32_t* ordinals, size_t size);

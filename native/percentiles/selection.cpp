@@ -63,6 +63,9 @@ void select_within(Weighed* values, size_t size, u128 below, const u128* rank, c
 
 }  // namespace
 
+void sort_ordinals(int32_t* ordinals, size_t size) { std::sort(ordinals, ordinals + size); }
+void sort_ordinals(int64_t* ordinals, size_t size) { std::sort(ordinals, ordinals + size); }
+
 template <class T>
 void select_on_threads(T* ordinals, size_t size, std::span<const size_t> ranks, size_t most_threads) {
   const Loops<T>& loops = active_loops<T>();

@@ -1,17 +1,15 @@
 // Copying and interpolating float64, a vector at a time.
 #pragma once
 
-#include <cstring>
-
 #include "exact/bounded.hpp"
 #include "rolling/loops.hpp"
+#include "vectors/primitives.hpp"
 
 namespace exactile::rolling {
 namespace {
 
-template <class Ops>
 struct Blend {
-  using V = typename Ops::Vector;
+  using V = Ops::Vector;
   using Mask = Bits<V>;
   static constexpr size_t kLanes = sizeof(V) / sizeof(double);
 
@@ -29,7 +27,7 @@ struct Blend {
       if constexpr (sizeof(Result) == sizeof(double)) {
         std::memcpy(results + at, &vector, count * sizeof(Result));
       } else {
-        const auto narrow = __builtin_convertvector(vector, typename Ops::Floats) + 0.0f;  // never -0
+        const auto narrow = __builtin_convertvector(vector, Ops::Floats) + 0.0f;  // never -0
         std::memcpy(results + at, &narrow, count * sizeof(Result));
       }
     };
@@ -76,7 +74,7 @@ struct Blend {
     const V smallest = Ops::min(Ops::min(absolute(lower), absolute(upper)), absolute(result));
     const Mask settled = (low == high) | (error * (bottom * 0x1p58) < smallest);
     const Mask in_range = (error > 0x1p-1000) & (absolute(result) < kInfinity);  // so underflow is no matter
-    return (top == 0) | (lower == upper) ? lower : unless(settled & in_range, result);
+    return ((top == 0) | (lower == upper)) ? lower : unless(settled & in_range, result);
   }
 
   static bool blend_doubles(const double* lower, const double* upper, const double* tops, double bottom,

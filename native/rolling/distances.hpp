@@ -85,9 +85,8 @@ void with_nearest_half(Set set, const Distances& distances, Body body) {
 }
 
 // For short windows: each lane keeps its own sorted, and tries every stretch. No branch depends on the data.
-template <class Ops>
-void sorted_distances(const Stretch& stretch, double* distances) {
-  using V = typename Ops::Vector;
+inline void sorted_distances(const Stretch& stretch, double* distances) {
+  using V = Ops::Vector;
   const size_t width = stretch.width, half = width / 2, windows = stretch.tiles * (width + 1);
   const V top = V{} + kInfinity;
   V* const sorted = static_cast<V*>(stretch.scratch);

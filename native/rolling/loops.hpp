@@ -1,8 +1,9 @@
 // The inner loops, as a table for each instruction set.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
+
+#include "runtime/isa.hpp"
 
 namespace exactile::rolling {
 
@@ -120,17 +121,22 @@ struct Loops {
                         size_t size, double* results);
   bool (*blend_floats)(const double* lower, const double* upper, const double* tops, double bottom,
                        size_t size, float* results);
+
+  template <Isa>
+  static const Loops& of();
 };
 
-extern const Loops kPortableLoops, kAvx2Loops, kAvx512Loops;
+inline const Loops& active_loops() { return active<Loops>(); }
 
-const Loops& active_loops();
+// The network's size, a power of two above `width`.
+[[gnu::always_inline]] inline size_t network_size(size_t width) {
+  return size_t(2) << (63 - __builtin_clzll(width | 7));
+}
 
-// The network's size, a power of two above `width`, and the vectors of scratch space that it needs.
-size_t network_size(size_t width);
-size_t network_room(size_t width, size_t picks);
-
-// Whether the processor's `pdep` is a single quick step. AMD's took hundreds of cycles before Zen 3.
-bool has_quick_deposit();
+// The vectors of scratch space that it needs.
+inline size_t network_room(size_t width, size_t picks) {
+  const size_t size = network_size(width);
+  return size / 2 * size_t(__builtin_ctzll(size)) + size + picks * 2 * size;
+}
 
 }  // namespace exactile::rolling

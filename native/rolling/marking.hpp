@@ -1,52 +1,48 @@
 // Marking rows with bits, and counting the marks.
 #pragma once
 
-#include <cstring>
-
-#include "exact/wide.hpp"
 #include "rolling/loops.hpp"
+#include "vectors/primitives.hpp"
 
 namespace exactile::rolling {
 namespace {
 
-template <class Ops>
-struct Marking {
-  static void mark_nans(double* keys, size_t words, uint64_t* nans) {
-    using V = typename Ops::Vector;
-    for (size_t word = 0; word < words; ++word) {
-      uint64_t bits = 0;
+inline void mark_nans(double* keys, size_t words, uint64_t* nans) {
+  using V = Ops::Vector;
+  for (size_t word = 0; word < words; ++word) {
+    uint64_t bits = 0;
 #pragma GCC unroll 16
-      for (size_t at = 0; at < 64; at += Ops::kLanes, keys += Ops::kLanes) {
-        V vector;
-        std::memcpy(&vector, keys, sizeof vector);
-        bits |= Ops::bits_of(vector != vector) << at;
-        vector = vector != vector ? V{} + kInfinity : vector;
-        std::memcpy(keys, &vector, sizeof vector);
-      }
-      nans[word] = bits;
+    for (size_t at = 0; at < 64; at += Ops::kLanes, keys += Ops::kLanes) {
+      V vector;
+      std::memcpy(&vector, keys, sizeof vector);
+      bits |= Ops::bits_of(vector != vector) << at;
+      vector = vector != vector ? V{} + kInfinity : vector;
+      std::memcpy(keys, &vector, sizeof vector);
     }
+    nans[word] = bits;
   }
+}
 
-  template <class Key, class V>
-  static void compare(const Key* keys, size_t words, Key first, Key last, uint64_t* below, uint64_t* above) {
-    const V firsts = V{} + first, lasts = V{} + last;
-    for (size_t word = 0; word < words; ++word) {
-      uint64_t under = 0, over = 0;
+template <class Key>
+void compare(const Key* keys, size_t words, Key first, Key last, uint64_t* below, uint64_t* above) {
+  using V = VectorOf<Key, Ops::kBytes>;
+  const V firsts = V{} + first, lasts = V{} + last;
+  for (size_t word = 0; word < words; ++word) {
+    uint64_t under = 0, over = 0;
 #pragma GCC unroll 16
-      for (size_t at = 0; at < 64; at += Ops::kLanes, keys += Ops::kLanes) {
-        V vector;
-        std::memcpy(&vector, keys, sizeof vector);
-        under |= Ops::bits_of(vector < firsts) << at;
-        over |= Ops::bits_of(vector > lasts) << at;
-      }
-      below[word] = under, above[word] = over;
+    for (size_t at = 0; at < 64; at += Ops::kLanes, keys += Ops::kLanes) {
+      V vector;
+      std::memcpy(&vector, keys, sizeof vector);
+      under |= Ops::bits_of(vector < firsts) << at;
+      over |= Ops::bits_of(vector > lasts) << at;
     }
+    below[word] = under, above[word] = over;
   }
-};
+}
 
 inline void count_marks(const Marks* marks, const uint32_t* rows, size_t size, bool steady,
                         uint32_t* counts) {
-  typedef uint32_t Eight __attribute__((vector_size(32)));
+  using Eight = VectorOf<uint32_t, 32>;
   struct Table {
     uint32_t before[256][8] = {};  // the bits of a byte that are set before each one
     constexpr Table() {

@@ -1,18 +1,11 @@
 // The members of a window, as a bit for each place in a tile's sorted order.
 #pragma once
 
-#include <cstring>
-
 #include "rolling/loops.hpp"
-
-#ifdef __BMI2__
-#include <immintrin.h>
-#endif
+#include "vectors/primitives.hpp"
 
 namespace exactile::rolling {
 namespace {
-
-inline size_t count_bits(uint64_t word) { return size_t(__builtin_popcountll(word)); }
 
 // Gives the place of set bit number `rank`.
 using NthBit = unsigned (*)(uint64_t word, unsigned rank);
@@ -40,7 +33,7 @@ inline unsigned nth_bit_by_counting(uint64_t word, unsigned rank) {
 
 #ifdef __BMI2__
 inline unsigned nth_bit_by_deposit(uint64_t word, unsigned rank) {
-  return unsigned(__builtin_ctzll(_pdep_u64(uint64_t(1) << rank, word)));
+  return unsigned(__builtin_ctzll(__builtin_ia32_pdep_di(uint64_t(1) << rank, word)));
 }
 #endif
 

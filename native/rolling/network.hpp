@@ -14,14 +14,14 @@
 #pragma once
 
 #include "rolling/loops.hpp"
+#include "vectors/primitives.hpp"
 
 namespace exactile::rolling {
 namespace {
 
-template <class Ops>
 class Network {
-  using V = typename Ops::Vector;
-  static constexpr size_t kLanes = sizeof(V) / sizeof(double);
+  using V = Ops::Vector;
+  static constexpr size_t kLanes = Ops::kLanes;
   static constexpr size_t kLeaf = 8, kLeafLevels = 3;  // a node this small is done in registers
 
  public:

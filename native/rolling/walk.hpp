@@ -59,13 +59,13 @@ template <NthBit kNthBit, bool kBusy, bool kPairs>
   return true;
 }
 
-template <NthBit kNthBit>
-bool walk_with(const Walk& walk, Cursor& cursor) {
+inline bool walk(const Walk& walk, Cursor& cursor) {
   const size_t end = walk.size - 1, moves = walk.last[end] - walk.last[0] + walk.first[end] - walk.first[0];
-  if (4 * moves > walk.size) {
-    return (walk.upper ? walk_words<kNthBit, true, true> : walk_words<kNthBit, true, false>)(walk, cursor);
-  }
-  return (walk.upper ? walk_words<kNthBit, false, true> : walk_words<kNthBit, false, false>)(walk, cursor);
+  return with_nth_bit([&]<NthBit kNthBit>() {
+    if (4 * moves > walk.size)
+      return (walk.upper ? walk_words<kNthBit, true, true> : walk_words<kNthBit, true, false>)(walk, cursor);
+    return (walk.upper ? walk_words<kNthBit, false, true> : walk_words<kNthBit, false, false>)(walk, cursor);
+  });
 }
 
 inline void move_counted(const Walk& walk, Cursor& cursor, size_t row) {

@@ -13,7 +13,6 @@
 namespace exactile {
 namespace {
 
-constexpr const char* kIsaNames[] = {"portable", "avx2", "avx512"};
 constexpr long kMostThreads = 1024;
 
 std::vector<std::string> available_isas() { return {kIsaNames, kIsaNames + int(best_isa()) + 1}; }

@@ -14,15 +14,19 @@ Isa best_isa() {
                       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
   return avx512 ? Isa::avx512 : Isa::avx2;
 #else
-  return Isa::portable;
+  return Isa(std::size(kIsaNames) - 1);
 #endif
 }
 
+#ifdef EXACTILE_X86
+bool has_quick_deposit() { return !__builtin_cpu_is("amdfam15h") && !__builtin_cpu_is("amdfam17h"); }
+#endif
+
 namespace {
-std::atomic<Isa> active{best_isa()};
+std::atomic<Isa> chosen{best_isa()};
 }
 
-Isa active_isa() { return active.load(std::memory_order_relaxed); }
-void set_active_isa(Isa isa) { active.store(isa, std::memory_order_relaxed); }
+Isa active_isa() { return chosen.load(std::memory_order_relaxed); }
+void set_active_isa(Isa isa) { chosen.store(isa, std::memory_order_relaxed); }
 
 }  // namespace exactile

@@ -71,7 +71,7 @@ def run_python(code, **variables):
 def test_the_environment_chooses_the_instruction_set_and_threads():
     code = "from exactile import _kernel as k; print(k.isa(), k.threads())"
     assert run_python(code, EXACTILE_ISA="Portable", EXACTILE_THREADS="3").stdout == "portable 3\n"
-    assert "EXACTILE_ISA=neon is not available" in run_python(code, EXACTILE_ISA="neon").stderr
+    assert "EXACTILE_ISA=mmx is not available" in run_python(code, EXACTILE_ISA="mmx").stderr
     assert "EXACTILE_THREADS=0 is not" in run_python(code, EXACTILE_THREADS="0").stderr
 
 

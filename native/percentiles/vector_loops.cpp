@@ -1,23 +1,9 @@
-// The inner loops, written once over `Ops`, an instruction set's primitives.
-//
-// Each instruction set's file includes this with its own compiler flags. Everything here has internal
-// linkage and uses no library template, so the linker can't hand AVX code to the portable path.
-#pragma once
-
-#include <cstring>
-
+// The inner loops, written once over `Ops`, an instruction set's primitives for one type of ordinal.
 #include "percentiles/loops.hpp"
+#include "vectors/primitives.hpp"
 
 namespace exactile {
 namespace {
-
-// AddressSanitizer doesn't see masked loads and stores, so each shows it the ends of what it touches.
-inline void show_sanitizer([[maybe_unused]] const void* start, [[maybe_unused]] size_t bytes) {
-#ifdef __SANITIZE_ADDRESS__
-  const volatile char* const touched = static_cast<const char*>(start);
-  if (bytes) (void)(touched[0] + touched[bytes - 1]);
-#endif
-}
 
 template <class Ops>
 struct Algorithm {
@@ -27,7 +13,15 @@ struct Algorithm {
 
   static constexpr size_t kWidth = Ops::kWidth;
   static constexpr T kLowest = T(T(1) << (8 * sizeof(T) - 1)), kHighest = ~kLowest;
-  static constexpr size_t kSmall = Ops::kSmall;  // the most ordinals that sort_small takes
+  static constexpr size_t kSmall = Ops::kSmall;
+
+  static size_t sum(Vector counts) {
+    T lanes[kWidth];
+    Ops::store(lanes, counts);
+    size_t total = 0;
+    for (const T lane : lanes) total += size_t(lane);
+    return total;
+  }
 
   template <Encoding encoding>
   static Vector ordinals_of(Vector items) {
@@ -45,7 +39,7 @@ struct Algorithm {
       lowest = Ops::count(lowest, Ops::equal(vector, Ops::splat(kLowest)));
       Ops::store(ordinals + done, vector);
     }
-    size_t total = Ops::sum(lowest);
+    size_t total = sum(lowest);
     if (done == size) return total;
     T tail[kWidth];
     Ops::store(tail, ordinals_of<encoding>(Ops::load_first(items + done * sizeof(T), size - done)));
@@ -134,7 +128,7 @@ struct Algorithm {
       }
     });
 #pragma GCC unroll 4
-    for (size_t cut = 0; cut < kCuts; ++cut) below[cut] += Ops::sum(counts[cut]);
+    for (size_t cut = 0; cut < kCuts; ++cut) below[cut] += sum(counts[cut]);
   }
 
   static void count(const void* items, size_t size, Encoding encoding, const T* cuts, size_t cut_count,
@@ -145,7 +139,7 @@ struct Algorithm {
   }
 
   template <Encoding encoding, size_t kBands>
-  static size_t filter_as(const void* items, size_t size, const Band<T>* bands, size_t* below, T* kept) {
+  static size_t filter_as(const char* items, size_t size, const Band<T>* bands, size_t* below, T* kept) {
     Limit<encoding> first[kBands], last[kBands];
     Vector counts[kBands];
     for (size_t band = 0; band < kBands; ++band) {
@@ -165,8 +159,22 @@ struct Algorithm {
       }
       return unwanted;
     };
+    const auto every_lane = [](Mask mask) { return mask; };
+    if constexpr (!Ops::kCompresses) {
+      // Few items are kept, so it pays to note 64 in a word, and then to copy those one by one.
+      for (; size >= 64; size -= 64, items += 64 * sizeof(T)) {
+        uint64_t unwanted = 0;
+#pragma GCC unroll 2
+        for (size_t at = 0; at < 64; at += kWidth) {
+          const uint64_t bits = Ops::bits_of(outside(Ops::load(items + at * sizeof(T)), every_lane));
+          unwanted = unwanted >> kWidth | bits << (64 - kWidth);
+        }
+        for (uint64_t wanted = ~unwanted; wanted; wanted &= wanted - 1)
+          std::memcpy(out++, items + size_t(__builtin_ctzll(wanted)) * sizeof(T), sizeof(T));
+      }
+    }
     const auto whole = [&](Vector vector) __attribute__((always_inline)) {
-      out += Ops::store_unless(out, vector, outside(vector, [](Mask mask) { return mask; }));
+      out += Ops::store_unless(out, vector, outside(vector, every_lane));
     };
     for_vectors(items, size, whole, [&](Vector vector, T lanes) __attribute__((always_inline)) {
       const Mask used = Ops::less(lane_numbers(), Ops::splat(lanes));
@@ -175,7 +183,7 @@ struct Algorithm {
       out += Ops::store_unless(out, vector, Ops::either(unwanted, unused));
     });
 #pragma GCC unroll 4
-    for (size_t band = 0; band < kBands; ++band) below[band] += Ops::sum(counts[band]);
+    for (size_t band = 0; band < kBands; ++band) below[band] += sum(counts[band]);
     return size_t(out - kept);
   }
 
@@ -183,7 +191,7 @@ struct Algorithm {
                        size_t band_count, size_t* below, T* kept) {
     return with_encoding(encoding, [&]<Encoding kEncoding>() {
       return with_count(band_count, [&]<size_t kBands>() {
-        return filter_as<kEncoding, kBands>(items, size, bands, below, kept);
+        return filter_as<kEncoding, kBands>(static_cast<const char*>(items), size, bands, below, kept);
       });
     });
   }
@@ -402,10 +410,21 @@ struct Algorithm {
       Ops::store(second, high);
     }
   }
-
-  static constexpr Loops<T> kLoops = {encode, count,     filter,     widen, select,
-                                      sort,   partition, sort_lanes, kWidth};
 };
 
 }  // namespace
+
+template <class T>
+template <Isa>
+const Loops<T>& Loops<T>::of() {
+  using Own = Algorithm<Ordinals<T>>;
+  static constexpr Loops kLoops = {Own::encode,    Own::count,      Algorithm<SievedOrdinals<T>>::filter,
+                                   Own::widen,     Own::select,     Own::sort,
+                                   Own::partition, Own::sort_lanes, Own::kWidth};
+  return kLoops;
+}
+
+template const Loops<int32_t>& Loops<int32_t>::of<kIsa>();
+template const Loops<int64_t>& Loops<int64_t>::of<kIsa>();
+
 }  // namespace exactile
