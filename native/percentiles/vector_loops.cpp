@@ -94,12 +94,19 @@ struct Algorithm {
   // Calls whole(vector) for each vector of items, and then part(vector, lanes) for those left over.
   template <class Whole, class Part>
   [[gnu::always_inline]] static void for_vectors(const void* start, size_t size, Whole whole, Part part) {
-    constexpr size_t kLine = 64 / sizeof(T), kAhead = 4096;
+    // A load may wait for the address of any store before it, so several go ahead of the stores.
+    constexpr size_t kVectors = sizeof(Vector) < 64 ? 4 : 8, kAhead = 4096;
     const char* items = static_cast<const char*>(start);
-    for (; size >= kLine; size -= kLine, items += 64) {
-      __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(items) + kAhead), 0, 2);
-#pragma GCC unroll 2
-      for (size_t at = 0; at < kLine; at += kWidth) whole(Ops::load(items + at * sizeof(T)));
+    for (; size >= kVectors * kWidth; size -= kVectors * kWidth) {
+      Vector vectors[kVectors];
+#pragma GCC unroll 8
+      for (size_t at = 0; at < kVectors; ++at, items += sizeof(Vector)) {
+        if (at * sizeof(Vector) % 64 == 0)
+          __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(items) + kAhead), 0, 2);
+        vectors[at] = Ops::load(items);
+      }
+#pragma GCC unroll 8
+      for (size_t at = 0; at < kVectors; ++at) whole(vectors[at]);
     }
     for (; size >= kWidth; size -= kWidth, items += sizeof(Vector)) whole(Ops::load(items));
     if (size) part(Ops::load_first(items, size), T(size));

@@ -55,6 +55,7 @@ class VectorSieve {
       start_cuts_.push_back(first);
       if (in_band) bands_.back().last = last;
       if (cells.roles[cell] == Role::keep) kept_bands_.push_back({first, last});
+      keeps_all_aside_ &= cells.roles[cell] != Role::count;
     }
     if (floats && bands_.empty()) bands_.push_back({most, least});  // an empty band, to catch the NaNs
     below_bands_.resize(bands_.size());
@@ -109,8 +110,10 @@ class VectorSieve {
   }
 
   void sift(T* aside, size_t size, Buffer<T>& kept) {
-    lowest_aside_ += loops_.encode(aside, size, values_.type.encoding(), aside);
+    const size_t lowest = loops_.encode(aside, size, values_.type.encoding(), aside);
+    lowest_aside_ += lowest;
     count_below(aside, size, Encoding::signed_integer, start_cuts_, aside_below_);
+    if (keeps_all_aside_ && lowest == 0) return kept.append(aside, size);
     in_fours(kept_bands_.size(), [&](size_t first, size_t count) {
       size_t unused[kBandsAtOnce] = {};
       T* const room = kept.room(size + kSlack);
@@ -144,6 +147,7 @@ class VectorSieve {
   std::vector<T> lone_cuts_, start_cuts_;
   std::vector<size_t> band_starts_, below_bands_, below_lone_cuts_, aside_below_;
   size_t seen_ = 0, lowest_aside_ = 0;
+  bool keeps_all_aside_ = true;  // but for NaNs
 };
 
 }  // namespace exactile
