@@ -8,12 +8,13 @@ array([2., 5.])
 
 import xarray as xr
 
+from exactile.adapters.xarray import internals
 from exactile.adapters.xarray.accessor import accessor
-from exactile.adapters.xarray.internals import WRAPPERS
 
 __all__: list[str] = []
 
 xr.register_dataarray_accessor("ex")(accessor)
 xr.register_dataset_accessor("ex")(accessor)
-for _wrapper in WRAPPERS:  # xarray has no registry for these
+# xarray has no registry for these.
+for _wrapper in (internals.GroupBy, internals.Rolling, internals.Coarsen, internals.Weighted):
     _wrapper.ex = property(accessor)

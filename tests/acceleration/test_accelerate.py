@@ -89,6 +89,18 @@ def test_scipy_gets_exact_statistics_by_column():
     assert [own.tolist() for own in found] == [[float(exact(own)) for own in table.T] for exact in wanted]
 
 
+@pytest.mark.parametrize("ends", [(10, 90), (97.5, 2.5), [0, 100], (50, 50)])
+def test_scipy_gets_any_range_exactly(ends):
+    table = np.random.default_rng(2).normal(size=(30, 3))
+    with ex.accelerate():
+        found = scipy.stats.iqr(table, 0, ends)
+    low, high = sorted(map(str, ends), key=float)
+    assert found.tolist() == [
+        float(reference.percentile(own, Fraction(high)) - reference.percentile(own, Fraction(low)))
+        for own in table.T
+    ]
+
+
 class Mine(pd.Series):
     @property
     def _constructor(self):
@@ -110,7 +122,7 @@ class Mine(pd.Series):
         lambda: np.percentile([1, 2], 50, method="excel"),
         lambda: np.percentile([1, 2], 50, weights=[1, 2]),
         lambda: np.percentile([1, 2], 50, exact=True),
-        lambda: scipy.stats.iqr([1, 2, 4, 9], rng=(10, 90)),
+        lambda: scipy.stats.iqr([1, 2, 4, 9], rng=(10, 190)),
         lambda: scipy.stats.median_abs_deviation([1, 2, 9], center=np.mean),
         lambda: scipy.ndimage.median_filter([1, np.nan, 3, 4, 5], 3),
         lambda: scipy.ndimage.rank_filter([[1, 7], [3, 4]], 2, 2),
@@ -173,6 +185,7 @@ def test_the_manuals_rows_for_scipy_are_true_equivalents():
     table[4, 1] = np.nan
     np.testing.assert_array_equal(ex.iqr(table), scipy.stats.iqr(table))
     np.testing.assert_array_equal(ex.mad(table, axis=0), scipy.stats.median_abs_deviation(table))
+    table[4, 1] = 7  # SciPy's older releases trim a NaN away
     np.testing.assert_array_equal(ex.trimmed_mean(table, 0.1, axis=0), scipy.stats.trim_mean(table, 0.1))
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-import exactile.pandas  # noqa: F401
+import exactile.pandas
 import reference
 import statistics_reference as expected
 
@@ -212,8 +212,8 @@ def test_windows_are_labelled_as_pandas_labels_them(window, by):
         (lambda frame: frame.x.ex.rank(kind="weak"), ValueError, "call percentile_rank"),
         (lambda frame: frame.x.ex.rank("strict"), ValueError, "axis='strict'"),
         (lambda frame: frame.x.ex.median(sort=False), TypeError, "pass by= or level= too"),
-        (lambda frame: frame.x.ex.trimmed_mean(0.1, method="hazen"), TypeError, "no option method"),
-        (lambda frame: frame.x.ex.qcut(2, exact=True), TypeError, "no option exact"),
+        (lambda frame: frame.x.ex.trimmed_mean(0.1, method="hazen"), TypeError, "no option 'method'"),
+        (lambda frame: frame.x.ex.qcut(2, exact=True), TypeError, "no option 'exact'"),
         (lambda frame: frame.x.ex.median(weighting="counts"), ValueError, "pass weights= too"),
         (
             lambda frame: frame.x.rolling(2).ex.median(engine_kwargs={"nogil": True}),
@@ -331,6 +331,34 @@ def test_rows_with_no_key_have_no_edges_and_text_is_ranked():
     assert frame["name"].ex.rank(by=frame.k).fillna(-1).tolist() == [2, 1, -1]
 
 
-def test_skipna_and_nan_policy_cannot_both_be_given():
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x.ex.median(skipna=False, nan_policy="omit"),
+        lambda x: x.ex.median(0, True, nan_policy="propagate"),
+        lambda x: x.ex.quantile(0.5, "linear", method="hazen"),
+        lambda x: x.ex.percentile(50, interpolation="linear", method="hazen"),
+        lambda x: x.ex.iqr(interpolation="linear", method=8),
+        lambda x: x.to_frame().ex.quantile(0.5, 0, False, "lower", "hazen"),
+        lambda x: x.groupby([0, 0]).ex.quantile(0.5, "linear", method="hazen"),
+        lambda x: x.rolling(2).ex.quantile(0.5, "linear", method="hazen"),
+    ],
+)
+def test_two_options_for_one_thing_cannot_both_be_given(call):
     with pytest.raises(TypeError, match="give only one"):
-        pd.Series([1, np.nan]).ex.median(skipna=False, nan_policy="omit")
+        call(pd.Series([1, np.nan]))
+
+
+def test_the_axis_may_follow_by_position_and_windows_have_a_mad():
+    frame = pd.DataFrame({"a": [1, 10], "b": [3, 50], "c": [9, 20]})
+    assert frame.ex.iqr(1).tolist() == frame.ex.iqr(axis=1).tolist() == [4, 20]
+    assert frame.ex.trimmed_mean(0.34, "columns").tolist() == [3, 20]
+    assert frame.T.rolling(3).ex.mad().iloc[-1].tolist() == [2, 10]
+
+
+@pytest.mark.parametrize("form", [lambda keys: keys, list, lambda keys: pd.Series(list(keys))])
+def test_a_key_of_several_parts_may_lack_one(form):
+    keys = pd.MultiIndex.from_arrays([["b", None, "b", "b", "a"], [np.nan, 1, 2, np.nan, 1]])
+    groups = exactile.median([1, 2, 3, 7, 5], by=form(keys))
+    assert list(groups.keys) == [("a", 1), ("b", 2), ("b", None), (None, 1)]
+    assert groups.values.tolist() == [5, 3, 4, 2]

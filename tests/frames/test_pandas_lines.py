@@ -181,6 +181,11 @@ def shuffled():
             log().groupby(pd.Categorical(KEYS, list("cxab")), sort=False).x.rolling(2, closed="left")
         ).rank(),
         lambda ex: ex(log()[["x", "n"]]).quantile([0.3, 1], interpolation="nearest", method="table"),
+        lambda ex: ex(log().x).quantile(pd.Series([0.25, 0.5], name="share")),
+        lambda ex: ex(log()[["x", "n"]]).quantile(pd.Index([0.25, 0.5], name="share")),
+        lambda ex: ex(log()[["x", "n"]]).quantile(pd.Index([0.25, 0.5], name="share"), axis=1),
+        lambda ex: ex(log()[["x", "n"]]).quantile(pd.Index([0.5], name="share"), 0, False, "lower", "table"),
+        lambda ex: ex(log().groupby("k").x).quantile(pd.Index([0.25, 0.5], name="share")),
         lambda ex: ex(log()[["k", "t"]]).quantile(0.3, interpolation="lower", method="table"),
         lambda ex: ex(log()[["x", "n", "even"]]).median(axis="columns"),
         lambda ex: ex(log()[["x", "n", "even"]]).rank(axis=1, method="first"),

@@ -13,15 +13,14 @@ import exactile.xarray
 import reference
 import sampling_reference
 import statistics_reference as expected
-from exactile.adapters.xarray import internals
 
 pytestmark = pytest.mark.filterwarnings("ignore:All-NaN slice")
 
 
 @pytest.fixture(autouse=True)
 def _without_accelerators():
-    """numbagg, where it is installed, takes a minute to compile."""
-    with xr.set_options(use_numbagg=False, use_bottleneck=False):
+    """numbagg takes a minute to compile. test_xarray_lines.py has the comparisons with flox."""
+    with xr.set_options(use_numbagg=False, use_bottleneck=False, use_flox=False):
         yield
 
 
@@ -188,12 +187,3 @@ def test_accelerate_answers(line):
     assert line(data).item() != 29
     with ex.accelerate():
         assert line(data).item() == 29
-
-
-def test_changes_to_private_parts_are_named(monkeypatch):
-    grouping = cube().groupby("lat")
-    del grouping._original_obj
-    with pytest.raises(RuntimeError, match="has changed a part that exactile reads"):
-        grouping.ex.median()
-    monkeypatch.delattr(xr.core.groupby, "DatasetGroupBy")
-    assert {kind for _, kind in internals._find_wrappers()} == {"Resample", "Rolling", "Coarsen", "Weighted"}

@@ -1,12 +1,14 @@
 """Each line gives the same with `.ex` typed in as without: labels, order, attributes, types and errors."""
 
+import importlib.util
+
 import dask
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 
-import exactile.xarray  # noqa: F401
+import exactile.xarray
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -14,7 +16,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.fixture(autouse=True)
 def _without_numbagg():
     """It takes a minute to compile."""
-    with xr.set_options(use_numbagg=False):
+    with xr.set_options(use_numbagg=False, use_flox=False):
         yield
 
 
@@ -170,3 +172,27 @@ def test_ex_can_be_typed_into_a_line(line, name):
             lazy = run(typed_in(line), data.chunk(time=5, lat=2).assign_coords(data.coords))
         assert (dask.is_dask_collection(lazy), lazy.dtype) == (True, ours.dtype)
         xr.testing.assert_identical(lazy.compute(scheduler="sync"), ours)
+
+
+# flox fails on the first two itself, and puts numbers in groups that are empty in the third. In the others,
+# xarray takes the groups apart for us, and lays the results out as it does without flox.
+APART = ("0.5, dim=...)", '0.5, "lat")', "11, 100]).median", 'dim="lat")', '"FMA"')
+GROUPED = [
+    line
+    for line in LINES.strip().splitlines()
+    if ("groupby" in line or "resample" in line) and not any(part in line for part in APART)
+]
+
+
+@pytest.mark.parametrize("line", [*GROUPED, '.groupby("shift").quantile([0.5], keep_attrs=False)'])
+def test_groups_are_laid_out_as_flox_does_where_it_is_installed(line):
+    with xr.set_options(use_flox=importlib.util.find_spec("flox") is not None):
+        for data in (weather(), weather().narrow):
+            ours, theirs = run(typed_in(line), data), run(line, data)
+            with exactile.accelerate():
+                accelerated = run(line, data)
+            if isinstance(theirs, type):
+                assert ours is theirs is accelerated
+            else:
+                check(ours, theirs)
+                xr.testing.assert_identical(accelerated, ours)

@@ -21,7 +21,7 @@ class Counting(Acceleration):
         try:
             result = replacement.ask_ours(arguments, options)
         except Exception as error:
-            calls[f"{replacement.row.name}: {type(error).__name__}: {str(error)[:90]}"] += 1
+            calls[f"{replacement.name}: {type(error).__name__}: {str(error)[:90]}"] += 1
         else:
             calls["ours"] += 1
             return result
@@ -33,11 +33,11 @@ class TypedIn(Acceleration):
 
     def answer(self, replacement, arguments, options):
         is_from_test = ".tests." in sys._getframe(2).f_globals["__name__"]
-        if not (is_from_test and isinstance(replacement.row.owner, type)):
+        if not (is_from_test and isinstance(replacement.owner, type)):
             return replacement.host(*arguments, **options)
         calls["ours"] += 1
-        importlib.import_module(f"exactile.{replacement.row.owner.__module__.partition('.')[0]}")
-        return getattr(arguments[0].ex, replacement.row.name)(*arguments[1:], **options)
+        importlib.import_module(f"exactile.{replacement.library}")
+        return getattr(arguments[0].ex, replacement.name)(*arguments[1:], **options)
 
 
 if MODE != "alone":

@@ -1,6 +1,8 @@
 """NumPy's and SciPy's functions, with their arguments and their types. Each raises for what it declines."""
 
 import functools
+import inspect
+import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -11,24 +13,36 @@ import exactile as ex
 from exactile.acceleration.table import DeclinedError
 from exactile.columns.ordinals import Array, DType
 from exactile.percentiles.methods import find_definition
+from exactile.percentiles.options import read_options
+from exactile.percentiles.pipeline import reduce
+from exactile.percentiles.quantiles import Quantiles
+from exactile.percentiles.statistics.iqr import Iqr
 
 # The upper quartile of the standard normal distribution.
 _NORMAL_QUARTILE = 0.6744897501960817
+_FINEST_RANGE = 10_000  # the largest denominator, which keeps the kernel's products short
 _MOST_WARNINGS = 100  # in one call. Python shows only the first by default
 
 
+def numpy(name: str, /, *arguments: Any, **options: Any) -> Any:
+    answer: Any = _median if name.endswith("median") else _quantiles
+    return answer(name, *arguments, **options)
+
+
+def stats(name: str, /, *arguments: Any, **options: Any) -> Any:
+    answer: Any = {"iqr": _iqr, "median_abs_deviation": _mad, "trim_mean": _trim_mean}[name]
+    return answer(*arguments, **options)
+
+
+def ndimage(name: str, /, *arguments: Any, **options: Any) -> Any:
+    """SciPy's answers for NaN follow no rule, so only SciPy can give them."""
+    return getattr(ex.ndimage, name)(*arguments, **options, nan_policy="raise")
+
+
 def _quantiles(
-    name: str,
-    a: Any,
-    q: Any,
-    axis: Any = None,
-    out: Any = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-    *,
-    weights: Any = None,
-) -> Any:
+    name: str, a: Any, q: Any, axis: Any = None, out: Any = None, overwrite_input: bool = False,
+    method: str = "linear", keepdims: bool = False, *, weights: Any = None,
+) -> Any:  # fmt: skip
     values = _plain(a, "fiumM")
     if type(q) not in (float, int):
         q = _plain(q, "fiu", least_dimensions=0)
@@ -62,13 +76,7 @@ def _median(
     return _warning_of_empty_slices(name, values, axis, result)
 
 
-percentile, quantile, nanpercentile, nanquantile = (
-    functools.partial(_quantiles, name) for name in ("percentile", "quantile", "nanpercentile", "nanquantile")
-)
-median, nanmedian = (functools.partial(_median, name) for name in ("median", "nanmedian"))
-
-
-def iqr(
+def _iqr(
     x: Any,
     axis: Any = None,
     rng: Any = (25, 75),
@@ -77,13 +85,24 @@ def iqr(
     interpolation: str = "linear",
     keepdims: bool = False,
 ) -> Any:
-    if sorted(rng) != [25, 75] or interpolation not in ("linear", "lower", "higher", "midpoint", "nearest"):
-        raise DeclinedError("another range than 25 to 75, or another interpolation")
-    spread = _scipy(functools.partial(ex.iqr, method=interpolation), x, axis, nan_policy, keepdims)
+    if interpolation not in ("linear", "lower", "higher", "midpoint", "nearest"):
+        raise DeclinedError("another interpolation than SciPy has always had")
+    if sorted(rng) == [25, 75]:
+        spread = _scipy(functools.partial(ex.iqr, method=interpolation), x, axis, nan_policy, keepdims)
+        return _scaled(spread, scale, 2 * _NORMAL_QUARTILE)
+    statistic = Iqr()
+    statistic.quantiles = ends = Quantiles.read(sorted(_plain(rng, "fiu").tolist()), 100)
+    if len(ends) != 2 or max(q.denominator for q in ends.in_range) > _FINEST_RANGE:
+        raise DeclinedError("a range that is not two short percentiles")
+
+    def between(values: Array, axis: Any, nan_policy: Any, keepdims: bool) -> Any:
+        return reduce(statistic, read_options(interpolation, nan_policy), values, axis, keepdims=keepdims)
+
+    spread = _scipy(between, x, axis, nan_policy, keepdims)
     return _scaled(spread, scale, 2 * _NORMAL_QUARTILE)
 
 
-def median_abs_deviation(
+def _mad(
     x: Any,
     axis: Any = 0,
     center: Any = None,
@@ -97,14 +116,17 @@ def median_abs_deviation(
     return _scaled(_scipy(ex.mad, x, axis, nan_policy, keepdims), scale, _NORMAL_QUARTILE)
 
 
-def trim_mean(
+def _trim_mean(
     a: Any, proportiontocut: Any, axis: Any = 0, *, nan_policy: Any = "propagate", keepdims: bool = False
 ) -> Any:
     if not isinstance(proportiontocut, int | float):
         raise DeclinedError("a share that is no plain number")
     mean = _scipy(functools.partial(ex.trimmed_mean, share=proportiontocut), a, axis, nan_policy, keepdims)
-    if np.isnan(mean).any():
-        raise DeclinedError("a result is NaN, where SciPy's releases differ")
+    if (
+        np.isnan(mean).any()
+        and "nan_policy" not in inspect.signature(sys.modules["scipy.stats"].trim_mean).parameters
+    ):
+        raise DeclinedError("a NaN, which this release of SciPy trims away")
     return mean
 
 
@@ -153,7 +175,7 @@ def _warning_of_empty_slices(name: str, values: Array, axis: Any, result: Any) -
     """As NumPy does, where NaN is left out."""
     if name.startswith("nan") and np.isnan(result).any():
         for _ in range(min(int(np.isnan(values).all(axis).sum()), _MOST_WARNINGS)):
-            warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=6)
+            warnings.warn("All-NaN slice encountered", RuntimeWarning, stacklevel=7)
     return result
 
 

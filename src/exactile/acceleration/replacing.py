@@ -1,5 +1,6 @@
 """Putting our functions in the place of the hosts', as each host is imported, and putting theirs back."""
 
+import contextlib
 import functools
 import importlib.abc
 import inspect
@@ -9,9 +10,9 @@ import threading
 import types
 from collections.abc import Callable, Iterator
 from importlib.machinery import ModuleSpec
-from typing import Any, Self
+from typing import Any, Self, cast
 
-from exactile.acceleration.table import HOSTS, DeclinedError, Row
+from exactile.acceleration.table import HOSTS, DeclinedError
 
 
 class _Thread(threading.local):
@@ -30,9 +31,10 @@ class Replacement:
     It equals that function, since libraries such as astropy and numba keep tables of NumPy's.
     """
 
-    def __init__(self, row: Row) -> None:
-        self.row, self.host = row, getattr(row.owner, row.name)
-        self._was_inherited = row.name not in vars(row.owner)
+    def __init__(self, library: str, owner: Any, name: str) -> None:
+        """`owner` is a module or a class of the `library`."""
+        self.library, self.owner, self.name, self.host = library, owner, name, getattr(owner, name)
+        self._was_inherited = name not in vars(owner)
         functools.update_wrapper(self, self.host, updated=())
 
     def __call__(self, /, *arguments: Any, **options: Any) -> Any:
@@ -49,24 +51,26 @@ class Replacement:
         """Raises for whatever we decline."""
         if options and not self._host_options.issuperset(options):
             raise DeclinedError(f"the option {min(options.keys() - self._host_options)}=")
+        if isinstance(self.owner, type) and type(arguments[0]).__module__.partition(".")[0] != self.library:
+            raise DeclinedError(f"{type(arguments[0]).__name__} is a subclass of the program's own")
         for given in (*arguments, *options.values()):
             if hasattr(type(given), "__next__"):
                 raise DeclinedError("an iterator can be read only once")
-        return self.ours(*arguments, **options)
+        return self.ours(self.name, *arguments, **options)
 
     @functools.cached_property
     def ours(self) -> Callable[..., Any]:
-        return self.row.load()
+        return cast(Callable[..., Any], pkgutil.resolve_name(HOSTS[self.library].ours))
 
     @functools.cached_property
     def _host_options(self) -> frozenset[str]:
         names = frozenset(inspect.signature(self.host).parameters)
         # A resampler of pandas takes this one among its `**kwargs`.
-        return names | {"interpolation"} if self.row.name == "quantile" and "kwargs" in names else names
+        return names | {"interpolation"} if self.name == "quantile" and "kwargs" in names else names
 
     def put_back(self) -> None:
         """Unless the program has put something of its own there since."""
-        owner, name, _ = self.row
+        owner, name = self.owner, self.name
         if vars(owner).get(name) is self:
             delattr(owner, name) if self._was_inherited else setattr(owner, name, self.host)
 
@@ -83,7 +87,7 @@ class Replacement:
         return hash(self.host)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        owner, name, _ = self.row
+        owner, name = self.owner, self.name
         path = (
             f"{owner.__module__}:{owner.__qualname__}." if isinstance(owner, type) else f"{owner.__name__}:"
         )
@@ -146,13 +150,18 @@ def accelerate() -> Acceleration:
 
 
 def _replace_in(module: types.ModuleType) -> None:
-    rows = list(HOSTS[module.__name__](module))
+    library, (_, names, classes) = module.__name__, HOSTS[module.__name__]
+    owners = [module] if not classes else []
+    for path in classes:
+        with contextlib.suppress(ImportError, AttributeError):  # a class that has moved stays the host's
+            owners.append(pkgutil.resolve_name(f"{library}.{path}"))
     with _lock:
-        if _users and module.__name__ not in _replacements:
-            # All are made before any is set, so that a subclass's row finds the host's own method.
-            _replacements[module.__name__] = made = list(map(Replacement, rows))
-            for replacement in made:
-                setattr(replacement.row.owner, replacement.row.name, replacement)
+        if _users and library not in _replacements:
+            # All are made before any is set, so that a subclass's finds the host's own method.
+            found = [(owner, name) for owner in owners for name in names if hasattr(owner, name)]
+            _replacements[library] = [Replacement(library, owner, name) for owner, name in found]
+            for replacement in _replacements[library]:
+                setattr(replacement.owner, replacement.name, replacement)
 
 
 class _HostFinder(importlib.abc.MetaPathFinder):

@@ -32,7 +32,7 @@ class Reporting(Acceleration):
 
     def answer(self, replacement: Replacement, arguments: tuple[Any, ...], options: dict[str, Any]) -> Any:
         with self._lock:
-            line = self._lines.setdefault((*_caller(), replacement.row.name), _Line())
+            line = self._lines.setdefault((*_caller(), replacement.name), _Line())
             line.calls += 1
         try:
             _ = replacement.ours  # loading it is no part of a call's time

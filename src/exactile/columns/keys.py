@@ -225,14 +225,22 @@ def _rank(keys: list[Any], ordered: bool = False) -> tuple[Array, list[Any]]:
     if not ordered and (texts := _kernel.columns.code_strings(keys, pandas_gap(), ranks)) is not None:
         return ranks, texts
     gaps = gap_types()
+    keys = [
+        tuple(None if is_missing(part) else part for part in key) if type(key) is tuple else key
+        for key in keys
+    ]
     present = dict.fromkeys(key for key in keys if type(key) not in gaps and not is_nan(key))
     try:
-        distinct = list(present) if ordered else sorted(present)
+        distinct = list(present) if ordered else sorted(present, key=_gaps_last)
     except TypeError as error:
         raise TypeError(f"the keys can't be sorted ({error}); give a key column one type") from None
     places = dict(zip(distinct, itertools.count()))
     ranks[:] = [len(distinct) if type(key) in gaps else places.get(key, len(distinct)) for key in keys]
     return ranks, distinct
+
+
+def _gaps_last(key: Any) -> Any:
+    return tuple((part is None, part) for part in key) if type(key) is tuple else key
 
 
 def _labelled(codes: Array, distinct: list[Any]) -> Coded:

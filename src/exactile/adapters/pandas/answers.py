@@ -15,6 +15,7 @@ from exactile.adapters.questions import Query, with_float_results
 from exactile.columns.column import Column
 from exactile.columns.numbers import holds_whole_floats
 from exactile.columns.ordinals import Array, to_ordinals
+from exactile.columns.weights import read_weights
 from exactile.percentiles.partition import Partition
 from exactile.percentiles.results import as_floats
 from exactile.percentiles.statistics.bins import Bins
@@ -29,6 +30,7 @@ class Request(NamedTuple):
     numeric_only: bool = False
     weights: Any = None
     skipna: bool = True
+    title: Any = None  # the name that pandas' `q` has
     gaps_are_lowest: bool | None = None  # for a rank that gives them a place
 
 
@@ -53,7 +55,7 @@ def answer(source: Any, request: Request) -> Any:
 
     holder = "groups" if grouped else "series" if data.ndim == 1 else "frame"
     answers = columns.for_each_block(data, lambda block: _arrays(block, request, grouped, holder))
-    inner = _inner_labels(question)
+    inner = _inner_labels(request._replace(title=None) if grouped else request)
     if question.per_row:
         result = columns.assembled(data, answers, data.index.view(), inner)
     elif grouped:
@@ -67,11 +69,11 @@ def answer(source: Any, request: Request) -> Any:
     return result.__finalize__(data)
 
 
-def _inner_labels(question: Query) -> Any:
-    several = question.several
+def _inner_labels(request: Request) -> Any:
+    several = request.question.several
     if several and several.are_fields:
         return pd.Index(several.items)
-    return several and internals.index_of(np.array(several.items, np.float64), None)
+    return several and internals.index_of(np.array(several.items, np.float64), request.title)
 
 
 def _name(question: Query) -> Any:
@@ -91,7 +93,7 @@ def _arrays(
     else:
         wanted = Wanted(None if isinstance(question.statistic, Bins) else block.array.dtype)
     if wanted.into is not None:
-        question = replace(question, options=question.options._replace(into=wanted.into))
+        question = question.under(question.options._replace(into=wanted.into))
     if request.gaps_are_lowest is not None:
         column = _with_gaps_placed(column, request.gaps_are_lowest)
     dropped = grouped.dropped_rows() if grouped and question.per_row else None
@@ -120,8 +122,10 @@ def _arrays(
 
 def _partition(column: Column, question: Query, source: Any, grouped: RowGroups | None) -> Partition:
     weights = None
-    if source is not None or question.options.weighting:
-        weights = question.weights(source, Column(np.empty(column.values.shape[1], bool)))
+    if source is not None:
+        weights = read_weights(
+            source, question.options.weighting, Column(np.empty(column.values.shape[1], bool))
+        )
     if grouped:
         return grouped.partition(column, weights)
     if weights and len(column.values) == 1:
@@ -178,13 +182,13 @@ def _by_group(source: Any, data: Any, answers: Any, grouped: RowGroups, inner: A
 def _pooled(frame: Any, request: Request) -> Any:
     block = _as_one_block(frame)
     array = _arrays(block._replace(column=block.column.reshaped((1, frame.size))), request, None, "frame")[0]
-    inner = _inner_labels(request.question)
+    inner = _inner_labels(request)
     return internals.boxed(array)[0] if inner is None else internals.series_like(frame, array, inner, None)
 
 
 def _across(frame: Any, request: Request) -> Any:
     """Of each row of a frame."""
-    question, block, inner = request.question, _as_one_block(frame), _inner_labels(request.question)
+    question, block, inner = request.question, _as_one_block(frame), _inner_labels(request)
     if request.weights is not None:
         request = request._replace(weights=columns.matched(frame.columns, request.weights, "weights"))
     block = block._replace(column=block.column.map(np.transpose))

@@ -2,18 +2,14 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
-from exactile.adapters.questions import Labels
-from exactile.notation.text import unknown_name
-from exactile.percentiles import options
-from exactile.percentiles.options import NO_DEFAULT, Options
-from exactile.percentiles.quantiles import Quantiles
-from exactile.percentiles.statistics.percentiles import Percentiles
+from exactile.adapters.questions import Percent
+from exactile.percentiles.options import NO_DEFAULT, Options, read_options
 
 INTERPOLATIONS = {
-    name: options.read_options(name, "omit") for name in ("linear", "lower", "higher", "midpoint", "nearest")
+    name: read_options(name, "omit") for name in ("linear", "lower", "higher", "midpoint", "nearest")
 }
 RANK_HINT = "; for a percentage with kind='weak', 'strict' or 'mean', call percentile_rank"
 
@@ -34,7 +30,7 @@ def with_pandas_errors(method: _Method) -> _Method:
         try:
             return method(self, *arguments, **keywords)
         except (TypeError, ValueError) as error:
-            if not theirs.issuperset(keywords):
+            if not theirs.issuperset(keywords) or Percent in map(type, arguments):
                 raise
             ours = error
         try:
@@ -50,67 +46,12 @@ def with_pandas_errors(method: _Method) -> _Method:
     return checked  # type: ignore[return-value]
 
 
-def read_options(given: dict[str, Any]) -> tuple[Options, bool]:
-    """From a method's arguments by name; and whether they leave the results' types to pandas."""
-    method, interpolation = given.get("method"), given.get("interpolation", "linear")
-    if method is not None and interpolation != "linear":
-        raise TypeError("method= and interpolation= both choose the definition; give only one")
-    if given.get("nan_policy") and not given.get("skipna", True):
-        raise TypeError("skipna= and nan_policy= both say what becomes of NaN; give only one")
-    exact, default, weighting = given.get("exact"), given.get("default", NO_DEFAULT), given.get("weighting")
-    nan_policy: Any = given.get("nan_policy") or ("omit" if given.get("skipna", True) else "propagate")
-    is_plain = method is None and not exact and default is NO_DEFAULT and given.get("weights") is None
-    is_plain = is_plain and interpolation in INTERPOLATIONS
-    if is_plain and nan_policy == "omit" and weighting is None:
+def options_of(
+    interpolation: str, method: Any, nan_policy: Any, exact: bool, default: Any, weighting: Any = None
+) -> tuple[Options, bool]:
+    """Also whether they leave the results' types to pandas."""
+    is_plain = method is None and not exact and default is NO_DEFAULT and interpolation in INTERPOLATIONS
+    if is_plain and nan_policy is None and weighting is None:
         return INTERPOLATIONS[interpolation], True
     definition = interpolation if method is None else method
-    return options.read_options(definition, nan_policy, bool(exact), default, weighting), is_plain
-
-
-def percentiles(name: str, given: Any, scale: int, default: Any) -> tuple[Percentiles, Labels]:
-    """`name` is "quantile" or "percentile", and `scale` is 1 or 100."""
-    given = tuple(given) if isinstance(given, (list, Iterator)) else given
-    are_floats = type(given) is float or (type(given) is tuple and all(type(one) is float for one in given))
-    return (_remembered if are_floats else _percentiles)(name, given, scale, default is not NO_DEFAULT)
-
-
-def _percentiles(name: str, given: Any, scale: int, lenient: bool) -> tuple[Percentiles, Labels]:
-    return Percentiles(Quantiles.read(given, scale, lenient)), Labels.of_quantiles(name, given, scale)
-
-
-_remembered = functools.lru_cache(maxsize=64)(_percentiles)
-
-
-def unknown_method(accessor: Any, name: str, others: list[Any]) -> AttributeError:
-    methods = [own for own in dir(type(accessor)) if not own.startswith("_")]
-    return AttributeError(
-        f".ex: {unknown_name(name, methods + others, 'method or column' if others else 'method')}"
-    )
-
-
-def are_only_pandas(given: dict[str, Any]) -> bool:
-    """Whether a median or a quantile was given none of exactile's options."""
-    are_unset = (
-        given["method"]
-        is given.get("by")
-        is given["weights"]
-        is given["weighting"]
-        is given["nan_policy"]
-        is None
-    )
-    return (
-        are_unset
-        and given["default"] is NO_DEFAULT
-        and not (given["transform"] or given["exact"] or given.get("groupby"))
-    )
-
-
-def document_options(accessor: type, texts: dict[str, str]) -> None:
-    """Ends each method's docstring with those of its options that it has not yet named."""
-    for name, method in vars(accessor).items():
-        if not name.startswith("_") and (text := inspect.getdoc(method)):
-            names = [
-                own for own in inspect.signature(method).parameters if own in texts and f"`{own}`" not in text
-            ]
-            lines = [f"    {own}: {texts[own]}" for own in names]
-            method.__doc__ = "\n".join([text, "", "Args:", *lines]) if lines else text
+    return read_options(definition, nan_policy or "omit", exact, default, weighting), is_plain

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from exactile.adapters.pandas import internals
-from exactile.adapters.pandas.arguments import INTERPOLATIONS, are_only_pandas
+from exactile.adapters.pandas.arguments import INTERPOLATIONS
 from exactile.percentiles.functions import quantile
 
 # Those whose quantiles have the same type in pandas and in exactile. For float32, only the median has.
@@ -18,16 +18,10 @@ _FLOAT32 = np.dtype(np.float32)
 _FEW = 20_000  # up to here, copying the values from under a mask is quicker than handing over the mask
 
 
-def quantile_directly(data: Any, q: Any, given: dict[str, Any]) -> Any:
+def quantile_directly(data: Any, q: float | None, axis: Any, method: str) -> Any:
     """The quantile `q`, or if that is None the median. The result is None for any other line."""
-    method, share, axis = given["interpolation"], 0.5 if q is None else q, given.get("axis", 0)
-    if type(share) is not float or method not in INTERPOLATIONS or type(axis) is not int or axis:
-        return None
-    if (
-        given.get("skipna", True) is not True
-        or given["numeric_only"] is not False
-        or not are_only_pandas(given)
-    ):
+    share = 0.5 if q is None else q
+    if method not in INTERPOLATIONS or type(axis) is not int or axis:
         return None
     if isinstance(data, pd.DataFrame):
         return _of_frame(data, q, share) if method == "linear" else None

@@ -1,6 +1,7 @@
 """`.ex` on pandas' rolling and expanding windows."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -9,136 +10,95 @@ import numpy as np
 import pandas as pd
 
 from exactile import _kernel
-from exactile.adapters.pandas import arguments, columns, dtypes, groups, internals
-from exactile.adapters.pandas.arguments import with_pandas_errors
+from exactile.adapters.accessor import MovingStatistics
+from exactile.adapters.pandas import columns, dtypes, groups, internals
+from exactile.adapters.pandas.arguments import RANK_HINT, options_of, with_pandas_errors
 from exactile.adapters.pandas.columns import Block
 from exactile.adapters.pandas.dtypes import Wanted
+from exactile.adapters.questions import THE_MEDIAN, Query, quantiles_at
 from exactile.columns.column import Column
 from exactile.columns.ordinals import Array
+from exactile.notation.text import unknown_name
 from exactile.percentiles.methods import Method
 from exactile.percentiles.options import NO_DEFAULT, NanPolicy
 from exactile.percentiles.partition import Grouping
-from exactile.percentiles.quantiles import MEDIAN
 from exactile.percentiles.results import Results
 from exactile.percentiles.rolling.in_memory import GivenWindows, MovingWindows
-from exactile.percentiles.rolling.solving import Windowed
 from exactile.percentiles.rolling.times import Times
 from exactile.percentiles.rolling.windows import Window, read_window
-from exactile.percentiles.statistics.iqr import Iqr
-from exactile.percentiles.statistics.percentiles import Percentiles
-from exactile.percentiles.statistics.rank import OwnRanks, RankKind
+from exactile.percentiles.statistics.rank import OwnRanks
 
 _ONE = Fraction(1)
 
 
-class WindowAccessor:
+@dataclass(repr=False, eq=False)
+class WindowAccessor(MovingStatistics):
     """Exact statistics of the windows that pandas would use. `windows["x"]` and `windows.x` pick columns."""
 
-    def __init__(self, source: Any, options: dict[str, Any] | None = None, rows: Any = None) -> None:
-        """`options` are those of `.ex.rolling` that pandas lacks, and `rows` is the index for `transform`."""
-        self._source, self._options, self._rows = source, options or {}, rows
+    _source: Any
+    _rows: Any = None  # the index that results go back to, for `transform`
+    _numeric_only: bool = False
+    _nan_policy: NanPolicy | None = None
 
     def __getitem__(self, names: Any) -> "WindowAccessor":
-        return WindowAccessor(self._source[names], self._options, self._rows)
+        return replace(self, _source=self._source[names])
 
     def __getattr__(self, name: str) -> "WindowAccessor":
-        if name.startswith("_"):
-            raise AttributeError(name)
-        data = self._source.obj
-        if data.ndim == 1 or name not in data.columns:
-            raise arguments.unknown_method(self, name, list(data.columns) if data.ndim == 2 else [])
+        names = [] if name.startswith("_") or self._source.obj.ndim == 1 else list(self._source.obj.columns)
+        if name not in names:
+            raise AttributeError(f".ex: {unknown_name(name, self._methods() + names, 'method or column')}")
         return self[name]
 
     @with_pandas_errors
     def median(
-        self, numeric_only: bool = False, engine: None = None, engine_kwargs: None = None, *,
-        method: Method | None = None, nan_policy: NanPolicy | None = None, exact: bool = False,
-        default: Any = NO_DEFAULT,
-    ) -> Any:  # fmt: skip
-        """The median of each window.
-
-        `numeric_only` is pandas'. Its `engine` and `engine_kwargs` are refused, as exactile is the engine.
-        `method`, `nan_policy`, `exact` and `default` are as in `exactile.rolling`.
-        """
+        self, numeric_only: bool = False, engine: None = None, engine_kwargs: None = None, **options: Any
+    ) -> Any:
+        """The median of each window. pandas' `engine` and `engine_kwargs` are refused."""
         if engine not in (None, "cython") or engine_kwargs:
             raise TypeError("engine= and engine_kwargs= would do nothing, since exactile is the engine")
-        return self._answer(Percentiles(MEDIAN), locals())
+        return self._ask(THE_MEDIAN, "median", numeric_only=numeric_only, **options)
 
     @with_pandas_errors
     def quantile(
-        self, q: Any, interpolation: str = "linear", numeric_only: bool = False, *,
-        method: Method | None = None, nan_policy: NanPolicy | None = None, exact: bool = False,
-        default: Any = NO_DEFAULT,
-    ) -> Any:  # fmt: skip
-        """The quantile `q` of each window, from 0 to 1. A list of them gives a column for each.
-
-        `interpolation` and `numeric_only` are pandas'. `method`, `nan_policy`, `exact` and `default` are as
-        in `exactile.rolling`.
-        """
-        statistic, labels = arguments.percentiles("quantile", q, 1, default)
-        return self._answer(statistic, locals(), labels.items if labels.several else None)
-
-    def percentile(
-        self, p: Any, interpolation: str = "linear", numeric_only: bool = False, *,
-        method: Method | None = None, nan_policy: NanPolicy | None = None, exact: bool = False,
-        default: Any = NO_DEFAULT,
-    ) -> Any:  # fmt: skip
-        """The `quantile` at `p` / 100, labelled by `p`.
-
-        `interpolation`, `numeric_only`, `method`, `nan_policy`, `exact` and `default` are as there.
-        """
-        statistic, labels = arguments.percentiles("percentile", p, 100, default)
-        return self._answer(statistic, locals(), labels.items if labels.several else None)
+        self, q: Any, interpolation: str = "linear", numeric_only: bool = False, **options: Any
+    ) -> Any:
+        """The quantile `q` of each window, from 0 to 1. A list of them gives a column for each."""
+        question = quantiles_at(q, "default" in options)
+        return self._ask(
+            question, "quantile", interpolation=interpolation, numeric_only=numeric_only, **options
+        )
 
     @with_pandas_errors
     def rank(
         self, method: str = "average", ascending: bool = True, pct: bool = False, numeric_only: bool = False
     ) -> Any:
-        """The rank of a window's last value, by pandas' `method`, `ascending`, `pct` and `numeric_only`."""
+        """The rank of a window's last value, by pandas' `method`, `ascending` and `pct`."""
         if method not in ("average", "min", "max"):
-            raise ValueError(
-                f"method={method!r} is not one of 'average', 'min' and 'max'{arguments.RANK_HINT}"
-            )
+            raise ValueError(f"method={method!r} is not one of 'average', 'min' and 'max'{RANK_HINT}")
         statistic = OwnRanks.by_method(method, not ascending, int(bool(pct)))
-        return self._answer(statistic, {"numeric_only": numeric_only, "ranks_last": True})
+        return self._ask(Query(statistic), "rank", numeric_only=numeric_only)
 
-    def percentile_rank(
-        self, kind: RankKind = "weak", *, numeric_only: bool = False, nan_policy: NanPolicy | None = None,
+    def _ask(
+        self, question: Query, line: str | None = None, *, numeric_only: bool = False,
+        interpolation: str = "linear", method: Method | None = None, nan_policy: NanPolicy | None = None,
         exact: bool = False, default: Any = NO_DEFAULT,
     ) -> Any:  # fmt: skip
-        """The percentage of each window's values that lie at or under its row's own.
-
-        `kind`, `nan_policy`, `exact` and `default` are as in `exactile.rolling`; `numeric_only` is pandas'.
-        """
-        return self._answer(OwnRanks(kind), locals() | {"method": "linear"})
-
-    def iqr(
-        self, *, numeric_only: bool = False, method: Method = "linear", nan_policy: NanPolicy | None = None,
-        exact: bool = False, default: Any = NO_DEFAULT,
-    ) -> Any:  # fmt: skip
-        """The 75th percentile of each window less its 25th.
-
-        `method`, `nan_policy`, `exact` and `default` are as in `exactile.rolling`; `numeric_only` is pandas'.
-        """
-        return self._answer(Iqr(), locals())
-
-    def _answer(self, statistic: Windowed, given: dict[str, Any], parts: Any = None) -> Any:
-        """`parts` label the results of a window, if it has several."""
+        """`line` is the name of pandas' own method, if it has one."""
         source, selected = self._source, internals.window_values(self._source)
         if source.method == "table":
             raise TypeError("method='table' is for pandas' numba engine; leave it out")
-        if self._options.get("nan_policy") and not given.get("nan_policy"):
-            given["nan_policy"] = self._options["nan_policy"]
-        options, is_plain = arguments.read_options(given)
+        options, is_plain = options_of(interpolation, method, nan_policy or self._nan_policy, exact, default)
+        is_plain = is_plain and line is not None
+        statistic, parts = question.statistic, question.several and question.several.items
         data = selected if source.on is None else columns.without(selected, source.on)
-        if given["numeric_only"] or self._options.get("numeric_only"):
+        if numeric_only or self._numeric_only:
             data = data.select_dtypes("number", "timedelta") if data.ndim == 2 else columns.if_numeric(data)
 
         grouper, as_index = internals.window_grouper(source) or (None, True)
         grouped: Any = grouper and groups.of_grouper(grouper)
         together = grouped and Grouping(grouped.row_places(), 0, len(grouped.index))
-        windows = _windows(source, len(data.index), together, given.get("ranks_last", False))
-        in_rows = grouped and self._options.get("transform")
+        windows = _windows(source, len(data.index), together, line == "rank")
+        in_rows = grouped and self._rows is not None
 
         def solve(block: Block) -> Any:
             column = _as_pandas_reads(block) if is_plain else block.column

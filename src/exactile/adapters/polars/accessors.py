@@ -36,6 +36,9 @@ class SeriesAccessor(Methods):
 
     def _run(self, job: Job, by: Any = None) -> Any:
         series = self._source
+        is_plain = by is None and job.beside is None and isinstance(job, Quantile) and not job.varying
+        if is_plain and (found := job.directly(series)) is not None:  # type: ignore[attr-defined]
+            return found
         if isinstance(by, list | tuple) and any(isinstance(key, str) for key in by):
             by = pl.Series(by)  # a Series has no other columns for these to name
         is_paired = job.beside is None or (
@@ -104,7 +107,7 @@ class ListAccessor(Methods):
         return self._source.eval(results) if job.per_row else self._source.agg(results)
 
 
-class StandIn(Methods):
+class _StandIn(SeriesAccessor):
     """The rolling quantiles that `accelerate` puts in the place of those of an expression or a Series."""
 
     def _run(self, job: Job, by: Any = None) -> Any:
@@ -113,12 +116,14 @@ class StandIn(Methods):
         job.host(pl.first())  # which raises for arguments that only we would take
         job.stands_in = True
         if isinstance(self._source, pl.Expr):
-            return ExpressionAccessor(self._source)._run(job)
-        if type(self._source) is not pl.Series:
-            raise TypeError(f"{type(self._source).__name__} is a subclass of the program's own")
+            return planned(self._source, job)
         if not job.takes(self._source.dtype):
             raise TypeError(f"a Series of type {self._source.dtype}")
-        return SeriesAccessor(self._source)._run(job)
+        return super()._run(job)
+
+
+def stand_in(name: str, source: Any, /, *arguments: Any, **options: Any) -> Any:
+    return getattr(_StandIn(source), name)(*arguments, **options)
 
 
 def _listed(by: Any) -> list[Any]:

@@ -25,7 +25,7 @@ def planned(values: Any, job: Job, keys: Sequence[Any] = ()) -> Any:
 
 
 def _plan(job: Job, keys: Sequence[Any], values: Any, dtype: Any) -> Any:
-    if job.host and job.leaves_to_polars(dtype):
+    if job.host and not job.takes(dtype):
         return job.host(values).over(keys) if keys else job.host(values)
     name = f"column {values.meta.output_name(raise_if_undetermined=False)!r}"
     inputs = [values, *map(expression, keys if job.beside is None else [*keys, job.beside])]
@@ -41,18 +41,14 @@ def _plan(job: Job, keys: Sequence[Any], values: Any, dtype: Any) -> Any:
 
     if not (isinstance(job, Quantile) and job.varying):
         return mapped(partial(_run, job, name), job, inputs)
-    quantile, job_for = job.varying
-
-    def job_at(q: Any) -> Job:
-        return job_for(q).in_rows() if job.per_row else job_for(q)
 
     def with_quantile(quantile: Any, its_type: Any) -> Any:
         if not (its_type.is_numeric() or its_type in (pl.List, pl.Null)):
             raise pl.exceptions.SchemaError(f"the quantile has type {its_type}; give a number from 0 to 1")
-        like = job_at([0] if its_type == pl.List else 0)
-        return mapped(partial(_run_each_quantile, job_at, name), like, [*inputs, quantile])
+        like = job.at([0] if its_type == pl.List else 0)
+        return mapped(partial(_run_each_quantile, job, name), like, [*inputs, quantile])
 
-    return quantile.pipe_with_dtype(with_quantile)
+    return job.varying[0].pipe_with_dtype(with_quantile)
 
 
 def _in_rows(lists: Any, values: Any) -> Any:
@@ -75,9 +71,7 @@ def _run(job: Job, name: str, lists: Sequence[Any], return_dtype: Any) -> Any:
     return (to_lists(results, offsets) if job.per_row else results).cast(return_dtype)
 
 
-def _run_each_quantile(
-    job_at: Callable[[Any], Job], name: str, lists: Sequence[Any], return_dtype: Any
-) -> Any:
+def _run_each_quantile(job: Quantile, name: str, lists: Sequence[Any], return_dtype: Any) -> Any:
     """The last of `lists` holds each group's quantile. Groups that have the same one are solved together."""
     *lists, quantiles = lists
     if not len(lists[0]):
@@ -85,11 +79,11 @@ def _run_each_quantile(
     if (quantiles.list.len() != 1).any():
         raise pl.exceptions.ShapeError("the quantile must be one value; use an aggregation such as first()")
     quantiles = quantiles.list.first()
-    if quantiles.n_unique() == 1:
-        return _run(job_at(quantiles.head(1).to_list()[0]), name, lists, return_dtype)
+    if quantiles.n_unique() == 1:  # a literal comes once, and not once for each group
+        return _run(job.at(quantiles.head(1).to_list()[0]), name, lists, return_dtype)
     alike = quantiles.to_frame("q").with_row_index().group_by("q").agg("index")
     parts = [
-        _run(job_at(q), name, [one.gather(groups) for one in lists], return_dtype)
+        _run(job.at(q), name, [one.gather(groups) for one in lists], return_dtype)
         for q, groups in zip(alike["q"].to_list(), alike["index"], strict=True)
     ]
     return pl.concat(parts).gather(alike["index"].explode().arg_sort())

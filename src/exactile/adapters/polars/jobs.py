@@ -1,15 +1,14 @@
 """What a method of `.ex` asks of each column. Expressions run these lazily, and Series and frames at once."""
 
 import inspect
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
-from exactile import _kernel
 from exactile.adapters.nan_last import quantiles_with_nan_last, ranked_with_nan_last
 from exactile.adapters.polars.series import (
     WHOLE,
@@ -18,21 +17,19 @@ from exactile.adapters.polars.series import (
     has_machine_type,
     is_measurable,
     read_series,
-    to_lists,
     to_series,
 )
-from exactile.adapters.questions import Query
+from exactile.adapters.questions import Labels, Percent, Query, quantiles_at
 from exactile.columns.weights import read_weights
 from exactile.percentiles import pipeline
-from exactile.percentiles.options import NO_DEFAULT, Options
+from exactile.percentiles.options import Options
 from exactile.percentiles.partition import Partition
-from exactile.percentiles.quantiles import Quantiles
-from exactile.percentiles.results import Results
+from exactile.percentiles.quantiles import Quantiles, read_quantile
 from exactile.percentiles.sources.memory import Memory
 from exactile.percentiles.statistics.percentiles import Percentiles
-from exactile.percentiles.statistics.rank import OwnRanks
 
 Host = Callable[[Any], Any]
+FLOAT, _OMIT = pl.Float64(), Options(nan_policy="omit")
 
 
 def own_call(name: str, *arguments: Any, **options: Any) -> Host:
@@ -40,19 +37,37 @@ def own_call(name: str, *arguments: Any, **options: Any) -> Host:
     return lambda source: inspect.unwrap(getattr(type(source), name))(source, *arguments, **options)
 
 
-@dataclass(kw_only=True)
-class Job:
-    """This one leaves every column to Polars."""
+def read_quantiles(q: Any, options: Options, is_lenient: bool = False) -> Query:
+    """As `quantiles_at`, with Polars' kind of error. A null quantile gives null."""
+    given, scale = (q.p, 100) if type(q) is Percent else (q, 1)
+    given = list(given) if isinstance(given, Iterator | pl.Series) else given
+    are_several = isinstance(given, list | tuple)
+    asked = given if are_several else [given]
+    try:
+        if not any(one is None for one in asked):
+            return quantiles_at(Percent(given) if scale == 100 else given, is_lenient).under(options)
+        fractions = [None if one is None else read_quantile(one, scale) for one in asked]
+    except ValueError as error:
+        raise pl.exceptions.ComputeError(str(error)) from None
+    statistic = Percentiles(Quantiles(fractions, None if are_several else ()))
+    options = options if options.has_default else options._replace(default=np.ma.masked)
+    return Query(statistic, Labels("quantile", tuple(asked), are_several), options=options)
 
+
+@dataclass
+class Job:
+    """A question with the result type that it has everywhere. With none, every column is left to Polars."""
+
+    question: Any
     host: Host | None = None  # Polars' own call, unless an option was given that it lacks
     beside: Any = None  # the weights or the times
-    per_row: bool = True
+
+    @property
+    def per_row(self) -> bool:
+        return self.question is None or bool(self.question.per_row)
 
     def takes(self, dtype: Any) -> bool:
-        return False
-
-    def leaves_to_polars(self, dtype: Any) -> bool:
-        return self.host is not None and not self.takes(dtype)
+        return self.question is not None and is_measurable(dtype)
 
     def returns(self, dtype: Any) -> Any:
         """The results' type."""
@@ -60,93 +75,73 @@ class Job:
 
     def run(self, values: Any, beside: Any, rows: Rows) -> Any:
         """A Series with a result for each group, or for each row."""
-        raise NotImplementedError
-
-    def in_rows(self) -> Self:
-        """With its group's result in each row."""
-        return self
-
-
-@dataclass
-class Asked(Job):
-    """One of exactile's statistics, with the result type that it has everywhere."""
-
-    question: Query
-
-    def takes(self, dtype: Any) -> bool:
-        return is_measurable(dtype)
-
-    def run(self, values: Any, beside: Any, rows: Rows) -> Any:
         results = self.question.answer(self.partition(values, beside, rows))
         return to_series(results, values.dtype, self.question.several)
 
     def in_rows(self) -> Self:
-        return replace(self, question=self.question.transformed(), per_row=True)
+        """With its group's result in each row."""
+        return self if self.per_row else replace(self, question=self.question._replace(transform=True))
 
     def partition(self, values: Any, weights: Any, rows: Rows, as_polars: bool = False) -> Partition:
         column, weighting = read_series(values, as_polars), self.question.options.weighting
         return rows.partition(column, None if weights is None else read_weights(weights, weighting, column))
 
 
-@dataclass
-class Quantile(Asked):
-    """Quantiles with Polars' types. `varying` is an expression for q, and what gives the job for each q."""
+@dataclass(kw_only=True)
+class Quantile(Job):
+    """Quantiles with Polars' types. `varying` is an expression for q, and whether that gives percentages."""
 
-    given: tuple[str, Any]  # "quantile" or "percentile", and the caller's argument
-    keeps_integers: bool = False
-    varying: tuple[Any, Callable[[Any], "Quantile"]] | None = field(default=None, kw_only=True)
+    has_method: bool
+    varying: tuple[Any, bool] | None
+
+    @property
+    def keeps_integers(self) -> bool:
+        return self.has_method and self.question.options.definition.picks
+
+    def at(self, q: Any) -> Self:
+        """With one of the values of `varying`."""
+        options, q = self.question.options, Percent(q) if self.varying and self.varying[1] else q
+        question = read_quantiles(q, options, options.has_default)
+        return replace(self, question=question._replace(transform=self.question.transform))
 
     def returns(self, dtype: Any) -> Any:
         is_kept = self.keeps_integers and dtype.is_integer() and has_machine_type(dtype)
-        item = dtype if is_kept or isinstance(dtype, pl.Float16) else quantile_type(dtype)
+        item = dtype if is_kept or type(dtype) is pl.Float16 else quantile_type(dtype)
         return pl.List(item) if self.question.several else item
 
     def run(self, values: Any, beside: Any, rows: Rows) -> Any:
         dtype, question = values.dtype, self.question
-        if rows is WHOLE and beside is None and (found := self._directly(values)) is not None:
-            series = pl.Series(found.reshape(-1))
-            return (to_lists(series, None) if question.several else series).cast(self.returns(dtype))
+        if rows is WHOLE and beside is None and (found := self.directly(values)) is not None:
+            return pl.Series("", [found], self.returns(dtype))
         partition = self.partition(values, beside, rows, not self.keeps_integers or dtype.is_temporal())
 
-        def solve(column: Any, options: Options) -> Results:
-            if column is partition.column:
-                return question.answer(partition)
-            return replace(question, options=options).answer(replace(partition, column=column))
+        def solve(column: Any, options: Options) -> Any:
+            own = partition if column is partition.column else replace(partition, column=column)
+            return question.under(options).answer(own)
 
         results = quantiles_with_nan_last(solve, partition.column, question.options)
         return as_type(to_series(results, dtype, question.several), self.returns(dtype))
 
-    def _directly(self, values: Any) -> Any:
-        """What the kernel's direct call gives. None if it declines, or if a NaN needs its place."""
-        question, options = self.question, self.question.options
-        if not values.dtype.is_numeric() or question.transform or values.null_count() == len(values):
+    def directly(self, values: Any) -> Any:
+        """The result as Python's, by the direct binding. None if that declines, or a NaN needs its place."""
+        found = self.question.directly(values) if values.dtype.is_numeric() else None
+        if found is None:
             return None
-        name, given = self.given
-        found = _kernel.answer_directly(
-            name,
-            values,
-            given,
-            None,
-            False,
-            options.definition.name,
-            None,
-            options.nan_policy,
-            False,
-            NO_DEFAULT,
-        )
-        return None if found is None or np.isnan(found).any() else found
+        if found.ndim:
+            found = found if self.keeps_integers else found.astype(float)
+            return None if np.isnan(found).any() else found.tolist()
+        return None if found != found else found.item() if self.keeps_integers else float(found)
 
 
 def quantile_type(dtype: Any) -> Any:
-    if isinstance(dtype, pl.Date):
+    if type(dtype) is pl.Date:
         return pl.Datetime("us")
-    return dtype if isinstance(dtype, pl.Float32) or dtype.is_temporal() else pl.Float64
+    return dtype if type(dtype) is pl.Float32 or dtype.is_temporal() else FLOAT
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Rank(Job):
     method: str
-    descending: bool
 
     def takes(self, dtype: Any) -> bool:
         return has_machine_type(dtype)
@@ -156,17 +151,15 @@ class Rank(Job):
 
     def run(self, values: Any, beside: Any, rows: Rows) -> Any:
         partition = rows.partition(ranked_with_nan_last(read_series(values.to_physical())))
-        statistic = OwnRanks.by_method(self.method, self.descending)
-        ranks = pipeline.answer_each_row(statistic, Options(nan_policy="omit"), partition)
-        return to_series(ranks, None).cast(rank_type(self.method))
+        return to_series(self.question.under(_OMIT).answer(partition), None).cast(rank_type(self.method))
 
 
 def rank_type(method: str) -> Any:
-    return pl.Float64 if method == "average" else pl.get_index_type()
+    return FLOAT if method == "average" else pl.get_index_type()
 
 
-@dataclass
-class Qcut(Asked):
+@dataclass(kw_only=True)
+class Qcut(Job):
     """The question asks for the bins. `labels` is None to name each by its breaks, or False to number it."""
 
     breaks: Sequence[Fraction]

@@ -128,9 +128,9 @@ def as_type(series: Any, dtype: Any) -> Any:
 
 def from_lists(lists: Any) -> tuple[Array | None, Any]:
     """The offsets of the lists, or None if there is just one; and all their items."""
-    if len(lists) == 1:
-        return None, lists.reshape((-1,))
     items = lists.reshape((-1,))
+    if len(lists) == 1:
+        return None, items
     if type(items.dtype) not in _NUMBERS:  # Arrow may lack their type, or copy them
         return np.append(0, lists.list.len().to_numpy().cumsum(dtype=np.int64)), items
     array = lists.to_arrow()

@@ -21,14 +21,12 @@ from exactile.adapters.polars.series import (
     read_series,
     to_series,
 )
-from exactile.adapters.questions import Labels
 from exactile.columns.column import Column, is_local
 from exactile.columns.ordinals import Array
 from exactile.notation.durations import SECONDS_IN, find_duration, seconds_in
 from exactile.percentiles.options import Options
 from exactile.percentiles.results import Results
 from exactile.percentiles.rolling.in_memory import GivenWindows, MovingWindows
-from exactile.percentiles.rolling.solving import Windowed
 from exactile.percentiles.rolling.times import read_times
 from exactile.percentiles.rolling.windows import read_window
 from exactile.percentiles.statistics.percentiles import Percentiles
@@ -106,14 +104,11 @@ class Span(NamedTuple):
         return ends - sizes.to_numpy(), ends
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Rolled(Job):
     """A statistic of each row's window. `rank` is the method of one of Polars' own ranks."""
 
     span: Span
-    statistic: Windowed
-    options: Options
-    several: Labels | None = None
     rank: str | None = None
     stands_in: bool = False  # for Polars' method, and so takes no type that it is slower on
 
@@ -123,9 +118,9 @@ class Rolled(Job):
     def returns(self, dtype: Any) -> Any:
         if self.rank:
             return rank_type(self.rank)
-        if not isinstance(self.statistic, Percentiles):
+        if not isinstance(self.question.statistic, Percentiles):
             return self._solve(pl.Series(dtype=dtype), Span(1).over(np.zeros(2, np.int64), None)).dtype
-        return pl.List(quantile_type(dtype)) if self.several else quantile_type(dtype)
+        return pl.List(quantile_type(dtype)) if self.question.several else quantile_type(dtype)
 
     def run(self, values: Any, beside: Any, rows: Rows) -> Any:
         offsets = np.array([0, len(values)]) if rows.offsets is None else rows.offsets
@@ -142,10 +137,11 @@ class Rolled(Job):
 
     def _solve(self, values: Any, windows: Callable[[Column], MovingWindows | GivenWindows]) -> Any:
         def solve(column: Column, options: Options) -> Results:
-            return windows(column).solve(self.statistic, options).map(np.transpose)
+            return windows(column).solve(self.question.statistic, options).map(np.transpose)
 
-        options = self.options if self.options.has_default else self.options._replace(default=np.ma.masked)
-        if not isinstance(self.statistic, Percentiles):
+        options = self.question.options
+        options = options if options.has_default else options._replace(default=np.ma.masked)
+        if not isinstance(self.question.statistic, Percentiles):
             column = read_series(values.to_physical() if self.rank else values)
             is_last = self.rank and not options.nan_policy
             return to_series(
@@ -155,7 +151,7 @@ class Rolled(Job):
         if isinstance(values.dtype, pl.Float16) or (values.dtype.is_integer() and options.definition.picks):
             values = values.cast(pl.Float64)
         results = quantiles_with_nan_last(solve, read_series(values, as_polars=True), options)
-        return to_series(results, values.dtype, self.several)
+        return to_series(results, values.dtype, self.question.several)
 
 
 def _is_in_order(times: Any, offsets: Array) -> bool:
@@ -163,4 +159,6 @@ def _is_in_order(times: Any, offsets: Array) -> bool:
         return False
     if not is_measurable(times.dtype):
         return True  # so that their reader refuses them
-    return _kernel.first_bad_time(read_times(times.to_physical(), len(times)).ticks, offsets) < 0
+    ticks = times.to_physical()
+    ticks = ticks.to_numpy() if ticks.dtype == pl.Int64 else read_times(ticks, len(ticks)).ticks
+    return _kernel.first_bad_time(ticks, offsets) < 0

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from exactile import _kernel
 from exactile.adapters.questions import Query
 from exactile.columns.column import PLAIN, Column
 from exactile.columns.frames import is_dask
@@ -78,7 +77,6 @@ class Job(NamedTuple):
 
     question: Query
     axes: Shape
-    direct: tuple[str, Any] | None = None  # the statistic's name and argument, for the direct binding
     may_have_gaps: bool = False  # so that integers must become floats
     codes: Array | None = None  # the group of each entry of a slice, or -1
     groups: int = 0
@@ -95,22 +93,14 @@ class Job(NamedTuple):
     def solve(self, values: Any, weights: Any = None) -> Any:
         if self.codes is not None:
             return self._by_group(self.codes, values, weights)
-        if weights is None and (answer := self._directly(values)) is not None:
-            return answer
+        is_plain = weights is None and type(values) is np.ndarray and not self.may_have_gaps
+        if is_plain and (answer := self.question.directly(values, self.axes)) is not None:
+            return np.asarray(answer)
         column, amounts = self._read(values, weights)
         axes = tuple(axis + values.ndim for axis in self.axes)
         results = self.question.answer(Partition(replace(column, box=PLAIN), amounts, axes))
         shape = [size for axis, size in enumerate(values.shape) if self.question.per_row or axis not in axes]
         return self._finished(results, column, shape)
-
-    def _directly(self, values: Any) -> Array | None:
-        options = self.question.options
-        if not self.direct or self.may_have_gaps or options.into or type(values) is not np.ndarray:
-            return None
-        name, argument = self.direct
-        shared = options.definition.name, None, options.nan_policy, options.exact, options.default
-        answer = _kernel.answer_directly(name, values, argument, self.axes, False, *shared)
-        return None if answer is None else np.asarray(answer)
 
     def _read(self, values: Any, weights: Any) -> tuple[Column, Any]:
         column = read_values(values)

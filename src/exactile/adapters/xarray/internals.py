@@ -1,57 +1,28 @@
-"""Every use of xarray's private API. If one breaks, the error says so."""
+"""Every use of xarray's private API.
 
-import functools
+Nothing here asks whether an attribute exists, so a change in xarray is an error and not another answer.
+"""
+
 import importlib.util
-from collections.abc import Callable, Hashable, Iterator
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from collections.abc import Hashable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from xarray.computation.rolling import Coarsen, Rolling
+from xarray.computation.weighted import Weighted
+from xarray.core.groupby import GroupBy
+from xarray.core.utils import contains_only_chunked_or_numpy
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
+__all__ = ["Coarsen", "GroupBy", "Rolling", "Weighted"]
+
 Named = dict[Hashable, Any]
 
 _RESAMPLED = "__resample_dim__"
-_HOMES = {
-    "GroupBy": ("core.groupby",),
-    "Resample": ("core.resample",),
-    "Rolling": ("computation.rolling", "core.rolling"),
-    "Coarsen": ("computation.rolling", "core.rolling"),
-    "Weighted": ("computation.weighted", "core.weighted"),
-}
+_HAS_NUMBAGG, _HAS_FLOX = (importlib.util.find_spec(name) is not None for name in ("numbagg", "flox"))
 
 
-def _find_wrappers() -> Iterator[tuple[Any, str]]:
-    """A class that has moved is left out, and so only it lacks `.ex`."""
-    for kind, homes in _HOMES.items():
-        for home in homes:
-            try:
-                module = importlib.import_module(f"xarray.{home}")
-                yield from [(getattr(module, data + kind), kind) for data in ("DataArray", "Dataset")]
-            except (ImportError, AttributeError):
-                continue
-            break
-
-
-WRAPPERS = dict(_find_wrappers())  # the classes that groupby(), rolling() and the like give, and their kinds
-
-
-def _private(function: Callable[_P, _R]) -> Callable[_P, _R]:
-    @functools.wraps(function)
-    def checked(*arguments: _P.args, **options: _P.kwargs) -> _R:
-        try:
-            return function(*arguments, **options)
-        except AttributeError as error:
-            raise RuntimeError(
-                f"xarray {xr.__version__} has changed a part that exactile reads ({error}); upgrade exactile"
-            ) from error
-
-    return checked
-
-
-@_private
 def variables_of(data: Any) -> tuple[Named, Named]:
     """The Variables that hold the values, and those of the coordinates. A DataArray has one of the first."""
     if isinstance(data, xr.DataArray):
@@ -75,7 +46,6 @@ class Labelling(NamedTuple):
         return Labelling(coords, {name: index})
 
 
-@_private
 def rebuild(data: Any, variables: Named, kept: Named, added: list[Labelling], keep_attrs: bool) -> Any:
     """An object like `data`, with the coordinates of it that are `kept`. xarray's checks would take longer
     than a small statistic does."""
@@ -91,7 +61,8 @@ def rebuild(data: Any, variables: Named, kept: Named, added: list[Labelling], ke
     return data._replace_with_new_dims(variables | coords, set(coords), attrs, indexes)
 
 
-_HAS_NUMBAGG = importlib.util.find_spec("numbagg") is not None
+def uses_flox(data: Any) -> bool:
+    return bool(_HAS_FLOX and xr.get_options()["use_flox"] and contains_only_chunked_or_numpy(data))
 
 
 def widens_medians(values: Any) -> bool:
@@ -106,13 +77,11 @@ class RowGroups(NamedTuple):
     changes_nothing: bool  # whether each step of a dimension is a group, under that dimension's name
 
 
-@_private
 def grouped_data(grouping: Any) -> Any:
     return grouping._original_obj
 
 
-@_private
-def groups_of(grouping: Any) -> RowGroups:
+def groups_of(grouping: Any, as_flox: bool = False) -> RowGroups:
     if grouping._by_chunked:
         raise ValueError("the keys of the groups are lazy; call .compute() on them first")
     encoded, sizes, labels = grouping.encoded, {}, []
@@ -120,7 +89,8 @@ def groups_of(grouping: Any) -> RowGroups:
         name = getattr(grouping, "_dim", grouper.group.name) if grouper.name == _RESAMPLED else grouper.name
         sizes[name] = len(grouper.full_index)
         own = grouper.encoded.coords
-        if grouper.name != _RESAMPLED and grouper.unique_coord.size == sizes[name]:
+        is_retyped = as_flox and grouper.full_index.inferred_type == "string"
+        if grouper.name != _RESAMPLED and grouper.unique_coord.size == sizes[name] and not is_retyped:
             labels.append(Labelling(dict(own.variables), dict(own.xindexes)))
         else:
             labels.append(Labelling.along(name, grouper.full_index, grouper.unique_coord.attrs))
@@ -131,7 +101,6 @@ def groups_of(grouping: Any) -> RowGroups:
     )
 
 
-@_private
 def fewest_values(windows: Any) -> Named:
     """Each variable's `min_periods`, whose default depends on the dimensions that it has."""
     if isinstance(windows.obj, xr.DataArray):

@@ -2,73 +2,64 @@
 
 import math
 import numbers
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from exactile.adapters.questions import Labels, Query, naming
+from exactile.adapters.questions import Query, naming
 from exactile.adapters.xarray import blocks, internals, labels
 from exactile.adapters.xarray.internals import RowGroups
-from exactile.percentiles.options import NanPolicy, Options
+from exactile.percentiles.options import NanPolicy
 from exactile.percentiles.pipeline import check_weighting
-from exactile.percentiles.quantiles import MEDIAN, Quantiles
 from exactile.percentiles.statistics.percentiles import Percentiles
 
 Dimensions = list[Hashable]
-MEDIAN_ALONE = Percentiles(MEDIAN)
 
 
-def read_nan_policy(skipna: bool | None, nan_policy: NanPolicy | None) -> NanPolicy | None:
-    if skipna is None:
-        return nan_policy
-    if nan_policy is not None:
-        raise TypeError("skipna= and nan_policy= both say what becomes of NaN; give only one")
-    return "omit" if skipna else "propagate"
-
-
-def read_quantiles(name: str, given: Any, options: Options) -> Query:
-    """`name` is "quantile" or "percentile"."""
-    given, scale = list(given) if isinstance(given, Iterator) else given, 1 if name == "quantile" else 100
-    named = Labels.of_quantiles(name, given, scale)
-    return Query(Percentiles(Quantiles.read(given, scale, options.has_default)), options, named)
+def policy_of(skipna: bool | None) -> NanPolicy | None:
+    return None if skipna is None else "omit" if skipna else "propagate"
 
 
 class Request(NamedTuple):
     question: Query
-    direct: tuple[str, Any] | None = None  # as in `Job`
     dim: Any = None
     weights: Any = None
     keep_attrs: bool | None = None
     numeric_only: bool = False
     keepdims: bool = False
+    as_flox: bool = (
+        False  # whether xarray would hand these groups to flox, which lays its results out otherwise
+    )
 
     @property
     def is_quantile(self) -> bool:
         """xarray's `quantile` has rules of its own for types and for what has no dimension."""
         return self.question.labels is not None and not self.question.per_row
 
+    @property
+    def is_own_quantile(self) -> bool:
+        return self.is_quantile and not self.as_flox
+
     def attrs_of(self, variable: Any) -> Any:
         """In xarray's `quantile`, a variable loses them only if the global option says so too."""
-        return variable.attrs if self.keep_attrs or (self.is_quantile and labels.keeps_attrs(None)) else None
+        return (
+            variable.attrs if self.keep_attrs or (self.is_own_quantile and labels.keeps_attrs(None)) else None
+        )
 
     def job(self, values: Any, axes: tuple[int, ...]) -> blocks.Job:
         """With xarray's defaults and its type of result, which depend on the values' type."""
         question, dtype = self.question, blocks.checked(values).dtype
         is_percentile = isinstance(question.statistic, Percentiles)
         options = question.options.settled(omit_nan=not (is_percentile and dtype.kind in "mM"))
-        may_widen = (
-            is_percentile and dtype.kind == "f" and dtype.itemsize < 8 and not options.definition.picks
-        )
-        if (
-            may_widen
-            and not blocks.is_foreign(values)
-            and (question.labels or (options.omit_nan and internals.widens_medians(values)))
-        ):
-            options = options._replace(into=np.dtype(np.float64))
-        question = Query(question.statistic, options, question.labels, question.transform)
-        return blocks.Job(question, axes, self.direct, question.per_row or self.weights is not None)
+        is_narrow = dtype.kind == "f" and dtype.itemsize < 8 and not blocks.is_foreign(values)
+        if is_percentile and is_narrow and not options.definition.picks:
+            by_numbagg = options.omit_nan and not self.as_flox and internals.widens_medians(values)
+            options = (
+                options._replace(into=np.dtype(np.float64)) if question.labels or by_numbagg else options
+            )
+        return blocks.Job(question.under(options), axes, question.per_row or self.weights is not None)
 
     def on_array(self, values: Any, axis: Any = None) -> Any:
         """For xarray's `reduce`."""
@@ -81,7 +72,9 @@ class Request(NamedTuple):
 
 def answer(data: Any, grouping: Any, request: Request) -> Any:
     check_weighting(request.question.options, request.weights)
-    groups = None if grouping is None else internals.groups_of(grouping)
+    is_linear = request.question.options.definition.name == "linear" and not request.question.per_row
+    as_flox = grouping is not None and is_linear and request.weights is None and internals.uses_flox(data)
+    groups = None if grouping is None else internals.groups_of(grouping, as_flox)
     along = _dimensions(data, request.dim, groups)
     if groups and not set(groups.codes.dims) <= set(along):
         if request.weights is None and not request.question.per_row:
@@ -91,7 +84,7 @@ def answer(data: Any, grouping: Any, request: Request) -> Any:
         groups = None  # they make no difference along other dimensions
     if request.weights is not None:
         request = request._replace(weights=_matched_weights(data, request.weights))
-    request = request._replace(keep_attrs=labels.keeps_attrs(request.keep_attrs))
+    request = request._replace(keep_attrs=labels.keeps_attrs(request.keep_attrs), as_flox=as_flox)
 
     variables, coords = internals.variables_of(data)
     is_array, results = isinstance(data, xr.DataArray), {}
@@ -101,7 +94,7 @@ def answer(data: Any, grouping: Any, request: Request) -> Any:
                 results[name] = _answer_variable(variable, along, groups, request, is_array)
     added = labels.labelling(request.question.labels)
     if not request.question.per_row:
-        if is_array and groups and groups.changes_nothing and not request.is_quantile:
+        if is_array and groups and groups.changes_nothing and not (request.is_quantile or as_flox):
             along = [name for name in along if name not in groups.sizes]
         coords = {name: own for name, own in coords.items() if _outlasts(own, along, request)}
         added += groups.labels if groups else []
@@ -161,7 +154,7 @@ def _is_left_out(variable: Any, along: Dimensions, request: Request) -> bool:
 
 
 def _outlasts(coordinate: Any, along: Dimensions, request: Request) -> bool:
-    return set(along).isdisjoint(coordinate.dims) if coordinate.dims else not request.is_quantile
+    return set(along).isdisjoint(coordinate.dims) if coordinate.dims else not request.is_own_quantile
 
 
 def _answer_variable(
@@ -171,6 +164,10 @@ def _answer_variable(
         return _by_group(variable, along, groups, request, is_array)
     own, dims = [name for name in variable.dims if name in along], variable.dims
     attrs = request.attrs_of(variable)
+    if groups and request.as_flox and not own:  # it is repeated for each quantile too
+        several = request.question.several
+        sizes = {several.name: len(several.items)} if several else {}
+        return variable.set_dims(groups.sizes | sizes | dict(variable.sizes)).copy()
     if own or not dims or (is_array and (request.question.per_row or request.weights is not None)):
         job = request.job(variable.data, tuple(dims.index(name) - len(dims) for name in own))
         values = job.on(variable.data, _spread(request.weights, variable))
@@ -201,14 +198,18 @@ def _by_group(variable: Any, along: Dimensions, groups: RowGroups, request: Requ
         return xr.Variable((*several, *dims), values, attrs)
 
     others, keys = [name for name in dims if name not in along], list(groups.sizes)
-    if len(keys) > 1:
+    if len(keys) > 1 and not request.as_flox:
         order = [*others, *several, *keys] if is_array else [*several, *others, *keys]
-    elif is_array:  # one key takes the place of its dimension, if it has just one
+    elif is_array:  # the keys take the place of their dimension, if they have just one
         earlier = dims[: dims.index(groups.codes.dims[0])] if groups.codes.ndim == 1 else dims
         place = len(set(earlier) & set(others))
         order = [*others[:place], *keys, *others[place:], *several]
-    else:
+    elif not request.as_flox:
         order = [*keys, *several, *others]
+    else:
+        order = (
+            [*keys, *others, *several] if len(keys) == groups.codes.ndim == 1 else [*others, *keys, *several]
+        )
     values = values.reshape((*values.shape[:-1], *groups.sizes.values()))
     return xr.Variable(
         order, values.transpose([[*several, *others, *keys].index(name) for name in order]), attrs
@@ -227,10 +228,8 @@ def _for_each_group(result: Any, groups: RowGroups) -> Any:
 
 def _occurs(groups: RowGroups) -> Any:
     shape = tuple(groups.sizes.values())
-    return (
-        np.bincount(groups.codes.values.reshape(-1) + 1, minlength=math.prod(shape) + 1)[1:].reshape(shape)
-        > 0
-    )
+    counts = np.bincount(groups.codes.values.reshape(-1) + 1, minlength=math.prod(shape) + 1)
+    return counts[1:].reshape(shape) > 0
 
 
 def _several(request: Request) -> Dimensions:

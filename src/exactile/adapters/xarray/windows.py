@@ -3,83 +3,45 @@
 import abc
 import numbers
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from exactile.adapters.questions import Query, naming
+from exactile.adapters.accessor import MovingStatistics, Spreads
+from exactile.adapters.questions import THE_MEDIAN, Percent, Query, naming, quantiles_at
 from exactile.adapters.xarray import blocks, internals, labels
 from exactile.adapters.xarray.internals import Named
-from exactile.adapters.xarray.statistics import MEDIAN_ALONE, Request, read_nan_policy, read_quantiles
+from exactile.adapters.xarray.statistics import Request, policy_of
 from exactile.percentiles.methods import Method
-from exactile.percentiles.options import NO_DEFAULT, NanPolicy, Options, read_options
+from exactile.percentiles.options import NO_DEFAULT, NanPolicy, read_options
 from exactile.percentiles.rolling import rolling
-from exactile.percentiles.statistics.iqr import Iqr
-from exactile.percentiles.statistics.mad import Mad
-from exactile.percentiles.statistics.rank import OwnRanks, RankKind
+from exactile.percentiles.statistics.rank import OwnRanks
 
 
-class Windows(abc.ABC):
+class Windows(Spreads):
     """Exact statistics of each window."""
 
-    def quantile(
-        self, q: Any, *, method: Method = "linear", keep_attrs: bool | None = None,
-        skipna: bool | None = None, nan_policy: NanPolicy | None = None, exact: bool = False,
-        default: Any = NO_DEFAULT,
-    ) -> Any:  # fmt: skip
-        """The quantile `q` of each window, from 0 to 1, or a list of them.
+    def quantile(self, q: Any, **options: Any) -> Any:
+        """The quantile `q` of each window, from 0 to 1, or a list of them."""
+        return self._ask(quantiles_at(q, "default" in options), **options)
 
-        `keep_attrs` and `skipna` are xarray's; `method`, `nan_policy`, `exact` and `default` are as in
-        `exactile.percentile`.
-        """
-        options = read_options(method, read_nan_policy(skipna, nan_policy), exact, default)
-        return self._answer(read_quantiles("quantile", q, options), keep_attrs, skipna)
-
-    def percentile(
-        self, p: Any, *, method: Method = "linear", keep_attrs: bool | None = None,
-        skipna: bool | None = None, nan_policy: NanPolicy | None = None, exact: bool = False,
-        default: Any = NO_DEFAULT,
-    ) -> Any:  # fmt: skip
-        """`p` is from 0 to 100. As in `quantile`: method, keep_attrs, skipna, nan_policy, exact, default."""
-        options = read_options(method, read_nan_policy(skipna, nan_policy), exact, default)
-        return self._answer(read_quantiles("percentile", p, options), keep_attrs, skipna)
-
-    def median(
-        self, keep_attrs: bool | None = None, *, skipna: bool | None = None, method: Method = "linear",
-        nan_policy: NanPolicy | None = None, exact: bool = False, default: Any = NO_DEFAULT, dim: Any = None,
-    ) -> Any:  # fmt: skip
-        """xarray's `median`, which takes a `dim` only to warn of it.
-
-        As in `quantile`: keep_attrs, skipna, method, nan_policy, exact, default.
-        """
+    def median(self, keep_attrs: bool | None = None, *, dim: Any = None, **options: Any) -> Any:
+        """xarray's `median`, which takes a `dim` only to warn of it."""
         if dim is not None:
-            warnings.warn(
-                "Reductions are applied along the windows; leave out dim=", FutureWarning, stacklevel=2
-            )
-        options = read_options(method, read_nan_policy(skipna, nan_policy), exact, default)
-        return self._answer(Query(MEDIAN_ALONE, options), keep_attrs, skipna)
+            message = "Reductions are applied along the windows; leave out dim="
+            warnings.warn(message, FutureWarning, stacklevel=3)
+        return self._ask(THE_MEDIAN, keep_attrs=keep_attrs, **options)
 
-    def iqr(
-        self, keep_attrs: bool | None = None, *, skipna: bool | None = None, method: Method = "linear",
-        nan_policy: NanPolicy | None = None, exact: bool = False, default: Any = NO_DEFAULT,
+    def _ask(
+        self, question: Query, *, keep_attrs: bool | None = None, skipna: bool | None = None,
+        method: Method = "linear", nan_policy: NanPolicy | None = None, exact: bool = False,
+        default: Any = NO_DEFAULT,
     ) -> Any:  # fmt: skip
-        """p75 less p25. As in `quantile`: keep_attrs, skipna, method, nan_policy, exact, default."""
-        options = read_options(method, read_nan_policy(skipna, nan_policy), exact, default)
-        return self._answer(Query(Iqr(), options), keep_attrs, skipna)
-
-    def mad(
-        self, keep_attrs: bool | None = None, *, skipna: bool | None = None, method: Method = "linear",
-        nan_policy: NanPolicy | None = None, exact: bool = False, default: Any = NO_DEFAULT,
-    ) -> Any:  # fmt: skip
-        """The median distance from the median, unscaled.
-
-        As in `quantile`: keep_attrs, skipna, method, nan_policy, exact, default.
-        """
-        options = read_options(method, read_nan_policy(skipna, nan_policy), exact, default)
-        return self._answer(Query(Mad(), options), keep_attrs, skipna)
+        options = read_options(method, nan_policy or policy_of(skipna), exact, default)
+        return self._answer(question.under(options), keep_attrs, skipna)
 
     @abc.abstractmethod
     def _answer(self, question: Query, keep_attrs: bool | None, skipna: bool | None) -> Any: ...
@@ -95,9 +57,10 @@ class Coarsened(Windows):
         if (named := question.labels) is None:
             return self._coarsen.reduce(Request(question).on_array, keep_attrs)
         # `reduce` can't add a dimension, so each quantile is asked by itself.
-        asked: Any = question.statistic
-        each = [read_quantiles(named.name, one, question.options) for one in asked.quantiles.given]
-        results = [self._answer(replace(one, labels=None), keep_attrs, skipna) for one in each]
+        results, options = [], question.options
+        for given in question.statistic.quantiles.given:
+            one = quantiles_at(Percent(given) if named.name == "percentile" else given, options.has_default)
+            results.append(self._answer(one._replace(labels=None, options=options), keep_attrs, skipna))
         if not named.several:
             return results[0].assign_coords({named.name: named.items[0]})
         joined = xr.concat(results, named.name, coords="minimal", compat="override", join="override")
@@ -105,7 +68,7 @@ class Coarsened(Windows):
 
 
 @dataclass(repr=False, eq=False)
-class Moving(Windows):
+class Moving(MovingStatistics, Windows):
     """Exact statistics of a window at each entry."""
 
     _data: Any
@@ -119,25 +82,11 @@ class Moving(Windows):
         """Each entry's rank in its window, with the `pct` and `keep_attrs` of xarray's `rank`."""
         if len(self._sizes) > 1:
             raise ValueError("rank takes windows along one dimension; percentile_rank takes several")
-        return self._answer(
-            Query(OwnRanks.by_method("average", scale=bool(pct)), Options()), keep_attrs, None
-        )
-
-    def percentile_rank(
-        self, kind: RankKind = "weak", *, keep_attrs: bool | None = None, exact: bool = False,
-        default: Any = NO_DEFAULT,
-    ) -> Any:  # fmt: skip
-        """The percentage of each window that lies at or under its entry's own value.
-
-        `kind`, `exact` and `default` are as in `exactile.percentile_rank`, and `keep_attrs` is xarray's.
-        """
-        return self._answer(
-            Query(OwnRanks(kind), read_options(exact=exact, default=default)), keep_attrs, None
-        )
+        return self._ask(Query(OwnRanks.by_method("average", scale=bool(pct))), keep_attrs=keep_attrs)
 
     def _answer(self, question: Query, keep_attrs: bool | None, skipna: bool | None) -> Any:
         nan_policy = question.options.nan_policy or self._nan_policy or "omit"
-        question = replace(question, options=question.options._replace(nan_policy=nan_policy))
+        question = question.under(question.options._replace(nan_policy=nan_policy))
         several = question.several
         keep_attrs, added = labels.keeps_attrs(keep_attrs), (several.name,) if several else ()
         variables, coords = internals.variables_of(self._data)
@@ -155,7 +104,7 @@ class Moving(Windows):
 
     def _roll(self, question: Query, variable: Any, fewest: int | None) -> Any:
         values, dims = blocks.checked(variable.data), [name for name in self._sizes if name in variable.dims]
-        if question.statistic is MEDIAN_ALONE:
+        if question.statistic is THE_MEDIAN.statistic:
             values = _in_type_of_median(values, len(dims), question.options.omit_nan)
         axes = tuple(variable.dims.index(name) - variable.ndim for name in dims)
         sizes, centers = [self._sizes[name] for name in dims], [bool(self._centers[name]) for name in dims]
@@ -184,5 +133,6 @@ def _in_type_of_median(values: Any, dimensions: int, omit_nan: bool) -> Any:
 
 
 def _solve(question: Query, values: Any, window: Any, **options: Any) -> Any:
-    statistic: Any = question.statistic
-    return blocks.like(values, rolling(values, window, **options)._answer(statistic, question.options))
+    return blocks.like(
+        values, rolling(values, window, **options)._answer(question.statistic, question.options)
+    )
