@@ -71,11 +71,51 @@ Cells made(size_t count, std::shared_ptr<Storage> storage, Make&& make) {
   return cells;
 }
 
-// The wanted cells must go to the columns 0, 1, 2 and so on.
-std::vector<int> slots_of(const std::vector<bool>& wanted) {
-  std::vector<int> slots;
-  for (int next = 0; const bool is_wanted : wanted) slots.push_back(is_wanted ? next++ : -1);
-  return slots;
+// A part of each cell.
+template <class Part>
+Cells parts_of(const Cells& cells, Part&& part) {
+  return made(cells.items.size(), cells.storage,
+              [&](size_t row, Storage&) { return part(cells.items[row]); });
+}
+
+bool is_ascii(Text text) {
+  uint8_t bits = 0;
+  for (const char c : text) bits |= c;
+  return bits < 0x80;
+}
+
+Cells word(const Cells& cells, size_t index) {
+  return parts_of(cells, [&](Text rest) {
+    if (rest.find(' ') == Text::npos) return Text();
+    for (size_t i = 0; i < index; ++i) rest = trim(rest.substr(std::min(rest.find(' '), rest.size())));
+    return rest.substr(0, rest.find(' '));
+  });
+}
+
+std::pair<Cells, std::optional<std::string>> blanked(const Cells& cells, std::vector<std::string> words) {
+  const Missing missing{std::move(words)};
+  std::optional<std::string> example;
+  Cells result = parts_of(cells, [&](Text cell) {
+    if (cell.empty() || !missing(cell)) return cell;
+    if (!example) example = cell;
+    return Text();
+  });
+  return {std::move(result), example};
+}
+
+Cells take(const Cells& cells, const In<int64_t>& rows) {
+  return made(rows.size(), cells.storage, [&](size_t i, Storage&) {
+    const auto row = static_cast<size_t>(rows(i));
+    return row < cells.items.size() ? cells.items[row] : Text();
+  });
+}
+
+Cells followed_by(const Cells& cells, const Cells& others) {
+  require(cells.items.size() == others.items.size(), "lengths differ");
+  std::string both;
+  return made(cells.items.size(), std::make_shared<Storage>(), [&](size_t row, Storage& storage) {
+    return storage.keep(trim(both.assign(cells.items[row]).append(" ").append(others.items[row])));
+  });
 }
 
 void bind_cells(nb::module_& module) {
@@ -126,75 +166,21 @@ void bind_cells(nb::module_& module) {
              return bytes_of(joined);
            })
       .def(
-          "is_ascii",
-          [](const Cells& cells) {
-            uint8_t bits = 0;
-            for (const Text cell : cells.items)
-              for (const char c : cell) bits |= c;
-            return bits < 0x80;
-          },
+          "is_ascii", [](const Cells& cells) { return std::ranges::all_of(cells.items, is_ascii); },
           Released())
-      .def(
-          "take",
-          [](const Cells& cells, const In<int64_t>& rows) {
-            return made(rows.size(), cells.storage, [&](size_t i, Storage&) {
-              const auto row = static_cast<size_t>(rows(i));
-              return row < cells.items.size() ? cells.items[row] : Text();
-            });
-          },
-          Released())
-      .def(
-          "word",
-          [](const Cells& cells, size_t index) {
-            return made(cells.items.size(), cells.storage, [&](size_t row, Storage&) {
-              Text rest = cells.items[row];
-              if (rest.find(' ') == Text::npos) return Text();
-              for (size_t i = 0; i < index; ++i)
-                rest = trim(rest.substr(std::min(rest.find(' '), rest.size())));
-              return rest.substr(0, rest.find(' '));
-            });
-          },
-          Released())
-      .def(
-          "blanked",
-          [](const Cells& cells, std::vector<std::string> words) {
-            const Missing missing{std::move(words)};
-            std::optional<std::string> example;
-            Cells result = made(cells.items.size(), cells.storage, [&](size_t row, Storage&) {
-              const Text cell = cells.items[row];
-              if (cell.empty() || !missing(cell)) return cell;
-              if (!example) example = cell;
-              return Text();
-            });
-            return std::tuple(std::move(result), example);
-          },
-          Released())
+      .def("take", take, Released())
+      .def("word", word, Released())
+      .def("blanked", blanked, Released())
       .def("routes", routes, Released())
       .def(
-          "without_origin",
-          [](const Cells& cells) {
-            return made(cells.items.size(), cells.storage,
-                        [&](size_t row, Storage&) { return without_origin(cells.items[row]); });
-          },
-          Released())
+          "without_origin", [](const Cells& cells) { return parts_of(cells, without_origin); }, Released())
       .def(
           "before_last",
           [](const Cells& cells, char mark) {
-            return made(cells.items.size(), cells.storage, [&](size_t row, Storage&) {
-              return cells.items[row].substr(0, cells.items[row].rfind(mark));
-            });
+            return parts_of(cells, [&](Text cell) { return cell.substr(0, cell.rfind(mark)); });
           },
           Released())
-      .def(
-          "followed_by",
-          [](const Cells& cells, const Cells& others) {
-            require(cells.items.size() == others.items.size(), "lengths differ");
-            std::string both;
-            return made(cells.items.size(), std::make_shared<Storage>(), [&](size_t row, Storage& storage) {
-              return storage.keep(trim(both.assign(cells.items[row]).append(" ").append(others.items[row])));
-            });
-          },
-          Released())
+      .def("followed_by", followed_by, Released())
       .def("split_symbols", split_symbols, Released())
       .def(
           "numbers",
@@ -278,6 +264,10 @@ void bind_splitters(nb::module_& module) {
     const Text text = text_of(data, size);
     return released([&] { return total_words(text); });
   });
+  module.def("is_ascii", [](const nb::bytes& data) {
+    const Text text = text_of(data);
+    return released([&] { return is_ascii(text); });
+  });
   module.def("whole_records", [](const nb::bytes& data, const Dialect& dialect) {
     const Text text = text_of(data);
     return released([&] { return whole_records(text, dialect); });
@@ -285,7 +275,7 @@ void bind_splitters(nb::module_& module) {
   module.def("split_delimited", [](const nb::bytes& data, size_t size, const Dialect& dialect,
                                    const std::vector<bool>& wanted, size_t required) {
     return split_of(data, size, [&](Text text, const auto& storage) {
-      return split_delimited(text, storage, dialect, slots_of(wanted), required);
+      return split_delimited(text, storage, dialect, wanted, required);
     });
   });
   module.def("split_log", [](const nb::bytes& data, size_t size, const std::string& opening,
@@ -293,10 +283,9 @@ void bind_splitters(nb::module_& module) {
                              const std::vector<bool>& wanted, size_t required) {
     require(wanted.size() == layout.size(), "lengths differ");
     std::vector<LogField> fields;
-    for (const int slot : slots_of(wanted)) {
-      const auto& [shape, then, inside, separator] = layout[fields.size()];
-      fields.push_back({static_cast<Shape>(shape), then, inside, separator.c_str()[0], slot});
-    }
+    for (const auto& [shape, then, inside, separator] : layout)
+      fields.push_back(
+          {static_cast<Shape>(shape), then, inside, separator.c_str()[0], wanted[fields.size()]});
     return split_of(data, size, [&](Text text, const auto& storage) {
       return split_log(text, storage, opening, fields, required);
     });
@@ -367,6 +356,19 @@ void bind_groups(nb::module_& module) {
           const auto place = static_cast<size_t>(next(code)++);
           require(place < room, "a cursor is out of range");
           to(place) = from(row);
+        }
+      },
+      Released());
+  module.def(
+      "scatter_runs",
+      [](const In<int64_t>& values, const In<int32_t>& sizes, const In<int64_t>& starts,
+         const Out<int64_t>& out) {
+        require(sizes.size() == starts.size(), "lengths differ");
+        for (size_t run = 0, row = 0; run < sizes.size(); row += sizes(run++)) {
+          const size_t size = sizes(run), start = starts(run);
+          require(size <= values.size() - row && start <= out.size() && size <= out.size() - start,
+                  "a run is out of range");
+          std::copy_n(values.data() + row, size, out.data() + start);
         }
       },
       Released());

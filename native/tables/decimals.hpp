@@ -40,9 +40,11 @@ inline Number of_integer(uint64_t size, bool negative, State state) {
   return {size > kExactLimit ? kLargeInteger : state, true, integer, static_cast<double>(integer)};
 }
 
-// The float nearest to digits / 10**places, for digits above 0 and places below kFives.size().
+// The float nearest to digits / 10**places, for places below kFives.size(), and digits above 0 from 20
+// places.
 inline double quotient(uint64_t digits, int places) {
-  if (digits <= kExactLimit && places < static_cast<int>(std::size(kTens)))
+  // Up to 2**53 would do, but then numbers with all their digits would take either way by chance.
+  if (digits < 1'000'000'000'000'000 && places < static_cast<int>(std::size(kTens)))
     return static_cast<double>(static_cast<int64_t>(digits)) / kTens[places];
   // A quotient of 62 or 63 bits, made odd if inexact, rounds to 53 bits as the true one does.
   const uint64_t divisor = kFives[places];
@@ -57,22 +59,23 @@ inline double quotient(uint64_t digits, int places) {
 
 inline State state_of_three_after(char separator) { return separator == ',' ? kEitherComma : kEitherPoint; }
 
-// Stores number_in(cell) for each cell: as int64 while all are whole, and from then on as float64.
+// Stores number_in(row) for each row: as int64 while all are whole, and from then on as float64.
 template <class Read>
-Parsed store_numbers(const Cells& cells, int64_t* values, uint8_t* states, Read&& number_in) {
-  Parsed parsed;
-  const Text* items = cells.items.data();
-  for (size_t row = 0, size = cells.items.size(); row < size; ++row) {
-    const Number number = number_in(items[row]);
-    if (parsed.whole && !number.whole) {
-      for (size_t i = 0; i < row; ++i) values[i] = std::bit_cast<int64_t>(static_cast<double>(values[i]));
-      parsed.whole = false;
-    }
-    values[row] = parsed.whole ? number.integer : std::bit_cast<int64_t>(number.real);
-    states[row] = number.state;
-    parsed.seen |= 1u << number.state;
+Parsed store_numbers(size_t size, int64_t* values, uint8_t* states, Read&& number_in) {
+  size_t row = 0;
+  unsigned seen = 0;
+  for (; row < size; ++row) {
+    const Number number = number_in(row);
+    if (!number.whole) break;
+    values[row] = number.integer, states[row] = number.state, seen |= 1u << number.state;
   }
-  return parsed;
+  if (row == size) return {seen, true};
+  for (size_t i = 0; i < row; ++i) values[i] = std::bit_cast<int64_t>(static_cast<double>(values[i]));
+  for (; row < size; ++row) {
+    const Number number = number_in(row);
+    values[row] = std::bit_cast<int64_t>(number.real), states[row] = number.state, seen |= 1u << number.state;
+  }
+  return {seen, false};
 }
 
 }  // namespace exactile::tables

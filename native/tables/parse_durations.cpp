@@ -227,7 +227,8 @@ class DurationReader {
 Parsed parse_durations(const Cells& cells, const Notation& notation, const UnitNames& units, Text bare,
                        int power, int64_t* values, uint8_t* states) {
   DurationReader reader(notation, units, bare, power);
-  return store_numbers(cells, values, states, [&](Text cell) {
+  return store_numbers(cells.items.size(), values, states, [&](size_t row) {
+    const Text cell = cells.items[row];
     return notation.missing(cell) ? Number{kMissing} : reader.read(cell);
   });
 }

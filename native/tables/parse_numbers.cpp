@@ -1,4 +1,5 @@
 #include <limits>
+#include <span>
 
 #include "tables/bytes.hpp"
 #include "tables/decimals.hpp"
@@ -6,44 +7,78 @@
 namespace exactile::tables {
 namespace {
 
-// Whether all of the next eight bytes are digits; if so, appends them to `digits`.
-bool eight_digits(const char* at, uint64_t& digits) {
-  if constexpr (std::endian::native != std::endian::little) return false;
-  uint64_t bytes;
-  std::memcpy(&bytes, at, 8);
-  bytes ^= 0x3030303030303030;
-  if ((bytes | (bytes + 0x0606060606060606)) & 0xF0F0F0F0F0F0F0F0) return false;
-  bytes = (bytes * 10 + (bytes >> 8)) & 0x00FF00FF00FF00FF;
-  bytes = (bytes * 100 + (bytes >> 16)) & 0x0000FFFF0000FFFF;
-  digits = digits * 100000000 + ((bytes * 10000 + (bytes >> 32)) & 0xFFFFFFFF);
-  return true;
+static_assert(std::endian::native == std::endian::little);
+
+constexpr uint64_t in_each_byte(uint8_t byte) { return byte * uint64_t{0x0101010101010101}; }
+
+// A text of 1 to 8 bytes at the high end of a word, with '0' before it.
+inline uint64_t word_of(const char* at, size_t size) {
+  const size_t gap = 8 * (8 - size);
+  const auto byte = [&](size_t i) { return uint64_t{uint8_t(at[i])} << 8 * i; };
+  const uint64_t word =
+      size >= 4 ? uint64_t{load<uint32_t>(at)} << gap | uint64_t{load<uint32_t>(at + size - 4)} << 32
+                : (byte(0) | byte(size / 2) | byte(size - 1)) << gap;
+  return word | (in_each_byte('0') >> 1 >> (63 - gap));
 }
 
-// Most cells: up to 19 digits, with at most a minus sign and the decimal mark.
-inline bool parse_common(Text cell, char mark, Number& number) {
-  const char *at = cell.data(), *const end = at + cell.size();
-  const bool negative = at < end && *at == '-';
-  const char* const start = at += negative;
-  uint64_t digits = 0;
-  for (; at < end && is_digit(*at); ++at) digits = digits * 10 + (*at - '0');
-  const auto before = at - start;
-  if (before == 0 || before > 18) return false;
-  if (at == end) return number = of_integer(digits, negative, kPlain), true;
-
-  const auto places = end - at - 1;
-  if (*at++ != mark || places == 0 || places + (digits ? before : 0) > 19) return false;
-  const uint64_t units = digits;
-  while (end - at >= 8 && eight_digits(at, digits)) at += 8;
-  for (; at < end && is_digit(*at); ++at) digits = digits * 10 + (*at - '0');
-  if (at != end) return false;
-  const State state = places == 3 && before <= 3 && *start != '0' ? state_of_three_after(mark) : kMarked;
-  if (digits == (units * kFives[places]) << places) return number = of_integer(units, negative, state), true;
-  const double size = quotient(digits, static_cast<int>(places));
-  number = {state, false, 0, negative ? -size : size};
-  return true;
+// Has bits in the bytes that are no digits, and in none before the first of them.
+inline uint64_t non_digits(uint64_t word) {
+  word ^= in_each_byte('0');
+  return (word | (word + in_each_byte(6))) & in_each_byte(0xF0);
 }
 
-Number parse_rare(Text cell, const Notation& notation, Decimal& scratch) {
+inline uint64_t value_of_digits(uint64_t word) {
+  word = (word & in_each_byte(0x0F)) * (10 << 8 | 1) >> 8;
+  word = (word & 0x00FF00FF00FF00FF) * (100 << 16 | 1) >> 16;
+  return (word & 0x0000FFFF0000FFFF) * (uint64_t{10000} << 32 | 1) >> 32;
+}
+
+// What is known of a cell's decimal places, other than their count.
+constexpr uint8_t kNoMark = 0xFE, kUncommon = 0xFF;
+
+// The first eight bytes of a cell, without its minus sign and its decimal mark.
+inline uint8_t read_head(Text cell, char mark, uint64_t& word) {
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  const size_t size = cell.size(), head = std::min<size_t>(size, 8);
+  if (size == 0 || cell[0] == mark) return kUncommon;
+  word = word_of(cell.data(), head);
+  const uint64_t others = non_digits(word);
+  if (!others) return size <= 18 ? kNoMark : kUncommon;
+  const int shift = std::countr_zero(others) & 56;
+  if (others >> shift >> 8 || char(word >> shift) != mark) return kUncommon;
+  const uint64_t before = (uint64_t{1} << shift) - 1;
+  word = (word & before) << 8 | (word & ~before << 8);
+  const size_t places = size - head + 7 - shift / 8;
+  return size <= 20 || (size == 21 && cell[0] == '0') ? places : kUncommon;
+}
+
+// Appends the digits after the first eight bytes. Gives false if there is anything else.
+inline bool read_tail(Text cell, uint64_t& digits) {
+  const char* const end = cell.data() + cell.size();
+  size_t rest = cell.size() - 8 - (cell[0] == '-');
+  if (rest == 0) return true;
+  uint64_t others = 0;
+  if (rest > 8) {
+    const uint64_t word = load<uint64_t>(end - rest);
+    digits = digits * 100'000'000 + value_of_digits(word), others = non_digits(word), rest -= 8;
+  }
+  const uint64_t word = load<uint64_t>(end - 8), last = ~uint64_t{0} << 8 * (8 - rest);
+  digits = digits * (kFives[rest] << rest) + value_of_digits(word & last);
+  return !(others | (non_digits(word) & last));
+}
+
+inline Number of_digits(Text cell, uint64_t digits, uint8_t places, char mark) {
+  const bool negative = cell[0] == '-';
+  if (places == kNoMark) return of_integer(digits, negative, kPlain);
+  const bool may_group = (places == 3) & (cell.size() - negative <= 7) & (cell[negative] != '0');
+  const double real = quotient(digits, places);
+  const auto units = static_cast<int64_t>(real);
+  // 0 - real, unlike -real, is never -0.
+  return {may_group ? state_of_three_after(mark) : kMarked, (units * kFives[places]) << places == digits,
+          negative ? -units : units, negative ? 0 - real : real};
+}
+
+[[gnu::noinline]] Number parse_rare(Text cell, const Notation& notation, Decimal& scratch) {
   cell = trim_all_spaces(cell);
   if (read_decimal(cell, notation, scratch)) return number_of(scratch);
   if (!consume(cell, "-") && !consume(cell, "\xE2\x88\x92")) consume(cell, "+");
@@ -59,11 +94,27 @@ Parsed parse_numbers(const Cells& cells, const Notation& notation, int64_t* valu
   const bool numeric_words = std::any_of(words.begin(), words.end(), [&](const std::string& word) {
     return parse_rare(word, notation, scratch).state != kBad;
   });
-  return store_numbers(cells, values, states, [&, mark = notation.mark](Text cell) {
-    Number number;
-    if (numeric_words || !parse_common(cell, mark, number))
-      number = notation.missing(cell) ? Number{kMissing} : parse_rare(cell, notation, scratch);
-    return number;
+  // Most cells have up to 19 digits after any "0.", with at most a minus sign, and the decimal mark among the
+  // first eight bytes. They are read a word at a time, since a loop over bytes would end unforeseeably, and
+  // in three short loops, each of which the processor overlaps for many cells. The results hold what is
+  // between.
+  const std::span<const Text> items(cells.items);
+  const char mark = notation.mark;
+  uint64_t* const digits = reinterpret_cast<uint64_t*>(values);
+  uint8_t* const places = states;
+  for (size_t row = 0; row < items.size(); ++row) {
+    uint64_t word = 0;
+    places[row] = numeric_words ? kUncommon : read_head(items[row], mark, word), digits[row] = word;
+  }
+  for (size_t row = 0; row < items.size(); ++row) {
+    uint64_t own = value_of_digits(digits[row]);
+    if (items[row].size() > 8 && places[row] != kUncommon && !read_tail(items[row], own))
+      places[row] = kUncommon;
+    digits[row] = own;
+  }
+  return store_numbers(items.size(), values, states, [&, items, mark, digits, places](size_t row) {
+    if (places[row] != kUncommon) return of_digits(items[row], digits[row], places[row], mark);
+    return notation.missing(items[row]) ? Number{kMissing} : parse_rare(items[row], notation, scratch);
   });
 }
 

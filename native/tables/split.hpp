@@ -26,12 +26,6 @@ struct Split {
     if (bad_lines.empty()) bad_reason = reason;
     bad_lines.push_back(static_cast<uint32_t>(line));
   }
-
-  // Takes back the cells of a row that was begun.
-  void drop_unfinished_row() {
-    for (Cells& column : columns)
-      if (column.items.size() > lines.size()) column.items.pop_back();
-  }
 };
 
 enum Fault : int64_t { kOpenQuote = -1, kNoMatch = -2, kTooDeep = -3, kTooWide = -4 };
@@ -47,10 +41,10 @@ struct Dialect {
 // The length of the longest prefix that ends with a line break outside quotes.
 size_t whole_records(Text text, const Dialect& dialect);
 
-// `slots[i]` is the column that a record's i-th cell goes to, or -1. A record may lack the cells from
-// `required` on, and may have further ones if they are empty.
+// A record's i-th cell goes to a column if `wanted[i]`. It may lack the cells from `required` on, and may
+// have further ones if they are empty.
 Split split_delimited(Text text, const std::shared_ptr<Storage>& storage, const Dialect& dialect,
-                      const std::vector<int>& slots, size_t required);
+                      const std::vector<bool>& wanted, size_t required);
 
 // What a log's field may hold. As in exactile/tables/read/logs/layout.py.
 enum class Shape {
@@ -68,7 +62,7 @@ struct LogField {
   std::string then;  // the literal text that ends it; empty only for the last field
   int inside;        // how many times `then` is part of the field, as a space is of a date
   char separator;    // what parts the fields around it, or 0 if it is enclosed
-  int slot;
+  bool is_wanted;
 };
 
 // A line may end with any field from number `required` on, counting from 1.

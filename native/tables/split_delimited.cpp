@@ -57,8 +57,9 @@ class CellEnds {
 
 // The quote that closes the one at `open`, or `end`. A doubled quote is part of the text.
 const char* closing_quote(const char* open, const char* end) {
-  for (const char* at = open + 1; at < end; ++at)
-    if (*at == '"' && (++at == end || *at != '"')) return at - 1;
+  const ByteFinder find(Text(open, end - open));
+  for (const char* at = open + 1; (at = find(at, end, '"')) < end; at += 2)
+    if (at + 1 == end || at[1] != '"') return at;
   return end;
 }
 
@@ -123,84 +124,99 @@ size_t whole_records(Text text, const Dialect& dialect) {
 }
 
 Split split_delimited(Text text, const std::shared_ptr<Storage>& storage, const Dialect& dialect,
-                      const std::vector<int>& slots, size_t required) {
+                      const std::vector<bool>& wanted, size_t required) {
   Split split;
   const char separator = dialect.separator;
   const bool has_comments = !dialect.comment.empty();
-  const size_t width = slots.size();
-  const size_t expected = std::min(count_lines(text), text.size() / std::max<size_t>(required, 1)) + 1;
-  split.lines.reserve(expected);
-  for (const int slot : slots)
-    if (slot >= 0) split.columns.push_back({storage, {}}), split.columns.back().items.reserve(expected);
+  const size_t width = wanted.size();
+  split.columns.resize(std::count(wanted.begin(), wanted.end(), true), {storage, {}});
+
+  // Cells are written in place, so a row that is left out is simply written over.
+  std::vector<Text*> places(width);
+  size_t rows = 0, room = 0;
+  const auto make_room = [&](size_t size) {
+    split.lines.resize(room = size);
+    for (Cells& column : split.columns) column.items.resize(size);
+    for (size_t i = 0, next = 0; i < width; ++i)
+      if (wanted[i]) places[i] = split.columns[next++].items.data();
+  };
+  make_room(std::min(count_lines(text), text.size() / std::max<size_t>(required, 1)) + 1);
+  Text* const* const place = places.data();
 
   const char *at = text.data(), *const end = at + text.size();
   CellEnds ends(text, separator);
   for (uint32_t line = 0; at < end;) {
-    if (has_comments && is_comment(Text(at, end - at), dialect)) {
+    if (has_comments && is_comment(Text(at, end - at), dialect)) [[unlikely]] {
       at = std::find(at, end, '\n');
       ends.seek(at += at < end);
       ++line;
       continue;
     }
+    if (rows == room) [[unlikely]]
+      make_room(2 * rows);  // some lines end in a lone '\r'
     const char* const first = at;
     const uint32_t first_line = line;
     size_t count = 0, filled = 0;  // cells, and cells up to the last that holds something
     bool open_quote = false;
     const char* stop;
+    char ending;
     do {
       stop = ends.next();
-      // Any run of spaces is one separator.
-      while (separator == ' ' && stop == at && stop < end && *stop == ' ') at = stop + 1, stop = ends.next();
       Text cell(at, stop - at);
-      const int slot = count < width ? slots[count] : -1;
-      ++count;
       // Blanks and the quote are the only bytes up to '"' that need a closer look.
-      if (!cell.empty() && static_cast<uint8_t>(cell.front()) > '"' &&
-          static_cast<uint8_t>(cell.back()) > ' ') {
-        filled = count;
-      } else if (cell = trim(cell); dialect.quotes && cell.starts_with('"')) {
-        const char* close = closing_quote(cell.data(), end);
-        const Text inside(cell.data() + 1, close - cell.data() - 1);
-        const char* after = close + (close < end);
-        while (after < end && *after != separator && (*after == ' ' || *after == '\t')) ++after;
-        if (close < end && (after == end || *after == separator || *after == '\n' || *after == '\r')) {
-          if (after != stop) {
-            line += std::count(inside.begin(), inside.end(), '\n');
-            ends.seek(after);
-            stop = ends.next();
-          }
-          cell = trim(inside);
-          if (slot >= 0 && cell.find('"') != Text::npos) cell = without_doubled_quotes(cell, *storage);
-        } else {
-          // As in `"Big" box`, quotes that close within the cell are just part of its text.
-          open_quote |= close >= stop;
-        }
+      if (stop > at && static_cast<uint8_t>(*at) > '"' && static_cast<uint8_t>(stop[-1]) > ' ') [[likely]] {
+        filled = count + 1;
+      } else {
+        // Any run of spaces is one separator.
+        while (separator == ' ' && stop == at && stop < end && *stop == ' ')
+          at = stop + 1, stop = ends.next();
+        cell = trim(Text(at, stop - at));
         // A lone "" is how a table of one column writes an empty cell.
-        if (!cell.empty() || (width == 1 && count == 1)) filled = count;
-      } else if (!cell.empty()) {
-        filled = count;
+        const bool is_alone = !cell.empty() && width == 1 && count == 0;
+        if (dialect.quotes && cell.starts_with('"')) {
+          const char* const close = closing_quote(cell.data(), end);
+          const char* after = close + (close < end);
+          while (after < end && *after != separator && (*after == ' ' || *after == '\t')) ++after;
+          if (close < end && (after == end || *after == separator || *after == '\n' || *after == '\r')) {
+            cell = Text(cell.data() + 1, close - cell.data() - 1);
+            if (after != stop) {
+              line += std::count(cell.begin(), cell.end(), '\n');
+              ends.seek(after);
+              stop = ends.next();
+            }
+            cell = trim(cell);
+            if (count < width && place[count] && cell.find('"') != Text::npos)
+              cell = without_doubled_quotes(cell, *storage);
+          } else {
+            // As in `"Big" box`, quotes that close within the cell are just part of its text.
+            open_quote |= close >= stop;
+          }
+        }
+        if (!cell.empty() || is_alone) filled = count + 1;
       }
-      if (slot >= 0) split.columns[slot].items.push_back(cell);
+      if (count < width && place[count]) place[count][rows] = cell;
+      ++count;
+      ending = stop < end ? *stop : '\r';
       at = stop + (stop < end);
-    } while (stop < end && *stop == separator && separator != '\n');
+    } while (ending == separator && ending != '\n');
     if (line != first_line && !split.quoted_rows &&
         looks_like_rows(Text(first, stop - first), separator, required, width))
       split.quoted_rows = first_line;
-    line += stop < end && *stop == '\n';
+    line += ending == '\n';
+    // The '\n' of "\r\n" would otherwise be read as an empty row.
+    if (ending == '\r' && at < end && *at == '\n') at = ends.next() + 1, ++line;
 
-    if (!filled) {
-      for (size_t i = 0; i < std::min(count, width); ++i)
-        if (slots[i] >= 0) split.columns[slots[i]].items.pop_back();
-    } else if (open_quote || count < required || filled > width) {
-      split.drop_unfinished_row();
+    if (!filled) continue;
+    if (open_quote || count < required || filled > width) [[unlikely]] {
       split.reject(first_line, open_quote ? kOpenQuote : static_cast<int64_t>(count));
-    } else {
-      for (; count < width; ++count)
-        if (slots[count] >= 0) split.columns[slots[count]].items.emplace_back();
-      if (*first == '#' && !has_prefix(first, end, "#N/A")) split.comment_like.push_back(first_line);
-      split.lines.push_back(first_line);
+      continue;
     }
+    for (; count < width; ++count)
+      if (place[count]) place[count][rows] = {};
+    if (*first == '#' && !has_prefix(first, end, "#N/A")) split.comment_like.push_back(first_line);
+    split.lines[rows++] = first_line;
   }
+  make_room(rows);
   return split;
 }
 

@@ -8,6 +8,10 @@ namespace {
 
 constexpr int kMaxDepth = 64;
 
+inline const char* end_of_word(const ByteFinder& find, const char* at, const char* end) {
+  return find(at, end, ',', '}', ']', ' ', '\t', '\r');
+}
+
 // Reads records into rows. A leaf is a value that is no object.
 class JsonReader {
  public:
@@ -61,17 +65,26 @@ class JsonReader {
   bool read_as(const Skeleton& skeleton, Text line) {
     start(line);
     leaves_.clear();
+    // Plain strings and numbers are read here, where the place in the line stays in a register.
+    const ByteFinder find = find_;
+    const char *at = at_, *const end = end_;
     for (const Leaf& known : skeleton.leaves) {
-      if (!has_prefix(at_, end_, known.before)) return false;
-      at_ += known.before.size();
-      const char opening = at_ < end_ ? *at_ : '\0';
+      if (!has_prefix(at, end, known.before) || (at += known.before.size()) == end) return false;
+      const char *const first = at, opening = *at;
       Text cell;
-      if (!leaf(known.depth, cell)) return false;
+      if (opening == '"' && (at = find(first + 1, end, '"', '\\')) < end && *at == '"') {
+        cell = Text(first + 1, at++ - first - 1);
+      } else if (is_digit(opening)) {
+        at = end_of_word(find, first, end), cell = Text(first, at - first);
+      } else {
+        Text other;
+        if (at_ = first; !leaf(known.depth, other)) return false;
+        at = at_, cell = other;
+      }
       if (opening == '[' || fields_.is_wanted(known.column))
         leaves_.push_back({{}, known.column, known.depth, trim(cell), opening});
     }
-    return static_cast<size_t>(end_ - at_) == skeleton.ending.size() &&
-           has_prefix(at_, end_, skeleton.ending);
+    return static_cast<size_t>(end - at) == skeleton.ending.size() && has_prefix(at, end, skeleton.ending);
   }
 
   void remember_skeleton(Text line) {
@@ -165,7 +178,7 @@ class JsonReader {
 
   bool word(Text& cell) {
     const char* const first = at_;
-    at_ = find_(at_, end_, ',', '}', ']', ' ', '\t', '\r');
+    at_ = end_of_word(find_, at_, end_);
     cell = Text(first, at_ - first);
     if (cell.empty()) return false;
     if (is_digit(cell[0]) || cell[0] == '-') return true;

@@ -17,9 +17,8 @@ class LogReader {
     const char* stop = at;
     switch (field.shape) {
       case Shape::request:
-        if (const size_t protocol = Text(at, end - at).find(" HTTP/");
-            then[0] == ' ' && protocol != Text::npos)
-          stop += protocol + 1;
+        if (then[0] == ' ' && (stop = next(at, end, " HTTP/")) < end) return next(stop + 1, end, then);
+        stop = at;
         break;
       case Shape::cell:
         if (at == end || *at != '"') break;
@@ -95,24 +94,25 @@ Split split_log(Text text, const std::shared_ptr<Storage>& storage, Text opening
   Split split;
   const size_t expected = std::min(count_lines(text), text.size() / std::max<size_t>(required, 1)) + 1;
   for (const LogField& field : fields)
-    if (field.slot >= 0) split.columns.push_back({storage, {}}), split.columns.back().items.reserve(expected);
+    if (field.is_wanted) split.columns.push_back({storage, {}}), split.columns.back().items.reserve(expected);
   const LogReader reader(text);
 
   for_lines(text, [&](Text line, size_t number) {
     const auto reject = [&](size_t literals_found) {
-      split.drop_unfinished_row();
+      for (Cells& column : split.columns) column.items.resize(split.lines.size());
       split.reject(number, static_cast<int64_t>(literals_found));
     };
     if (!line.starts_with(opening)) return reject(0);
     const char *at = line.data() + opening.size(), *const end = line.data() + line.size();
     size_t count = 0;
+    auto column = split.columns.begin();
     for (const LogField& field : fields) {
       const char* const stop = reader.field_end(at, end, field);
       ++count;
       if (stop == end && !field.then.empty() && count < required) return reject(count);
       const Text cell(at, stop - at);
       if (field.separator && reader.has_another_field(trim(cell), field)) return reject(fields.size() + 1);
-      if (field.slot >= 0) split.columns[field.slot].items.push_back(content(cell, field.shape, *storage));
+      if (field.is_wanted) column++->items.push_back(content(cell, field.shape, *storage));
       at = stop == end ? end : stop + field.then.size();
     }
     if (at != end) return reject(fields.size() + 1);

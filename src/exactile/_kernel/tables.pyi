@@ -95,6 +95,7 @@ class Dialect:
 
 def count_lines(data: bytes, size: int, /) -> int: ...
 def total_words(data: bytes, size: int, /) -> list[str]: ...
+def is_ascii(data: bytes, /) -> bool: ...
 def whole_records(data: bytes, dialect: Dialect, /) -> int: ...
 def split_delimited(
     data: bytes, size: int, dialect: Dialect, wanted: Sequence[bool], required: int, /
@@ -128,6 +129,11 @@ def scatter_by_code(
     values: NDArray[np.int64], codes: NDArray[np.int32], cursors: NDArray[np.int64], out: NDArray[np.int64], /
 ) -> None:
     """Put each value at `out[cursors[code]]`, and advance that cursor."""
+
+def scatter_runs(
+    values: NDArray[np.int64], sizes: NDArray[np.int32], starts: NDArray[np.int64], out: NDArray[np.int64], /
+) -> None:
+    """Put each run of values, of these `sizes`, at its start in `out`."""
 
 def clearest_stretch(counts: NDArray[Any], /) -> tuple[float, int, int]:
     """The score, first bin and end of a stretch. `counts` has each bin's other rows, then its slow ones."""

@@ -1,6 +1,5 @@
 """The default command: percentiles of the columns of files."""
 
-import shutil
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -87,7 +86,7 @@ def command(files: Sequence[str], style: str, follow: bool, **options: Any) -> i
     def redraw(result: Description) -> None:
         if width:
             # The screen's lines, less the title, the heading and the remarks.
-            view = result.view(width, max(shutil.get_terminal_size().lines - 8, 1))
+            view = result.view(width, max(output.terminal_size().lines - 8, 1))
             click.clear()
             output.print_text(view.text(width))
         elif style == "table":

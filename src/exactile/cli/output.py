@@ -1,7 +1,7 @@
 """Writing results to standard output, and notes to standard error."""
 
 import itertools
-import shutil
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -35,7 +35,13 @@ def print_rows(header: Sequence[str], rows: printing.Rows, style: str = "table")
 
 def terminal_width() -> int | None:
     """How many columns the screen has, or None if the results go to a pipe or a file."""
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    return terminal_size().columns if sys.stdout.isatty() else None
+
+
+def terminal_size() -> os.terminal_size:
+    import shutil  # It loads three compressors.
+
+    return shutil.get_terminal_size()
 
 
 def can_print(text: str) -> bool:

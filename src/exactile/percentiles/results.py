@@ -1,6 +1,7 @@
 """Results: their type, their one rounding, and what stands where there is no value."""
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -60,7 +61,7 @@ class Results(NamedTuple):
     def filled(self, default: Any) -> "Results":
         """With `default`, if there is one, where a value is missing. It may make objects of them."""
         values, missing, box = self.values, self.missing, self.box
-        if missing is None or default is NO_DEFAULT or default is np.ma.masked:
+        if missing is None or default is NO_DEFAULT or _is_masked(default):
             return self
         if holds(values.dtype, default):
             values = values.copy()
@@ -76,7 +77,7 @@ class Results(NamedTuple):
     def array(self, default: Any = NO_DEFAULT) -> Array:
         """As the caller gets them."""
         values, missing, _, box, _ = self.filled(default)
-        if default is np.ma.masked and missing is not None:
+        if _is_masked(default) and missing is not None:
             if isinstance(box, UnitBox):
                 return box.array(np.ma.MaskedArray(values, missing))
             return np.ma.MaskedArray(box.array(values), missing)
@@ -263,3 +264,7 @@ def _time(ticks: Exact, dtype: DType) -> object:
     if abs(whole := round(ticks)) >= 2**63:
         raise OverflowError(f"the result is out of range for {dtype}; use a coarser unit")
     return np.int64(whole).view(dtype)
+
+
+def _is_masked(default: Any) -> bool:
+    return "numpy.ma" in sys.modules and default is np.ma.masked  # Naming it would load it.

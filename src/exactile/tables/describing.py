@@ -6,6 +6,7 @@ import datetime as dt
 import functools
 import os
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from time import monotonic
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 from exactile.notation.options import option
 from exactile.notation.percentiles import SUMMARY_PERCENTILES, quantile_hints
 from exactile.percentiles.methods import Method, find_definition
+from exactile.tables.aggregate.grouped_values import MissedError
 from exactile.tables.aggregate.loading import Loaded, Loader, Progress, counter, drop_needless_qualifiers
 from exactile.tables.aggregate.spill_file import SpillFile, read_budget
 from exactile.tables.aggregate.statistics import of_every_column, statistics
@@ -113,8 +115,6 @@ def describe(
         gates_every_column=any(own.column is None for own in checks),
     )
     sources = [_followed(sources)] if follow else sources
-    scan = Scan(sources, selection, options, notes.append, is_live=bool(follow))
-    scan.reading.advance = counter(progress, "Reading", scan.total_bytes)
 
     def report(loaded: Loaded, notes: list[str], plot: str | os.PathLike[str] | None) -> Description:
         drop_needless_qualifiers([loaded])
@@ -157,11 +157,22 @@ def describe(
             table = Summary(shown, keys, measures, zone, digits, in_use, bars)
         return Description(table, list(dict.fromkeys(notes)), failures)
 
-    with contextlib.closing(SpillFile(budget // 2)) as spill_file:
-        loader = Loader(scan, spill_file, budget)
-        if follow:
-            sources[0].between_blocks = _each_second(loader, lambda loaded: follow(report(loaded, [], None)))
-        return report(loader.run(worst_rows.watch if worst_rows else None), notes, plot)
+    def read_and_report(only: Sequence[Fraction]) -> Description:
+        scan = Scan(sources, selection, options, notes.append, is_live=bool(follow))
+        scan.reading.advance = counter(progress, "Reading", scan.total_bytes)
+        with contextlib.closing(SpillFile(budget // 2)) as spill_file:
+            loader = Loader(scan, spill_file, budget, only)
+            if follow:
+                sources[0].between_blocks = _each_second(
+                    loader, lambda loaded: follow(report(loaded, [], None))
+                )
+            return report(loader.run(worst_rows.watch if worst_rows else None), notes, plot)
+
+    needs_every_value = selection.keys or weights is not None or measures.shares or checks or worst or plot
+    if not (needs_every_value or options.skip_bad_lines):
+        with contextlib.suppress(MissedError):
+            return read_and_report(measures.quantiles)
+    return read_and_report(())
 
 
 def _followed(sources: Sequence[Any]) -> Any:

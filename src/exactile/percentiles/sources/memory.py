@@ -16,9 +16,6 @@ from exactile.percentiles.options import Options
 from exactile.percentiles.partition import Partition, Slices
 from exactile.percentiles.quantiles import Quantiles, distinct, kernel_definition
 from exactile.percentiles.sources.ordered import Ordered
-from exactile.percentiles.sources.pieces.source import Pieces
-from exactile.percentiles.sources.pieces.sums import Weigh, count_at_or_under
-from exactile.percentiles.sources.sorted_slice import SortedSlice
 from exactile.percentiles.sources.source import (
     Census,
     KernelRounding,
@@ -54,10 +51,17 @@ class Memory(Source):
         return map(self._one_slice, range(len(self.slices)))
 
     def _one_slice(self, row: int) -> Ordered:
-        values, weights = piece = self.slices.present(row)
+        values, _ = piece = self.slices.present(row)
         if len(values) < _PASSES_FROM or self._has_huge_weights:
-            return SortedSlice(self.column, values, weights, self.facts)
+            return self._sorted(piece)
+        from exactile.percentiles.sources.pieces.source import Pieces  # A short run need not load it.
+
         return next(Pieces.of(partial(list, [piece]), self.column, len(values), self.facts).each_slice())
+
+    def _sorted(self, piece: tuple[Array, Array | None]) -> Ordered:
+        from exactile.percentiles.sources.sorted_slice import SortedSlice
+
+        return SortedSlice(self.column, *piece, self.facts)
 
     def round_sampled(
         self, options: Options, quantiles: Quantiles, kind: ResultType
@@ -140,12 +144,16 @@ class Memory(Source):
         values, weights = self.slices.present(0)
         if weights is None and (len(ordinals) > _MOST_CUTS or len(values) <= _MOST_CUTS):
             return self._counts_by_sorting(values, ordinals)
+        from exactile.percentiles.sources.pieces.sums import Weigh
+
         weighed = Weigh.up_to(ordinals, self.facts)(values, weights)
         count, nans = weighed.census(self.facts)
         census = Census(self.column, integers([count]), integers([nans]))
         return census, weighed.up_to(ordinals)[np.newaxis], weighed.weights[:-1].sum(keepdims=True)
 
     def _counts_by_sorting(self, values: Array, ordinals: Array) -> tuple[Census, Array, Array]:
+        from exactile.percentiles.sources.pieces.sums import count_at_or_under
+
         ordered = to_ordinals(values)
         _kernel.sort_ordinals(ordered)
         lowest = ordered.dtype.type(lowest_ordinal(values.dtype))
@@ -202,7 +210,7 @@ class Memory(Source):
         """Fills in the slices whose weights, or whose quantiles' digits, were too many for the kernel."""
         counts, nans = ranked.census.counts.tolist(), ranked.census.nans.tolist()
         for row in np.flatnonzero(_was_left(ranked.census)).tolist():
-            one = SortedSlice(self.column, *self.slices.present(row), self.facts)
+            one = self._sorted(self.slices.present(row))
             counts[row], nans[row] = one.count, one.nans
             ranked.ordinals[row] = find(one) if one.count else 0
         return Ranked(Census(self.column, integers(counts), integers(nans)), ranked.ordinals)

@@ -3,13 +3,14 @@
 import datetime as dt
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactile._kernel import Cells
+from exactile._records import frozen_record
 from exactile.tables.read.cells import State, parse_numbers
 from exactile.tables.request import times
 from exactile.tables.scan.keys import Grouper, KeyColumn
@@ -39,7 +40,7 @@ def labels_of(texts: Sequence[str]) -> list[Label]:
     return [read(text) if text else None for text in texts]
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Key:
     """One key column. Group i has the key `distinct[ranks[i]]`, or a missing one past the end."""
 
@@ -67,7 +68,7 @@ class Key:
         return list(spelled[which])
 
 
-@dataclass(frozen=True)
+@frozen_record
 class GroupKeys:
     """The keys of every group, in their order. A group's position in that order is its *place*."""
 

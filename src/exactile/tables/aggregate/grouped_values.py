@@ -8,13 +8,13 @@ import copy
 import itertools
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactile import _kernel
+from exactile._records import record
 from exactile.tables.aggregate.spill_file import Kept, SpillFile
 from exactile.tables.scan.keys import Codes
 
@@ -26,6 +26,10 @@ _LARGE_GROUP = 1 << 18
 # Each group of a range has some Python integers while its sum is taken.
 _GROUPS_IN_A_RANGE = 1 << 15
 _MOST_PENDING = 256
+
+
+class MissedError(Exception):
+    """A value is wanted that a sieve did not keep."""
 
 
 def grown(counts: Counts, size: int) -> Counts:
@@ -50,7 +54,7 @@ class _Location(NamedTuple):
     rows: tuple[int, int]
 
 
-@dataclass
+@record
 class GroupRange:
     """Some groups, none of them empty, and where their values are."""
 
@@ -69,22 +73,21 @@ class GroupRange:
         """All the values, in the order of their groups."""
         if len(self.locations) == 1:
             return next(self.pieces())
-        store, counts = self.store, self.counts
-        if len(self.groups) == 1:
-            return joined(self.pieces())
-        size, first = int(counts.sum()), int(self.groups[0])
-        outputs = [np.empty(size, store.dtype)]
-        outputs += [] if self.locations[0].batch.weights is None else [np.empty(size, store.weight_dtype)]
-        cursors = np.zeros((len(outputs), self.groups[-1] + 1 - first), np.int64)
-        cursors[:, self.groups - first] = np.cumsum(counts) - counts
+        store, counts, first = self.store, self.counts, int(self.groups[0])
+        values = np.empty(counts.sum(), store.dtype)
+        weights = (
+            None if self.locations[0].batch.weights is None else np.empty(len(values), store.weight_dtype)
+        )
+        cursors = np.zeros(self.groups[-1] + 1 - first, np.int64)
+        cursors[self.groups - first] = np.cumsum(counts) - counts
         for (batch, entries, _), piece in zip(self.locations, self.pieces(), strict=True):
-            codes = np.repeat(
-                store.spill_file.get(batch.groups, *entries) - first,
-                store.spill_file.get(batch.sizes, *entries),
-            )
-            for array, own, out in zip(piece, cursors, outputs, strict=False):
-                _scatter(array, codes, own, out)
-        return outputs[0], outputs[1] if len(outputs) > 1 else None
+            own = store.spill_file.get(batch.groups, *entries) - first
+            sizes = store.spill_file.get(batch.sizes, *entries)
+            for array, out in zip(piece, (values, weights), strict=True):
+                if array is not None and out is not None:
+                    _kernel.scatter_runs(array.view(np.int64), sizes, cursors[own], out.view(np.int64))
+            cursors[own] += sizes
+        return values, weights
 
 
 class GroupedValues:
@@ -94,12 +97,15 @@ class GroupedValues:
         self.dtype: np.dtype[Any] = np.dtype(np.int64)  # what values are read back as
         self.weight_dtype: np.dtype[Any] = np.dtype(np.int64)
         self.missing_weights: NDArray[Any] = np.zeros(0)  # of the rows that have a weight and no value
+        self.sieved: Any = None  # a `SievedColumn`, beside which this store has only a sample
+        self.pending_bytes = 0
         self._pending: list[tuple[NDArray[Any], Codes | None, NDArray[Any] | None]] = []
         self._batches: list[_SortedBatch] = []
 
     def add(self, values: NDArray[Any], codes: Codes | None, weights: NDArray[Any] | None) -> None:
         if len(values):
             self._pending.append((values, codes, weights))
+            self.pending_bytes += sum(own.nbytes for own in self._pending[-1] if own is not None)
 
     def end_batch(self, group_count: int, dtype: np.dtype[Any]) -> None:
         """Sort and keep what was added. `dtype` holds every value so far."""
@@ -107,7 +113,7 @@ class GroupedValues:
         if not self._pending:
             return
         values, codes, weights = zip(*self._pending, strict=True)
-        self._pending = []
+        self._pending, self.pending_bytes = [], 0
         sizes = np.zeros(group_count, np.int64)
         if codes[0] is None:
             sizes[0] = sum(map(len, values))
@@ -121,7 +127,8 @@ class GroupedValues:
                 return self.spill_file.put(np.concatenate(arrays, dtype=dtype, casting="unsafe"))
             out, cursors = np.empty(sizes.sum(), dtype), np.cumsum(sizes) - sizes
             for array, own in zip(arrays, codes, strict=True):
-                _scatter(array.astype(dtype, copy=False), own, cursors, out)
+                bits = array.astype(dtype, copy=False).view(np.int64)
+                _kernel.scatter_by_code(bits, own, cursors, out.view(np.int64))
             return self.spill_file.put(out)
 
         if weights[0] is not None:
@@ -183,6 +190,9 @@ class GroupedValues:
         whole.end_batch(size * len(stores), first.dtype)
         return whole
 
+    def pieces(self, groups: NDArray[np.intp]) -> Iterator[Piece]:
+        return (piece for piece, *_ in self.pieces_of(groups))
+
     def pieces_of(self, groups: NDArray[np.intp]) -> Iterator[tuple[Piece, Codes, Counts]]:
         """The values of some groups, a batch at a time, with the groups that are in it and their sizes."""
         wanted = np.zeros(len(self.counts), bool)
@@ -227,7 +237,3 @@ class GroupedValues:
             ]
             if locations:
                 yield GroupRange(self, first + np.flatnonzero(self.counts[first:stop]), locations)
-
-
-def _scatter(array: Any, codes: Codes, cursors: Counts, out: NDArray[Any]) -> None:
-    _kernel.scatter_by_code(array.view(np.int64), codes, cursors, out.view(np.int64))

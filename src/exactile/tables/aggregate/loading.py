@@ -3,16 +3,17 @@
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactile import _kernel
+from exactile._records import record
 from exactile.tables.aggregate.group_keys import GroupKeys, in_key_order
-from exactile.tables.aggregate.grouped_values import Counts, GroupedValues, grown
-from exactile.tables.aggregate.spill_file import SpillFile
+from exactile.tables.aggregate.grouped_values import Counts, GroupedValues, MissedError, grown
+from exactile.tables.aggregate.spill_file import SpillFile, most_kept
 from exactile.tables.convert.column_types import ColumnType
 from exactile.tables.read.batches import ColumnValues, Mask, Source
 from exactile.tables.request.selection import Selection
@@ -23,11 +24,12 @@ Progress: TypeAlias = Callable[[str, int, int | None], object]
 Watcher: TypeAlias = Callable[[ScannedBatch, Mapping[str, ColumnValues]], object]
 
 # Of the memory budget, half holds values, and the rest is for batches and selection.
-_SORTED_BATCH_BYTES = 32 << 20
 _BYTES_A_READER = 32 << 20
+# Small sorted batches reuse their memory, but each has an index of its groups.
+_SMALL_BATCH_BYTES, _LARGE_BATCH_BYTES, _BATCH_BYTES_A_GROUP = 8 << 20, 32 << 20, 4096
 
 
-@dataclass
+@record
 class Loaded:
     """What a scan found. One more group than it has is counted, and stays empty, for rows with no data."""
 
@@ -67,11 +69,13 @@ def load(scan: Scan, spill_file: SpillFile, budget: int, watch: Watcher | None =
 
 
 class Loader:
-    def __init__(self, scan: Scan, spill_file: SpillFile, budget: int):
-        self._scan, self._budget = scan, budget
+    def __init__(self, scan: Scan, spill_file: SpillFile, budget: int, only: Sequence[Fraction] = ()):
+        """If `only` these quantiles will be asked, of values with no groups or weights, it may sieve them."""
+        self._scan, self._budget, self._only = scan, budget, only
+        scan.reading.spreads_batches = bool(only) and len(scan.sources) == 1
         self._stores: dict[str, GroupedValues] = defaultdict(lambda: GroupedValues(spill_file))
         self._sources: dict[str, Source] = {}
-        self._rows, self._pending_bytes, self._unless_failed = np.zeros(1, np.int64), 0, ""
+        self._rows, self._unless_failed = np.zeros(1, np.int64), ""
 
     @property
     def row_count(self) -> int:
@@ -108,20 +112,31 @@ class Loader:
         self._rows = _count_rows(scanned, self._rows, group_count)
         weighty = None if scanned.weights is None else scanned.weights > 0
         for name, values in columns.items():
-            arrays = [values.array, scanned.codes, scanned.weights]
+            if scanned.source.spread_batches and name not in self._stores and not values.as_written:
+                self._start_sieving(self._stores[name], scanned.source.spread_batches)
+            store, array, codes, weights = self._stores[name], values.array, scanned.codes, scanned.weights
             masks = [mask for mask in (values.present, weighty) if mask is not None]
             if masks and not (present := np.logical_and.reduce(masks)).all():
-                _weigh_missing(scanned, ~present, self._stores[name], group_count)
-                arrays = [None if array is None else array[present] for array in arrays]
-            self._stores[name].add(*arrays)  # type: ignore[arg-type]
-            self._pending_bytes += sum(array.nbytes for array in arrays if array is not None)
-        if self._pending_bytes >= min(self._budget // 8, _SORTED_BATCH_BYTES):
+                _weigh_missing(scanned, ~present, store, group_count)
+                array = array[present]
+                codes, weights = (None if own is None else own[present] for own in (codes, weights))
+            if store.sieved and values.as_written and len(array):
+                raise MissedError  # A difference of decimals looks binary in a batch that has no values.
+            store.add(store.sieved.add(array) if store.sieved else array, codes, weights)
+        enough = min(max(group_count * _BATCH_BYTES_A_GROUP, _SMALL_BATCH_BYTES), _LARGE_BATCH_BYTES)
+        if sum(store.pending_bytes for store in self._stores.values()) >= min(self._budget // 8, enough):
             self._end_batches(group_count)
+
+    def _start_sieving(self, store: GroupedValues, batches: int) -> None:
+        from exactile.tables.aggregate.sieving import SievedColumn  # A short run need not load it.
+
+        store.sieved = SievedColumn(
+            GroupedValues(store.spill_file), self._only, batches, most_kept(self._budget)
+        )
 
     def _end_batches(self, group_count: int) -> None:
         for name, column in self._scan.columns.found.items():
             self._stores[name].end_batch(group_count, column.dtype)
-        self._pending_bytes = 0
 
     def _loaded(self, columns: list[tuple[ColumnType, GroupedValues]]) -> Loaded:
         scan = self._scan

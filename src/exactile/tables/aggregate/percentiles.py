@@ -16,19 +16,17 @@ from exactile.percentiles.options import Options
 from exactile.percentiles.partition import Partition
 from exactile.percentiles.quantiles import Quantiles
 from exactile.percentiles.sources.memory import Memory
-from exactile.percentiles.sources.pieces.source import Pieces
 from exactile.percentiles.sources.source import Source
 from exactile.percentiles.statistic import Reduction
 from exactile.percentiles.statistics.percentiles import Percentiles
 from exactile.tables.aggregate.grouped_values import Counts, GroupedValues, Piece, joined
+from exactile.tables.aggregate.spill_file import most_kept
 from exactile.tables.convert.column_types import ColumnType
 from exactile.tables.request.errors import InputError
 
 # A value, its weight, its group, and the selection's own copies of them.
 _WORKING_BYTES_A_ROW = 64
-_MOST_ROWS_AT_ONCE = 1 << 22
-# A value that a pass keeps needs room for its ordinal, its weight, and the copies that join and sort them.
-_BYTES_A_KEPT_VALUE = 48
+_MOST_ROWS_AT_ONCE = 1 << 21
 
 
 class Selector:
@@ -53,13 +51,12 @@ class Selector:
         self._options = Options(definition, "propagate", exact, default, weighting, column.as_written)
         self._statistic: Reduction = Percentiles(Quantiles(quantiles))
         if confidence:
-            from exactile.percentiles.statistics.interval import (
-                Intervals,
-            )  # It loads every reader of containers.
+            # It loads every reader of containers.
+            from exactile.percentiles.statistics.interval import Intervals
 
             self._statistic = Intervals(Quantiles(quantiles), confidence)
         self._store = store
-        self._most_kept = max(budget // 4, 1 << 18) // _BYTES_A_KEPT_VALUE
+        self._most_kept = most_kept(budget)
         self.most_rows = min(max(budget // _WORKING_BYTES_A_ROW, 1 << 12), _MOST_ROWS_AT_ONCE)
 
     def in_memory(self, piece: Piece, counts: Counts) -> list[NDArray[Any]]:
@@ -67,24 +64,22 @@ class Selector:
         values, amounts = piece
         weights = None if amounts is None else read_weights(amounts)
         offsets = None if len(counts) == 1 else np.append(0, np.cumsum(counts))
-        return self._tables(Memory(Partition(Column(values), weights, offsets=offsets)))
+        return self.tables(Memory(Partition(Column(values), weights, offsets=offsets)))
 
     def in_pieces(self, pieces: Callable[[], Iterable[Piece]]) -> list[NDArray[Any]]:
         """Of one group that is too large to bring together."""
-        return self._tables(Pieces.of(pieces, Column(np.empty(0, self._store.dtype)), self._most_kept))
+        from exactile.percentiles.sources.pieces.source import Pieces  # A short run need not load it.
+
+        return self.tables(Pieces.of(pieces, Column(np.empty(0, self._store.dtype)), self._most_kept))
 
     def pooled(self, groups: NDArray[np.intp]) -> list[NDArray[Any]]:
         """Of these groups' values taken together. There must be some."""
-
-        def pieces() -> Iterable[Piece]:
-            return (piece for piece, *_ in self._store.pieces_of(groups))
-
         if self._store.counts[groups].sum() > self.most_rows:
-            return self.in_pieces(pieces)
-        piece = joined(pieces())
+            return self.in_pieces(lambda: self._store.pieces(groups))
+        piece = joined(self._store.pieces(groups))
         return self.in_memory(piece, np.array([len(piece[0])]))
 
-    def _tables(self, source: Source) -> list[NDArray[Any]]:
+    def tables(self, source: Source) -> list[NDArray[Any]]:
         solved = self._statistic.solve(self._options, source)
         values, *limits = (table.array(self._options.default) for table in solved[:3])
         if self._store.dtype.kind == "f":

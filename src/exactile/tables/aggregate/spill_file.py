@@ -17,6 +17,11 @@ def read_budget(memory: str | int | None) -> int:
     return memory_size() // 2
 
 
+def most_kept(budget: int) -> int:
+    """How many values a pass may keep. Each has an ordinal, a weight, and copies that join and sort them."""
+    return max(budget // 4, 1 << 18) // 48
+
+
 class _Spilled(NamedTuple):
     offset: int
     size: int

@@ -35,7 +35,7 @@ def of_every_column(
     """
     alike: dict[object, list[int]] = {}
     for index, (column, store) in enumerate(loaded.columns):
-        small = len(loaded.rows) + store.counts.sum() <= _SMALL_COLUMN
+        small = len(loaded.rows) + store.counts.sum() <= _SMALL_COLUMN and not store.sieved
         kind = column.kind, column.unit, column.as_written, frozenset(column.dtypes), store.weight_dtype
         alike.setdefault(kind if small else index, []).append(index)
     found: dict[int, tuple[Statistics, int]] = {}
@@ -78,17 +78,21 @@ def statistics(
         "under": np.float64,
     }
     result = {own: np.zeros(len(rows), types.get(own.kind, store.dtype)) for own in measures.in_order()}
-    result[COUNT], result[MISSING] = store.counts.copy(), rows - store.counts
+    sieved = store.sieved
+    result[COUNT] = np.array([sieved.count, 0]) if sieved else store.counts.copy()
+    result[MISSING] = rows - result[COUNT]
     for group_range in store.ranges(selector.most_rows):
         counts = group_range.counts
-        pieces: Iterable[tuple[Piece, Counts]]
-        if counts.sum() > selector.most_rows:
+        if sieved:
+            tables, sums = selector.tables(sieved), [sieved.total, _weight(None, None, result[COUNT][:1])]
+        elif counts.sum() > selector.most_rows:
             tables = selector.in_pieces(group_range.pieces)
-            pieces = ((piece, np.array([len(piece[0])])) for piece in group_range.pieces())
+            parts = (_sums(own, np.array([len(own[0])]), column, thresholds) for own in group_range.pieces())
+            sums = functools.reduce(lambda a, b: list(map(Totals.joined, a, b)), parts)
         else:
-            pieces = [(piece := group_range.gather(), counts)]
-            tables = selector.in_memory(piece, counts)
-        found = _from_sums(pieces, column, store, thresholds)
+            piece = group_range.gather()
+            tables, sums = selector.in_memory(piece, counts), _sums(piece, counts, column, thresholds)
+        found = _from_sums(sums, column, store, thresholds)
         for index, percentile in enumerate(measures.percentiles):
             own = (percentile, *percentile.confidence_limits())
             found.update((measure, table[:, index]) for measure, table in zip(own, tables, strict=False))
@@ -98,26 +102,23 @@ def statistics(
     return result
 
 
+def _sums(
+    piece: Piece, counts: Counts, column: ColumnType, thresholds: Mapping[Measure, Fraction]
+) -> list[Totals]:
+    """What adds up across pieces: the values, their weights, and the weights at or under each threshold."""
+    values, weights = piece
+    masks = (limits.holds(column, values, "<=", threshold) for threshold in thresholds.values())
+    return [
+        totals(values, counts, column.as_written, weights),
+        _weight(None, weights, counts),
+        *(_weight(mask, weights, counts) for mask in masks),
+    ]
+
+
 def _from_sums(
-    pieces: Iterable[tuple[Piece, Counts]],
-    column: ColumnType,
-    store: GroupedValues,
-    thresholds: Mapping[Measure, Fraction],
+    sums: list[Totals], column: ColumnType, store: GroupedValues, shares: Iterable[Measure]
 ) -> Statistics:
-    """The measures that add up across pieces."""
-
-    def sums(piece: Piece, counts: Counts) -> list[Totals]:
-        values, weights = piece
-        masks = (limits.holds(column, values, "<=", threshold) for threshold in thresholds.values())
-        return [
-            totals(values, counts, column.as_written, weights),
-            _weight(None, weights, counts),
-            *(_weight(mask, weights, counts) for mask in masks),
-        ]
-
-    total, weight, *under = functools.reduce(
-        lambda a, b: list(map(Totals.joined, a, b)), (sums(*piece) for piece in pieces)
-    )
+    total, weight, *under = sums
     found = {MIN: total.lows, MAX: total.highs}
     if column.kind == "number":
         mean = np.divide(*_ratio(total, weight)).astype(np.float64)
@@ -129,7 +130,7 @@ def _from_sums(
         if weight.numerators.max() >= 2**63:
             raise InputError("the weights of one group add up to 2**63 or more, which is past the limit")
         found[COUNT] = weight.numerators
-    for share, within in zip(thresholds, under, strict=True):
+    for share, within in zip(shares, under, strict=True):
         numerators, denominators = _ratio(within, weight)
         found[share] = 100 * numerators / denominators
     return found

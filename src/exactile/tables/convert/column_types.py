@@ -1,11 +1,12 @@
 """Which columns are reported, and the one type that each keeps across batches and files."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
+from exactile._records import record
 from exactile.notation.options import option
 from exactile.notation.text import listed, quoted
 from exactile.tables.convert.converted import Converted
@@ -21,7 +22,7 @@ class NoDataError(ValueError):
     """The input has no rows, and no header either."""
 
 
-@dataclass
+@record
 class ColumnType:
     name: str
     kind: ValueKind = "number"

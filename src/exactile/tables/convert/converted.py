@@ -1,15 +1,14 @@
 """What converting a batch's column gives: its values, and the cells that could not be read."""
 
-from dataclasses import dataclass
-
 from exactile._kernel import Cells
+from exactile._records import record
 from exactile.notation.text import quoted
 from exactile.tables.read.batches import Batch, ColumnValues, Mask
 from exactile.tables.read.cells import Parsed, State
 from exactile.tables.request.errors import InputError
 
 
-@dataclass
+@record
 class Converted:
     values: ColumnValues
     bad: Mask | None = None  # cells that could not be read; they are also absent

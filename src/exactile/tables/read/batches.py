@@ -1,13 +1,14 @@
 """What every format is read into: batches of rows, a column at a time."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactile._kernel import Cells, Labels
+from exactile._records import record
 from exactile.tables.read.decimal_marks import DecimalMarks
 from exactile.tables.request.arguments import several
 from exactile.tables.request.conditions import Condition
@@ -22,7 +23,7 @@ RowIndexes: TypeAlias = NDArray[np.intp]
 ValueKind: TypeAlias = Literal["number", "time", "local time", "duration"]
 
 
-@dataclass
+@record
 class ColumnValues:
     """A column of numbers, or of times or durations in nanoseconds. Absent rows hold anything."""
 
@@ -46,7 +47,7 @@ class ColumnValues:
         return self.array if self.present is None else self.array[self.present]
 
 
-@dataclass
+@record
 class CodedCells:
     """A column of text, as its distinct cells and an index a row. An index past the last is an empty cell."""
 
@@ -82,7 +83,7 @@ def cells_of(data: Cells | CodedCells) -> Cells:
     return data.cells.take(data.indexes) if isinstance(data, CodedCells) else data
 
 
-@dataclass
+@record
 class Source:
     """One file or data frame."""
 
@@ -98,11 +99,12 @@ class Source:
     utc_columns: Collection[str] = ()  # times that are in UTC though they don't say so
     dash_is_missing: bool = False
     column_notes: dict[str, str] = field(default_factory=dict)  # given if that column is described
+    spread_batches: int = 0  # so many of the first are a sample from all through it
     remedy: str = ""  # for a file that turns out to have no numbers
     spellings: dict[Condition, str] = field(default_factory=dict)  # of the first cell that equals each number
 
 
-@dataclass
+@record
 class Batch:
     source: Source
     names: Sequence[str]  # all columns, read or not
@@ -156,7 +158,7 @@ def done(batch: Batch) -> Callable[[], Batch]:
     return lambda: batch
 
 
-@dataclass
+@record
 class Reading:
     """What a format is told: the options, what to read, and where to report."""
 
@@ -168,6 +170,8 @@ class Reading:
     ignored: set[str] = field(default_factory=set)  # columns found to be text; grows as batches are read
     unused: set[str] = field(default_factory=set)  # columns of whole rows that are no longer wanted
     from_path: Collection[str] = ()  # the columns that the path of the file in hand supplies
+    layouts: dict[tuple[bytes, str], object] = field(default_factory=dict)  # of tables, by their header
+    spreads_batches: bool = False  # a large file may give a sample of its batches before the rest
     has_begun: bool = False
 
     def suggest(self, column: str, by: str | None = None) -> None:

@@ -1,19 +1,20 @@
 """Deciding whether a column's decimal mark is a point or a comma."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 
 from exactile._kernel import Cells
+from exactile._records import record
 from exactile.tables.read.cells import Parsed, State, parse_numbers
 
 Parser: TypeAlias = Callable[[Cells, str], Parsed]  # takes the decimal mark
 
 
-@dataclass
+@record
 class DecimalMarks:
     """The decimal marks of one file's columns. Only a column's own cells set its mark.
 

@@ -1,11 +1,12 @@
 """Batches of records that name their own fields, as JSON's and logfmt's do."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 
 from exactile import _kernel
+from exactile._records import record
 from exactile.tables.read.batches import Batch, ColumnData, Reading, Source
 from exactile.tables.read.text import FAULTS, RawBatch
 from exactile.tables.request.errors import InputError
@@ -13,7 +14,7 @@ from exactile.tables.request.limits import MAX_COLUMNS
 from exactile.tables.request.names import folded
 
 
-@dataclass
+@record
 class FieldReader:
     """Threads may share one."""
 

@@ -5,10 +5,10 @@ import functools
 import threading
 import weakref
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
-import pyarrow.parquet as pq
+from pyarrow._parquet import ParquetReader  # `pyarrow.parquet` would load the clients of three clouds
 
 from exactile.tables.read import arrow
 from exactile.tables.read.batches import Batch, Reading, Tasks
@@ -17,6 +17,9 @@ from exactile.tables.request import times
 
 _USUAL_TASK_BATCHES = 4
 _LARGEST_TASK_BATCHES = 16  # a larger row group is streamed by one thread
+_SAMPLED_RUNS = 12
+
+_Run: TypeAlias = tuple[list[int], int, int]  # some row groups, the rows above them, and their own
 
 
 def read(file: File, reading: Reading) -> Tasks:
@@ -30,12 +33,21 @@ def read(file: File, reading: Reading) -> Tasks:
     yield from parquet.tasks()
 
 
+def _reader(handle: Any, **options: Any) -> Any:
+    """What `ParquetFile` wraps. It takes columns by position; names are ambiguous where they have dots."""
+    if int(pa.__version__.partition(".")[0]) >= 21:
+        options["arrow_extensions_enabled"] = True  # so that UUIDs are not bare bytes
+    reader = ParquetReader()
+    reader.open(handle, pre_buffer=False, **options)
+    return reader
+
+
 class _Parquet:
     def __init__(self, name: str, handle: Any, reading: Reading):
         self._name, self._handle, self._reading = name, handle, reading
         self._own = threading.local()
         with self._errors():
-            reader = pq.ParquetFile(handle).reader
+            reader = _reader(handle)
             self._metadata, self._schema = reader.metadata, reader.schema_arrow
             self._paths = reader.column_paths
         self._names, self._source = arrow.describe_schema(self._schema, name)
@@ -63,21 +75,21 @@ class _Parquet:
         ]
         self._indexes = [index for index, path in enumerate(self._paths) if path[0] in fields]
 
-        metadata, start = self._metadata, 0
         batch_rows = max(self._reading.batch_bytes // 8 // max(len(self._indexes) // 4, 1), 1024)
-        if not metadata.num_rows:
-            yield functools.partial(
-                self._batch,
-                self._schema.empty_table().select(
-                    [i for i, f in enumerate(self._schema) if f.name in fields]
-                ),
-                0,
-            )
-        for groups, rows in self._batches_of_groups(_USUAL_TASK_BATCHES * batch_rows):
+        if not self._metadata.num_rows:
+            read = [index for index, field in enumerate(self._schema) if field.name in fields]
+            yield functools.partial(self._batch, self._schema.empty_table().select(read), 0)
+        runs, most_rows = (
+            list(self._runs(_USUAL_TASK_BATCHES * batch_rows)),
+            _LARGEST_TASK_BATCHES * batch_rows,
+        )
+        is_plain = isinstance(self._handle, pa.OSFile)
+        if self._reading.spreads_batches and is_plain and all(rows <= most_rows for _, _, rows in runs):
+            runs = self._sample_first(runs)
+        for groups, start, rows in runs:
             unit = self._int96_unit(groups)
-            if rows <= _LARGEST_TASK_BATCHES * batch_rows:
+            if rows <= most_rows:
                 yield functools.partial(self._read_groups, groups, start, unit)
-                start += rows
             else:
                 with self._errors():
                     for part in self._open(unit, 1 << 20).iter_batches(
@@ -85,21 +97,29 @@ class _Parquet:
                     ):
                         yield functools.partial(self._batch, part, start)
                         start += part.num_rows
-            if isinstance(self._handle, pa.OSFile):
-                self._reading.advance(self._handle.size() * rows // metadata.num_rows)
+            if is_plain:
+                self._reading.advance(self._handle.size() * rows // self._metadata.num_rows)
 
-    def _batches_of_groups(self, most_rows: int) -> Iterator[tuple[list[int], int]]:
-        """Small row groups go together, as each task has a cost of its own. Gives their count of rows too."""
+    def _runs(self, most_rows: int) -> Iterator[_Run]:
+        """Small row groups go together, as each task has a cost of its own."""
         groups: list[int] = []
-        rows = 0
+        start = rows = 0
         for group in range(self._metadata.num_row_groups):
             own = self._metadata.row_group(group).num_rows
             if rows and rows + own > most_rows:
-                yield groups, rows
-                groups, rows = [], 0
+                yield groups, start, rows
+                groups, start, rows = [], start + rows, 0
             groups, rows = [*groups, group], rows + own
         if rows:
-            yield groups, rows
+            yield groups, start, rows
+
+    def _sample_first(self, runs: list[_Run]) -> list[_Run]:
+        """Evenly spaced runs and then the rest, if there are so many that a sample is a small part."""
+        if len(runs) < 3 * _SAMPLED_RUNS:
+            return runs
+        self._source.spread_batches = _SAMPLED_RUNS
+        sampled = [index * (len(runs) - 1) // (_SAMPLED_RUNS - 1) for index in range(_SAMPLED_RUNS)]
+        return [runs[index] for index in dict.fromkeys([*sampled, *range(len(runs))])]
 
     def _int96_unit(self, groups: list[int]) -> str:
         """Nanoseconds, unless some time is so far off, as 9999-12-31 is, that Arrow would wrap it round."""
@@ -117,15 +137,13 @@ class _Parquet:
 
     def _open(self, int96_unit: str, buffer_size: int = 0) -> Any:
         text = [i for i in self._indexes if self._metadata.schema.column(i).logical_type.type == "STRING"]
-        # Its reader takes columns by position; names are ambiguous where they have dots.
-        return pq.ParquetFile(
+        return _reader(
             self._handle,
             metadata=self._metadata,
             read_dictionary=text,
             buffer_size=buffer_size,
-            pre_buffer=False,
             coerce_int96_timestamp_unit=int96_unit,
-        ).reader
+        )
 
     def _read_groups(self, groups: list[int], start: int, int96_unit: str) -> Batch:
         with self._errors():

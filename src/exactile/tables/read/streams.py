@@ -8,9 +8,9 @@ import re
 import stat
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from exactile._records import record
 from exactile.notation.options import option
 from exactile.system.storage import temporary_file
 from exactile.tables.request.errors import InputError
@@ -38,7 +38,7 @@ def _unreadable(path: Any, error: OSError) -> OSError:
     return type(error)(f"cannot read {os.fspath(path)}: {error.strerror}")
 
 
-@dataclass
+@record
 class File:
     name: str
     stream: Any  # buffered, and already decompressed
@@ -122,9 +122,9 @@ def opened(name: str, raw: Any, advance: Callable[[int], object]) -> Iterator[Fi
 
 def _unpacked(raw: Any, compression: str) -> Any:
     if compression == "gzip":
-        import gzip
+        from zlib_ng import gzip_ng  # more than twice as fast as the standard library's
 
-        return gzip.open(raw)
+        return gzip_ng.open(raw)  # type: ignore[no-untyped-call]
     if compression == "bz2":
         import bz2
 

@@ -48,7 +48,7 @@ class RawBatch(NamedTuple):
         )
 
     def check_encoding(self, name: str) -> None:
-        if self.data.isascii():
+        if _kernel.is_ascii(self.data):
             return
         try:
             codecs.utf_8_decode(memoryview(self.data)[: self.size], "strict", True)

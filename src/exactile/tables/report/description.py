@@ -1,6 +1,5 @@
 """`Description`: what `describe`, `compare_files` and `why` return."""
 
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -68,6 +67,8 @@ class Description:
         return self.view(width).text(width)
 
     def __repr__(self) -> str:
+        import shutil  # It loads three compressors.
+
         width = shutil.get_terminal_size().columns
         return "\n".join([self.view(width, _ROWS_PRINTED).text(width), *self._remarks()])
 

@@ -1,13 +1,14 @@
 """Turning one batch into the rows that count: filtered, grouped and read as numbers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from exactile._kernel import Cells
+from exactile._records import record
 from exactile.columns.weights import widened_weights
 from exactile.notation.options import option
 from exactile.notation.text import listed, quoted
@@ -37,7 +38,7 @@ from exactile.tables.scan.filters import matching, with_routes
 from exactile.tables.scan.keys import Codes, Grouper
 
 
-@dataclass
+@record
 class ScannedBatch:
     """The rows of one batch that count."""
 
@@ -61,7 +62,7 @@ class ScannedBatch:
     unless_failed: str = ""  # if some rows failed, the condition that would leave them out
 
 
-@dataclass
+@record
 class BatchScanner:
     """Threads may share one."""
 

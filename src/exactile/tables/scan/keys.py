@@ -25,6 +25,8 @@ Codes: TypeAlias = NDArray[np.int32]
 
 # A number takes some 60 bytes as text, and a Parquet row group has a million of them.
 _ROWS_SPELLED_AT_ONCE = 1 << 15
+# With so few, it is quicker to find a batch's distinct cells first, and to look closely only at those.
+_FEW_LABELS = 2000
 
 
 class KeyColumn:
@@ -43,7 +45,7 @@ class KeyColumn:
     def encode(self, data: ColumnData) -> Codes:
         if isinstance(data, ColumnValues):
             return self._encode_values(data)
-        if isinstance(data, Cells) and data.is_ascii():
+        if isinstance(data, Cells) and len(self.labels) > _FEW_LABELS and data.is_ascii():
             return self._encode_cells(data)
         data = coded(data)
         cells = data.cells

@@ -3,11 +3,12 @@
 import contextlib
 import itertools
 from collections.abc import Callable, Collection, Generator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 import numpy as np
 
+from exactile._records import record
 from exactile.notation.options import option
 from exactile.notation.text import counted, quoted
 from exactile.tables.convert.column_types import ColumnTypes, NoDataError
@@ -25,7 +26,7 @@ from exactile.tables.scan.keys import Grouper, KeyColumn
 from exactile.tables.scan.prefetch import prefetching_map
 
 
-@dataclass
+@record
 class _Seen:
     """What one file turned out to hold."""
 
@@ -47,12 +48,9 @@ class Scan:
         notify: Callable[[str], object],
         is_live: bool = False,
     ):
-        self._sources, self._notify, self._is_live = (
-            sources if is_live else expanded(sources, notify),
-            notify,
-            is_live,
-        )
-        self.total_bytes = None if is_live else total_bytes(self._sources)
+        self._notify, self._is_live = notify, is_live
+        self.sources = sources if is_live else expanded(sources, notify)
+        self.total_bytes = None if is_live else total_bytes(self.sources)
         self.reading = Reading(
             options, replace(selection, routes=selection.routes or bool(options.routes)), notify
         )
@@ -77,7 +75,7 @@ class Scan:
     ) -> Generator[tuple[ScannedBatch, dict[str, ColumnValues]], None, None]:
         """Each batch in the files' order, with its values by the column that they belong to."""
         with contextlib.closing(
-            task for own in self._sources for task in read_source(own, self.reading)
+            task for own in self.sources for task in read_source(own, self.reading)
         ) as tasks:
             # Opening the first file may complete the selection, as a benchmark report does.
             first = list(itertools.islice(tasks, 1))
@@ -126,7 +124,7 @@ class Scan:
         for note in (*self._skipped.notes(), *self._notes_on_other_messages()):
             self._notify(note)
         if not any(seen.names for seen in self._seen.values()):
-            sources = ", ".join(map(name_of, self._sources[:10])) or "an empty list"
+            sources = ", ".join(map(name_of, self.sources[:10])) or "an empty list"
             raise NoDataError(f"there is no data in {sources}")
         self.reading.from_path = ()
         for seen in self._seen.values():

@@ -2,12 +2,13 @@
 
 import random
 from collections.abc import Callable, Generator, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any, Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
 from exactile import _kernel
+from exactile._records import frozen_record
 from exactile.columns.ordinals import Array, DType, ordinal_type
 from exactile.columns.weights import WeightFacts, inspect_weights, prepare_weights
 
@@ -75,7 +76,7 @@ class MixedTypesError(TypeError):
         self.dtypes = dtypes
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Kept:
     """Ordinals from the cells that a pass keeps: all of them, or past its limit a fair sample."""
 
@@ -111,7 +112,7 @@ class Kept:
         return whole if whole.size <= limit else whole.thinned(rate * limit / whole.size / 2)
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Surveyed:
     rows: int
     sample: Kept
@@ -120,7 +121,7 @@ class Surveyed:
     fingerprint: int
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Sieved:
     rows: Array  # in each cell, and last those that are NaN
     weights: Array  # likewise: Python ints, or the rows again where there are no weights
@@ -138,7 +139,7 @@ def fingerprint(*columns: Array | None) -> int:
     return _kernel.fingerprint([column for column in columns if column is not None])
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Survey:
     """The first pass: count the rows, sample the values, and check the weights."""
 
@@ -164,7 +165,7 @@ class Survey:
         )
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Sieve:
     """Count what lies in each cell between `cuts`, and keep what lies in those marked KEEP."""
 

@@ -7,12 +7,12 @@ how many passes are needed and never the answer.
 import bisect
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
 
 from exactile import _kernel
+from exactile._records import record
 from exactile.columns.column import Column
 from exactile.columns.ordinals import Array, can_be_nan, lowest_ordinal
 from exactile.columns.weights import WeightFacts
@@ -36,7 +36,7 @@ from exactile.percentiles.sources.source import (
 )
 
 
-@dataclass
+@record
 class Search:
     """The passes after the survey, over the pieces of one slice."""
 

@@ -1,13 +1,14 @@
 """The passes that add up weights and values, exactly."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from exactile import _kernel
+from exactile._records import frozen_record
 from exactile.columns.column import Column
 from exactile.columns.numbers import exact_at
 from exactile.columns.ordinals import Array, from_ordinals, lowest_ordinal, to_ordinals
@@ -17,7 +18,7 @@ from exactile.exact.summing import exact_sum
 from exactile.percentiles.sources.pieces.passes import BULK, Piece, Sieve, aligned, fingerprint, summable
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Weighed:
     cuts: Array
     rows: Array  # in each cell between the cuts, and last those that are NaN
@@ -35,7 +36,7 @@ class Weighed:
         return np.take(self.weights[:-1].cumsum(), count_at_or_under(self.cuts, ordinals))
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Weigh:
     """Sum the weights exactly in each cell between `cuts`."""
 
@@ -87,7 +88,7 @@ class Weigh:
         )
 
 
-@dataclass(frozen=True)
+@frozen_record
 class AddUp:
     """For each pair of ordinals, sum weight times value over the values strictly between them."""
 

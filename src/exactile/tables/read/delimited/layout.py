@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import cast
 
+from exactile._records import record
 from exactile.notation.options import option
 from exactile.notation.text import counted, quoted
 from exactile.tables.read.batches import Reading, Source
@@ -18,7 +19,7 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE | re.ASCII)
 _INERT_QUOTE = "\ue000"  # stands for a quote in the sample, where quotes are ordinary text
 
 
-@dataclass
+@record
 class TableLayout:
     separator: str
     header: list[str] | None
@@ -49,6 +50,11 @@ def find_table(text: Text, reading: Reading, usual: str, known: bool = False) ->
     `usual` is the separator that the file's name suggests; if it is `known`, no other is tried.
     """
     options, top = reading.options, header_index(reading)
+    # Finding a layout takes longer than reading a small file, and a folder's files mostly have one header.
+    opening = text.head[: text.head.find(b"\n") + 1]
+    if same := reading.layouts.get((opening, usual)):
+        text.skip([opening])
+        return cast(TableLayout, same)
     if not options.header_line:
         text.skip_comments()
     head = text.head_lines(SAMPLE_LINES + top)
@@ -65,6 +71,10 @@ def find_table(text: Text, reading: Reading, usual: str, known: bool = False) ->
     layout.header = layout.header and [title.replace(_INERT_QUOTE, '"') for title in layout.header]
     layout.skipped = max(layout.skipped, bool(declared))
     text.skip(head[: layout.skipped])
+    # Below a header with an empty or repeated title, each file may have a second one.
+    is_plain = layout.header and len({*layout.header} - {""}) == layout.width
+    if is_plain and head[: layout.skipped] == [opening]:
+        reading.layouts = {(opening, usual): layout}
     return layout
 
 

@@ -3,10 +3,11 @@
 import enum
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from exactile._kernel import Cells
+from exactile._records import record
 from exactile.tables.request.names import distinct
 
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})", re.ASCII)
@@ -40,7 +41,7 @@ class Derived(NamedTuple):
     make: Callable[..., Cells]
 
 
-@dataclass
+@record
 class LogLayout:
     fields: list[Field]
     literals: list[str]  # before, between and after the fields
