@@ -59,11 +59,7 @@ nb::bytes code_integer_array(const Array& key_array, const Array& absent_array, 
     std::copy_n(&keys[begin], count, block);
     mark_missing(absent, begin, count, missing);
   };
-  std::vector<int64_t> distinct;
-  {
-    const Unlocked guard;
-    distinct = code_integers(read, workers_for_keys(codes.size()), codes);
-  }
+  const auto distinct = unlocked([&] { return code_integers(read, workers_for_keys(codes.size()), codes); });
   return nb::bytes(distinct.data(), distinct.size() * sizeof(int64_t));
 }
 
@@ -95,12 +91,7 @@ nb::list code_arrow_texts(nb::handle source, const Array& code_array) {
     column.read_texts(begin, count, texts);
     for (size_t at = 0; at < count; ++at) missing[at] = !texts[at].data();
   };
-  std::vector<std::string_view> distinct;
-  {
-    const Unlocked guard;
-    distinct = code_texts(read, TextOrder::kBytes, workers_for_keys(codes.size()), codes);
-  }
-  return as_strings(distinct);
+  return as_strings(unlocked([&] { return code_texts(read, TextOrder::kBytes, workers_for_keys(codes.size()), codes); }));
 }
 
 ArrowColumn open_wide_column(nb::handle source) {
@@ -122,16 +113,13 @@ std::optional<int> narrow_arrow_integers(nb::handle source, const Array& code_ar
   return narrow_integers(column, codes, absent);
 }
 
-// The two as 16 bytes each, lowest byte first.
-nb::bytes wide_neighbours(nb::handle source, size_t count, size_t rank) {
+// Each as 16 bytes, lowest byte first.
+nb::bytes wide_at_ranks(nb::handle source, size_t count, const Array& rank_array) {
   const ArrowColumn column = open_wide_column(source);
-  require(rank < count, "the rank is past the last");
-  std::array<i128, 2> found;
-  {
-    const Unlocked guard;
-    found = neighbours_at(column, count, rank);
-  }
-  return nb::bytes(found.data(), sizeof found);
+  const auto ranks = rank_array.items<const size_t>();
+  require(std::ranges::is_sorted(ranks) && (ranks.empty() || ranks.back() < count), "the ranks must ascend, and exist");
+  const std::vector<i128> found = unlocked([&] { return integers_at(column, count, ranks); });
+  return nb::bytes(found.data(), found.size() * sizeof(i128));
 }
 
 }  // namespace
@@ -175,7 +163,7 @@ void bind_columns(nb::module_& parent) {
   module.def("code_text_array", code_text_array, "keys"_a, "absent"_a.none(), "codes"_a);
   module.def("code_arrow_texts", code_arrow_texts);
   module.def("narrow_integers", narrow_arrow_integers);
-  module.def("wide_neighbours", wide_neighbours);
+  module.def("wide_at_ranks", wide_at_ranks);
 }
 
 }  // namespace exactile

@@ -16,7 +16,7 @@
 namespace exactile::columns {
 namespace {
 
-constexpr size_t kBlock = 512, kRowsPerThread = 1 << 17, kSampleSize = 4096;
+constexpr size_t kBlock = 512, kRowsPerThread = 1 << 17, kLeastSampled = 1024, kBytesAhead = 2048;
 constexpr int kLargestPower = 19;  // an int64 times 10**19 fits in 128 bits
 constexpr int kMantissaBits = 48, kTieBits = 8;
 
@@ -120,97 +120,122 @@ bool break_ties(const ArrowColumn& column, std::span<int64_t> codes, std::span<c
   return true;
 }
 
+// An integer at any address, as Arrow's may be.
+struct [[gnu::packed, gnu::may_alias]] Unaligned {
+  i128 value;
+  bool operator<(const Unaligned& other) const { return value < other.value; }
+};
+
 struct Range {
   i128 low = i128(u128(1) << 127), high = ~low;
 };
 
-// A range that very likely holds the integer this share of the way up, judging by a sample.
-Range likely_range(const ArrowColumn& column, double share) {
-  std::vector<i128> sample;
-  for (size_t draw = 1; draw <= std::min(kSampleSize, column.size() / 16); ++draw) {
-    i128 integer;
-    bool absent;
-    column.read_wide(mix(draw, kGoldenRatio) % column.size(), 1, &integer, &absent);
-    if (!absent) sample.push_back(integer);
-  }
-  const double size = double(sample.size()), reach = 4 * std::sqrt(size * share * (1 - share)) + 2;
-  const auto at = [&](double place) {
-    std::nth_element(sample.begin(), sample.begin() + ptrdiff_t(place), sample.end());
-    return sample[size_t(place)];
-  };
-  Range range;
-  if (share * size - reach >= 0) range.low = at(share * size - reach);
-  if (share * size + reach < size) range.high = at(share * size + reach);
-  return range;
-}
-
-// How many integers lie below a range and on its low end, and the others in it.
-struct Parted {
-  size_t below = 0, lowest = 0;
-  std::vector<i128> inside;
+// Some integers, of which `read` gives a stretch without its nulls. It may use `room` for that.
+struct Integers {
+  size_t rows, count;
+  std::function<std::span<const Unaligned>(size_t begin, size_t rows, Unaligned* room)> read;
 };
 
-// Adds the integers that are not absent. Those in the range are few, so that branch is well predicted.
-template <bool kAnyAbsent>
-void part_block(const char* integers, const bool* absent, size_t count, const Range range, Parted& parted) {
-  const u128 width = u128(range.high) - u128(range.low);
-  size_t below = 0;
-  for (size_t at = 0; at < count; ++at) {
-    if (kAnyAbsent && absent[at]) continue;
-    i128 integer;
-    std::memcpy(&integer, integers + at * sizeof integer, sizeof integer);
-    below += integer < range.low;
-    if (u128(integer) - u128(range.low) <= width) [[unlikely]] {
-      if (integer == range.low)
-        ++parted.lowest;
-      else
-        parted.inside.push_back(integer);
-    }
-  }
-  parted.below += below;
+Integers in_memory(std::span<const Unaligned> all) {
+  return {all.size(), all.size(), [all](size_t begin, size_t rows, Unaligned*) { return all.subspan(begin, rows); }};
 }
 
-Parted part(const ArrowColumn& column, Range range) {
-  std::vector<Parted> parts(threads_for(column.size(), kRowsPerThread));
-  for_chunks(column.size(), 64 * kBlock, parts.size(), [&](size_t worker, size_t begin, size_t end) {
-    Parted own = std::move(parts[worker]);  // away from the other workers' cache lines
-    if (const char* const integers = column.wide_in_place(begin, end - begin)) {
-      part_block<false>(integers, nullptr, end - begin, range, own);
-    } else {
-      i128 block[kBlock];
-      bool absent[kBlock];
-      for (; begin < end; begin += kBlock) {
-        const size_t count = std::min(kBlock, end - begin);
-        column.read_wide(begin, count, block, absent);
-        part_block<true>(reinterpret_cast<const char*>(block), absent, count, range, own);
+std::vector<i128> select(const Integers& integers, std::span<const size_t> ranks);
+
+// A range that very likely holds the integers between two shares of the way up, judging by a sample.
+Range likely_range(const Integers& integers, double low, double high) {
+  std::vector<Unaligned> sample;
+  const size_t draws = size_t(std::cbrt(double(integers.rows) * double(integers.rows)) / 3);
+  for (size_t draw = 1; draw <= draws; ++draw) {
+    Unaligned room;
+    for (const Unaligned integer : integers.read(mix(draw, kGoldenRatio) % integers.rows, 1, &room))
+      sample.push_back(integer);
+  }
+  const double size = double(sample.size());
+  const auto end = [&](double share, double side, i128 beyond) {
+    const double place = share * size + side * (3.5 * std::sqrt(size * share * (1 - share)) + 2);
+    return place >= 0 && place < size ? select(in_memory(sample), std::array{size_t(place)})[0] : beyond;
+  };
+  return {end(low, -1, Range().low), end(high, 1, Range().high)};
+}
+
+// How many integers lie below a range, and those in it.
+struct Parted {
+  size_t below = 0;
+  std::vector<Unaligned> inside;
+};
+
+Parted part(const Integers& integers, const Range range) {
+  std::vector<Parted> parts(threads_for(integers.rows, kRowsPerThread));
+  for_chunks(integers.rows, 64 * kBlock, parts.size(), [&](size_t worker, size_t begin, size_t end) {
+    const u128 width = u128(range.high) - u128(range.low);
+    const i128 low = range.low;
+    Unaligned room[kBlock], kept[kBlock];
+    for (; begin < end; begin += kBlock) {
+      size_t below = 0, count = 0;
+      for (const Unaligned& item : integers.read(begin, std::min(kBlock, end - begin), room)) {
+        __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(&item) + kBytesAhead));
+        kept[count] = item;
+        below += item.value < low;
+        count += u128(item.value) - u128(low) <= width;
       }
+      parts[worker].below += below;
+      parts[worker].inside.insert(parts[worker].inside.end(), kept, kept + count);
     }
-    parts[worker] = std::move(own);
   });
   Parted whole = std::move(parts[0]);
   for (const Parted& own : std::span(parts).subspan(1)) {
     whole.below += own.below;
-    whole.lowest += own.lowest;
     whole.inside.insert(whole.inside.end(), own.inside.begin(), own.inside.end());
   }
   return whole;
 }
 
+// For ranks that lie close together. A sample narrows the integers down, again and again while that helps.
+std::vector<i128> select_close(const Integers& integers, std::vector<size_t> ranks) {
+  const double count = double(integers.count);
+  const Range likely = integers.rows < kLeastSampled ? Range() : likely_range(integers, double(ranks.front()) / count, double(ranks.back()) / count);
+  for (const Range range : {likely, Range()}) {
+    auto [below, inside] = part(integers, range);
+    if (ranks.front() < below || ranks.back() >= below + inside.size()) continue;
+    if (range.low == range.high) return std::vector(ranks.size(), range.low);
+    for (size_t& rank : ranks) rank -= below;
+    if (inside.size() < integers.count / 2) return select(in_memory(inside), ranks);
+    std::vector<i128> found;
+    auto unsorted = inside.begin();
+    for (const size_t rank : ranks) {
+      const auto place = inside.begin() + ptrdiff_t(rank);
+      std::nth_element(unsorted, place, inside.end());
+      found.push_back(i128(place->value));
+      unsorted = place;
+    }
+    return found;
+  }
+  throw std::invalid_argument("the column has fewer integers than the ranks need");
+}
+
+std::vector<i128> select(const Integers& integers, std::span<const size_t> ranks) {
+  std::vector<i128> found;
+  for (auto first = ranks.begin(), last = first; first != ranks.end(); first = last) {
+    last = std::upper_bound(first, ranks.end(), *first + integers.count / 8);
+    for (const i128 integer : select_close(integers, {first, last})) found.push_back(integer);
+  }
+  return found;
+}
+
 }  // namespace
 
-std::array<i128, 2> neighbours_at(const ArrowColumn& column, size_t count, size_t rank) {
-  const size_t next = std::min(rank + 1, count - 1);
-  for (const Range range : {likely_range(column, double(rank) / double(count)), Range()}) {
-    auto [below, lowest, inside] = part(column, range);
-    if (rank < below || next >= below + lowest + inside.size()) continue;
-    const size_t first = below + lowest;
-    if (next < first) return {range.low, range.low};
-    const auto upper = inside.begin() + ptrdiff_t(next - first);
-    std::nth_element(inside.begin(), upper, inside.end());
-    if (rank == next) return {*upper, *upper};
-    return {rank < first ? range.low : *std::max_element(inside.begin(), upper), *upper};
-  }
-  throw std::invalid_argument("the column has fewer integers than the rank needs");
+std::vector<i128> integers_at(const ArrowColumn& column, size_t count, std::span<const size_t> ranks) {
+  const auto read = [&](size_t begin, size_t rows, Unaligned* room) -> std::span<const Unaligned> {
+    if (const char* const place = column.wide_in_place(begin, rows)) return {reinterpret_cast<const Unaligned*>(place), rows};
+    i128 block[kBlock];
+    bool absent[kBlock];
+    column.read_wide(begin, rows, block, absent);
+    size_t kept = 0;
+    for (size_t at = 0; at < rows; ++at) room[kept].value = block[at], kept += !absent[at];
+    return {room, kept};
+  };
+  return select({column.size(), count, read}, ranks);
 }
 
 std::optional<int> narrow_integers(const ArrowColumn& column, std::span<int64_t> codes,

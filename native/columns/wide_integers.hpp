@@ -1,9 +1,9 @@
 // 128-bit integers, such as the units of a decimal column, as int64 codes that order as they do.
 #pragma once
 
-#include <array>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "columns/arrow.hpp"
 #include "runtime/system.hpp"
@@ -15,8 +15,8 @@ namespace exactile::columns {
 std::optional<int> narrow_integers(const ArrowColumn& column, std::span<int64_t> codes,
                                    std::span<bool> absent);
 
-// The integers at `rank` and at the next rank, or twice the last, among the `count` that are not null.
-// This takes one pass, where codes for them all take several.
-std::array<i128, 2> neighbours_at(const ArrowColumn& column, size_t count, size_t rank);
+// The integers at some ascending ranks, among the `count` that are not null. Ranks that lie close together
+// share one pass, where codes for all the integers take several.
+std::vector<i128> integers_at(const ArrowColumn& column, size_t count, std::span<const size_t> ranks);
 
 }  // namespace exactile::columns

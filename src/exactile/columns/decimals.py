@@ -10,7 +10,7 @@ import numpy as np
 from exactile import _kernel
 from exactile.columns.column import ALL_CODES, CODE_TYPE, Codebook, Column, ResultType
 from exactile.columns.frames import chunked, library_of
-from exactile.columns.objects import DECIMAL, FLOAT64, INT, code_in_order
+from exactile.columns.objects import DECIMAL, FLOAT64, INT
 from exactile.columns.ordinals import Array
 from exactile.exact.numbers import Exact, datum
 
@@ -35,16 +35,17 @@ class WideNumbers:
         return self._column(codes, absent, step.__mul__, step=step, fixed_by_type=power == 0)
 
     def at_ranks(self, ranks: list[int]) -> Column:
-        """The values at a few ranks. Each rank and its next take a pass, far quicker than `read`."""
-        units: dict[int, int] = {}
-        for rank in sorted(ranks):
-            if rank not in units:
-                pair = _kernel.columns.wide_neighbours(self.source, self.count, rank)
-                units[rank], units[rank + 1] = (
-                    int.from_bytes(half, "little", signed=True) for half in (pair[:16], pair[16:])
-                )
-        step = Fraction(10) ** -(self.scale or 0)
-        return code_in_order([units[rank] * step for rank in ranks], *self._result_types())
+        """The values at a few ranks. That takes a pass or two, far quicker than `read`."""
+        ascending = sorted({*ranks})
+        found = _kernel.columns.wide_at_ranks(self.source, self.count, np.array(ascending, np.int64))
+        units = {
+            rank: int.from_bytes(found[16 * at : 16 * (at + 1)], "little", signed=True)
+            for at, rank in enumerate(ascending)
+        }
+        distinct, divisor = sorted({*units.values()}), Fraction(10) ** (self.scale or 0)
+        codes = np.array([distinct.index(units[rank]) for rank in ranks], CODE_TYPE)
+        known = range(len(distinct))
+        return Column(codes, None, Codebook(lambda code: distinct[code] / divisor, known, *self._result_types()))
 
     def _column(self, codes: Array, absent: Array, value_at: Callable[[int], Exact], **more: Any) -> Column:
         codebook = Codebook(value_at, ALL_CODES, *self._result_types(), **more)

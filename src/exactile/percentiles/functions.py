@@ -1,5 +1,6 @@
 """The functions that NumPy also has, with its arguments in its order. functions.pyi has their overloads."""
 
+from collections.abc import Callable
 from typing import Any
 
 from exactile._kernel import answer_directly
@@ -9,26 +10,77 @@ from exactile.percentiles.groups import Groups
 from exactile.percentiles.methods import Method
 from exactile.percentiles.options import NO_DEFAULT, Axis, NanPolicy, read_options
 from exactile.percentiles.pipeline import reduce
-from exactile.percentiles.quantiles import Quantiles
+from exactile.percentiles.quantiles import MEDIAN, Quantiles
 from exactile.percentiles.statistics.percentiles import Percentiles
 
 
-def percentile(
-    a: Any,
-    q: Any,
-    axis: Axis = None,
-    out: Array | None = None,
-    overwrite_input: bool = False,
-    method: Method = "linear",
-    keepdims: bool = False,
-    *,
-    by: Any = None,
-    weights: Any = None,
-    weighting: Weighting | None = None,
-    nan_policy: NanPolicy | None = None,
-    exact: bool = False,
-    default: Any = NO_DEFAULT,
-) -> Any:
+def _percentile_function(name: str, usual_policy: NanPolicy | None, doc: str) -> Callable[..., Any]:
+    """A function of its own for each name, since a call that passed on its arguments would take a quarter longer."""
+    statistic = name.removeprefix("nan")
+
+    def function(
+        a: Any,
+        q: Any,
+        axis: Axis = None,
+        out: Array | None = None,
+        overwrite_input: bool = False,
+        method: Method = "linear",
+        keepdims: bool = False,
+        *,
+        by: Any = None,
+        weights: Any = None,
+        weighting: Weighting | None = None,
+        nan_policy: NanPolicy | None = None,
+        exact: bool = False,
+        default: Any = NO_DEFAULT,
+    ) -> Any:
+        policy = nan_policy or usual_policy
+        # The kernel reads everyday containers itself. It declines all else, and whatever ends in an error.
+        result = answer_directly(statistic, a, q, axis, keepdims, method, weights, policy, exact, default, by, weighting, out)
+        if result is not None:
+            return result
+        quantiles = Quantiles.read(q, 1 if statistic == "quantile" else 100, default is not NO_DEFAULT)
+        options = read_options(method, policy, exact, default, weighting)
+        return reduce(Percentiles(quantiles), options, a, axis, by, weights, keepdims, out)
+
+    return _named(function, name, doc)
+
+
+def _median_function(name: str, usual_policy: NanPolicy | None, doc: str) -> Callable[..., Any]:
+    def function(
+        a: Any,
+        axis: Axis = None,
+        out: Array | None = None,
+        overwrite_input: bool = False,
+        keepdims: bool = False,
+        *,
+        method: Method = "linear",
+        by: Any = None,
+        weights: Any = None,
+        weighting: Weighting | None = None,
+        nan_policy: NanPolicy | None = None,
+        exact: bool = False,
+        default: Any = NO_DEFAULT,
+    ) -> Any:
+        policy = nan_policy or usual_policy
+        result = answer_directly("percentile", a, 50, axis, keepdims, method, weights, policy, exact, default, by, weighting, out)
+        if result is not None:
+            return result
+        options = read_options(method, policy, exact, default, weighting)
+        return reduce(Percentiles(MEDIAN), options, a, axis, by, weights, keepdims, out)
+
+    return _named(function, name, doc)
+
+
+def _named(function: Callable[..., Any], name: str, doc: str) -> Callable[..., Any]:
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = doc
+    return function
+
+
+percentile = _percentile_function(
+    "percentile",
+    None,
     """The `q`-th percentile of `a`: the exact value of the chosen definition, rounded once.
 
     >>> percentile([3, 0, 1, 2], 50)
@@ -58,162 +110,29 @@ def percentile(
             objects, and propagates otherwise.
         exact: Whether to return `Fraction`s, unrounded.
         default: Stands in for a result that has no value: there is no data, or `q` is out of range.
-    """
-    return _percentiles(
-        "percentile", a, q, axis, out, method, keepdims, by, weights, weighting, nan_policy, exact, default
-    )
-
-
-def quantile(
-    a: Any,
-    q: Any,
-    axis: Axis = None,
-    out: Array | None = None,
-    overwrite_input: bool = False,
-    method: Method = "linear",
-    keepdims: bool = False,
-    *,
-    by: Any = None,
-    weights: Any = None,
-    weighting: Weighting | None = None,
-    nan_policy: NanPolicy | None = None,
-    exact: bool = False,
-    default: Any = NO_DEFAULT,
-) -> Any:
+    """,
+)
+quantile = _percentile_function(
+    "quantile",
+    None,
     """As `percentile`, with `q` from 0 to 1.
 
     >>> quantile(range(200, 301), 0.29, method="lower")
     229
-    """
-    return _percentiles(
-        "quantile", a, q, axis, out, method, keepdims, by, weights, weighting, nan_policy, exact, default
-    )
-
-
-def median(
-    a: Any,
-    axis: Axis = None,
-    out: Array | None = None,
-    overwrite_input: bool = False,
-    keepdims: bool = False,
-    *,
-    method: Method = "linear",
-    by: Any = None,
-    weights: Any = None,
-    weighting: Weighting | None = None,
-    nan_policy: NanPolicy | None = None,
-    exact: bool = False,
-    default: Any = NO_DEFAULT,
-) -> Any:
+    """,
+)
+median = _median_function(
+    "median",
+    None,
     """The 50th `percentile`.
 
     >>> median([-1.5e308, 1.5e308])
     0.0
-    """
-    return _percentiles(
-        "percentile", a, 50, axis, out, method, keepdims, by, weights, weighting, nan_policy, exact, default
-    )
-
-
-def nanpercentile(
-    a: Any,
-    q: Any,
-    axis: Axis = None,
-    out: Array | None = None,
-    overwrite_input: bool = False,
-    method: Method = "linear",
-    keepdims: bool = False,
-    *,
-    by: Any = None,
-    weights: Any = None,
-    weighting: Weighting | None = None,
-    nan_policy: NanPolicy | None = None,
-    exact: bool = False,
-    default: Any = NO_DEFAULT,
-) -> Any:
-    """As `percentile`, omitting NaN and NaT."""
-    return _percentiles(
-        "percentile",
-        a,
-        q,
-        axis,
-        out,
-        method,
-        keepdims,
-        by,
-        weights,
-        weighting,
-        nan_policy or "omit",
-        exact,
-        default,
-    )
-
-
-def nanquantile(
-    a: Any,
-    q: Any,
-    axis: Axis = None,
-    out: Array | None = None,
-    overwrite_input: bool = False,
-    method: Method = "linear",
-    keepdims: bool = False,
-    *,
-    by: Any = None,
-    weights: Any = None,
-    weighting: Weighting | None = None,
-    nan_policy: NanPolicy | None = None,
-    exact: bool = False,
-    default: Any = NO_DEFAULT,
-) -> Any:
-    """As `quantile`, omitting NaN and NaT."""
-    return _percentiles(
-        "quantile",
-        a,
-        q,
-        axis,
-        out,
-        method,
-        keepdims,
-        by,
-        weights,
-        weighting,
-        nan_policy or "omit",
-        exact,
-        default,
-    )
-
-
-def nanmedian(
-    a: Any,
-    axis: Axis = None,
-    out: Array | None = None,
-    overwrite_input: bool = False,
-    keepdims: bool = False,
-    *,
-    method: Method = "linear",
-    by: Any = None,
-    weights: Any = None,
-    weighting: Weighting | None = None,
-    nan_policy: NanPolicy | None = None,
-    exact: bool = False,
-    default: Any = NO_DEFAULT,
-) -> Any:
-    """As `median`, omitting NaN and NaT."""
-    return _percentiles(
-        "percentile",
-        a,
-        50,
-        axis,
-        out,
-        method,
-        keepdims,
-        by,
-        weights,
-        weighting,
-        nan_policy or "omit",
-        exact,
-        default,
-    )
+    """,
+)
+nanpercentile = _percentile_function("nanpercentile", "omit", "As `percentile`, omitting NaN and NaT.")
+nanquantile = _percentile_function("nanquantile", "omit", "As `quantile`, omitting NaN and NaT.")
+nanmedian = _median_function("nanmedian", "omit", "As `median`, omitting NaN and NaT.")
 
 
 def percentile_by(
@@ -239,34 +158,7 @@ def percentile_by(
     """
     if keys is None:
         raise TypeError("keys=None is not a column; pass the column itself, as in frame['name']")
-    groups: Groups = _percentiles(
-        "percentile",
-        values,
-        p,
-        None,
-        None,
-        method,
-        False,
-        keys,
-        weights,
-        weighting,
-        nan_policy,
-        exact,
-        default,
+    groups: Groups = percentile(
+        values, p, by=keys, method=method, weights=weights, weighting=weighting, nan_policy=nan_policy, exact=exact, default=default
     )
     return groups
-
-
-def _percentiles(
-    name: str, a: Any, q: Any, axis: Axis, out: Array | None, method: Method, keepdims: bool, by: Any,
-    weights: Any, weighting: Weighting | None, nan_policy: NanPolicy | None, exact: bool, default: Any,
-) -> Any:  # fmt: skip
-    # The kernel reads everyday containers itself. It declines all else, and whatever ends in an error.
-    result = answer_directly(
-        name, a, q, axis, keepdims, method, weights, nan_policy, exact, default, by, weighting, out
-    )
-    if result is not None:
-        return result
-    quantiles = Quantiles.read(q, 1 if name == "quantile" else 100, default is not NO_DEFAULT)
-    options = read_options(method, nan_policy, exact, default, weighting)
-    return reduce(Percentiles(quantiles), options, a, axis, by, weights, keepdims, out)

@@ -21,65 +21,22 @@ _Objects: TypeAlias = Sequence[
 _One: TypeAlias = float | Fraction | Decimal | str | np.number[Any]
 
 class _Options(TypedDict, total=False):
+    method: Method
     weights: Any
     weighting: Weighting | None
     nan_policy: NanPolicy | None
     overwrite_input: bool
-    keepdims: Literal[False]
 
 @overload
-def percentile(
-    a: _Objects,
-    q: _One,
-    axis: None = None,
-    *,
-    method: Method = "linear",
-    exact: Literal[False] = False,
-    **options: Unpack[_Options],
-) -> Any: ...
+def percentile(a: _Objects, q: _One, axis: None = None, *, exact: Literal[False] = False, **options: Unpack[_Options]) -> Any: ...
 @overload
-def percentile(
-    a: Any,
-    q: _One,
-    axis: None = None,
-    *,
-    method: Method = "linear",
-    exact: Literal[False] = False,
-    **options: Unpack[_Options],
-) -> float: ...
+def percentile(a: Any, q: _One, axis: None = None, *, exact: Literal[False] = False, **options: Unpack[_Options]) -> float: ...
 @overload
-def percentile(
-    a: Any,
-    q: _One,
-    axis: None = None,
-    *,
-    method: Method = "linear",
-    exact: Literal[True],
-    **options: Unpack[_Options],
-) -> Fraction: ...
+def percentile(a: Any, q: _One, axis: None = None, *, exact: Literal[True], **options: Unpack[_Options]) -> Fraction: ...
 @overload
-def percentile(
-    a: Any,
-    q: _One,
-    axis: None = None,
-    *,
-    method: Method = "linear",
-    exact: bool,
-    **options: Unpack[_Options],
-) -> float | Fraction: ...
+def percentile(a: Any, q: _One, axis: None = None, *, exact: bool, **options: Unpack[_Options]) -> float | Fraction: ...
 @overload
-def percentile(
-    a: Any,
-    q: Any,
-    axis: Axis = None,
-    *,
-    method: Method = "linear",
-    keepdims: bool = False,
-    exact: bool = False,
-    weights: Any = None,
-    weighting: Weighting | None = None,
-    nan_policy: NanPolicy | None = None,
-) -> NDArray[Any]: ...
+def percentile(a: Any, q: Any, axis: Axis = None, *, keepdims: bool = False, exact: bool = False, **options: Unpack[_Options]) -> NDArray[Any]: ...
 @overload
 def percentile(
     a: Any,
@@ -98,53 +55,15 @@ def percentile(
     default: Any = ...,
 ) -> Any: ...
 @overload
-def median(
-    a: _Objects,
-    axis: None = None,
-    *,
-    method: Method = "linear",
-    exact: Literal[False] = False,
-    **options: Unpack[_Options],
-) -> Any: ...
+def median(a: _Objects, axis: None = None, *, exact: Literal[False] = False, **options: Unpack[_Options]) -> Any: ...
 @overload
-def median(
-    a: Any,
-    axis: None = None,
-    *,
-    method: Method = "linear",
-    exact: Literal[False] = False,
-    **options: Unpack[_Options],
-) -> float: ...
+def median(a: Any, axis: None = None, *, exact: Literal[False] = False, **options: Unpack[_Options]) -> float: ...
 @overload
-def median(
-    a: Any,
-    axis: None = None,
-    *,
-    method: Method = "linear",
-    exact: Literal[True],
-    **options: Unpack[_Options],
-) -> Fraction: ...
+def median(a: Any, axis: None = None, *, exact: Literal[True], **options: Unpack[_Options]) -> Fraction: ...
 @overload
-def median(
-    a: Any,
-    axis: None = None,
-    *,
-    method: Method = "linear",
-    exact: bool,
-    **options: Unpack[_Options],
-) -> float | Fraction: ...
+def median(a: Any, axis: None = None, *, exact: bool, **options: Unpack[_Options]) -> float | Fraction: ...
 @overload
-def median(
-    a: Any,
-    axis: Axis = None,
-    *,
-    method: Method = "linear",
-    keepdims: bool = False,
-    exact: bool = False,
-    weights: Any = None,
-    weighting: Weighting | None = None,
-    nan_policy: NanPolicy | None = None,
-) -> NDArray[Any]: ...
+def median(a: Any, axis: Axis = None, *, keepdims: bool = False, exact: bool = False, **options: Unpack[_Options]) -> NDArray[Any]: ...
 @overload
 def median(
     a: Any,
@@ -161,18 +80,7 @@ def median(
     exact: bool = False,
     default: Any = ...,
 ) -> Any: ...
-def percentile_by(
-    values: Any,
-    keys: Any,
-    p: Any,
-    *,
-    method: Method = "linear",
-    weights: Any = None,
-    weighting: Weighting | None = None,
-    nan_policy: NanPolicy | None = None,
-    exact: bool = False,
-    default: Any = ...,
-) -> Groups: ...
+def percentile_by(values: Any, keys: Any, p: Any, *, exact: bool = False, default: Any = ..., **options: Unpack[_Options]) -> Groups: ...
 
 quantile = percentile
 nanpercentile = percentile
