@@ -34,9 +34,11 @@ std::string_view text_between_offsets(const ArrowArray& chunk, size_t row) {
 std::string_view text_of_view(const ArrowArray& chunk, size_t row) {
   const char* const view = static_cast<const char*>(chunk.buffers[1]) + row * kViewSize;
   const size_t size = load<uint32_t>(view, 0);
-  if (size <= kLongestInlineText) return {view + 4, size};
-  return {static_cast<const char*>(chunk.buffers[2 + load<uint32_t>(view, 2)]) + load<uint32_t>(view, 3),
-          size};
+  // Short and long texts come in no order, so a mask picks between them. There is always a third buffer.
+  const uintptr_t is_long = -uintptr_t(size > kLongestInlineText);
+  const uintptr_t elsewhere =
+      uintptr_t(chunk.buffers[2 + (load<uint32_t>(view, 2) & is_long)]) + load<uint32_t>(view, 3);
+  return {reinterpret_cast<const char*>((elsewhere & is_long) | (uintptr_t(view + 4) & ~is_long)), size};
 }
 
 template <auto text_at>

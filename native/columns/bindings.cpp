@@ -91,7 +91,8 @@ nb::list code_arrow_texts(nb::handle source, const Array& code_array) {
     column.read_texts(begin, count, texts);
     for (size_t at = 0; at < count; ++at) missing[at] = !texts[at].data();
   };
-  return as_strings(unlocked([&] { return code_texts(read, TextOrder::kBytes, workers_for_keys(codes.size()), codes); }));
+  return as_strings(
+      unlocked([&] { return code_texts(read, TextOrder::kBytes, workers_for_keys(codes.size()), codes); }));
 }
 
 ArrowColumn open_wide_column(nb::handle source) {
@@ -117,7 +118,8 @@ std::optional<int> narrow_arrow_integers(nb::handle source, const Array& code_ar
 nb::bytes wide_at_ranks(nb::handle source, size_t count, const Array& rank_array) {
   const ArrowColumn column = open_wide_column(source);
   const auto ranks = rank_array.items<const size_t>();
-  require(std::ranges::is_sorted(ranks) && (ranks.empty() || ranks.back() < count), "the ranks must ascend, and exist");
+  require(std::ranges::is_sorted(ranks) && (ranks.empty() || ranks.back() < count),
+          "the ranks must ascend, and exist");
   const std::vector<i128> found = unlocked([&] { return integers_at(column, count, ranks); });
   return nb::bytes(found.data(), found.size() * sizeof(i128));
 }

@@ -137,7 +137,8 @@ struct Integers {
 };
 
 Integers in_memory(std::span<const Unaligned> all) {
-  return {all.size(), all.size(), [all](size_t begin, size_t rows, Unaligned*) { return all.subspan(begin, rows); }};
+  return {all.size(), all.size(),
+          [all](size_t begin, size_t rows, Unaligned*) { return all.subspan(begin, rows); }};
 }
 
 std::vector<i128> select(const Integers& integers, std::span<const size_t> ranks);
@@ -194,7 +195,9 @@ Parted part(const Integers& integers, const Range range) {
 // For ranks that lie close together. A sample narrows the integers down, again and again while that helps.
 std::vector<i128> select_close(const Integers& integers, std::vector<size_t> ranks) {
   const double count = double(integers.count);
-  const Range likely = integers.rows < kLeastSampled ? Range() : likely_range(integers, double(ranks.front()) / count, double(ranks.back()) / count);
+  const Range likely = integers.rows < kLeastSampled ? Range()
+                                                     : likely_range(integers, double(ranks.front()) / count,
+                                                                    double(ranks.back()) / count);
   for (const Range range : {likely, Range()}) {
     auto [below, inside] = part(integers, range);
     if (ranks.front() < below || ranks.back() >= below + inside.size()) continue;
@@ -227,7 +230,8 @@ std::vector<i128> select(const Integers& integers, std::span<const size_t> ranks
 
 std::vector<i128> integers_at(const ArrowColumn& column, size_t count, std::span<const size_t> ranks) {
   const auto read = [&](size_t begin, size_t rows, Unaligned* room) -> std::span<const Unaligned> {
-    if (const char* const place = column.wide_in_place(begin, rows)) return {reinterpret_cast<const Unaligned*>(place), rows};
+    if (const char* const place = column.wide_in_place(begin, rows))
+      return {reinterpret_cast<const Unaligned*>(place), rows};
     i128 block[kBlock];
     bool absent[kBlock];
     column.read_wide(begin, rows, block, absent);

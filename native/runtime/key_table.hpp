@@ -45,8 +45,13 @@ struct [[gnu::packed, gnu::aligned(4)]] Packed<std::string_view> {
     const char* const at = text.data();
     const size_t size = text.size();
     if (size > kLongestHeld) return {hash_long(at, size, seed), uintptr_t(at), uint32_t(size)};
-    if (size >= 8) return {load<uint64_t>(at), load<uint64_t>(at + size - 8), uint32_t(size)};
-    if (size >= 4) return {load<uint32_t>(at), load<uint32_t>(at + size - 4), uint32_t(size)};
+    if (size >= 4) {  // Four loads cover any of these sizes, with no branch that mixed sizes would defeat.
+      const auto pair = [at](size_t a, size_t b) {
+        return uint64_t(load<uint32_t>(at + a)) << 32 | load<uint32_t>(at + b);
+      };
+      const size_t step = size / 8 * 4;
+      return {pair(0, step), pair(size - 4, size - 4 - step), uint32_t(size)};
+    }
     if (size == 0) return {0, 0, 0};
     return {uint64_t(uint8_t(at[0]) << 8 | uint8_t(at[size / 2])), uint8_t(at[size - 1]), uint32_t(size)};
   }

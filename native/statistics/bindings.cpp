@@ -47,7 +47,8 @@ void bind_statistics(nb::module_& module) {
                kUnlocked);
   };
   for (const auto& [name, function] : {std::pair("trimmed_means", &reduce_slices<trimmed_means>),
-                                       {"median_distances", &reduce_slices<median_distances>}})
+                                       {"median_distances", &reduce_slices<median_distances>},
+                                       {"interquartile_ranges", &reduce_slices<interquartile_ranges>}})
     define_over_slices(name, function, "definition"_a, "ratios"_a, "omit_nan"_a, "results"_a, "counts"_a,
                        "nans"_a, "undefined"_a);
   define_over_slices(
@@ -58,13 +59,6 @@ void bind_statistics(nb::module_& module) {
                         RankRule::checked(ties, descending, scale), results.items<int64_t>());
       },
       "ties"_a, "results"_a, "descending"_a = false, "scale"_a = 100);
-  module.def(
-      "combine",
-      [](const Array& like, const Array& ordinals, const Array& coefficients, uint64_t divisor,
-         const Array& results) {
-        combine(ItemType(like), table(ordinals), table(coefficients), divisor, results.items<int64_t>());
-      },
-      kUnlocked);
   module.def(
       "hold_between",
       [](const Array& values, const Array& codes, int64_t first, const Array& limits, const Array& results) {

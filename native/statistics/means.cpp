@@ -111,21 +111,6 @@ struct TrimmedMean {
 
 }  // namespace
 
-void combine(const ItemType& type, Table ordinals, Table coefficients, uint64_t divisor, Results results) {
-  if (results.empty()) return;
-  const size_t width = ordinals.size() / results.size();
-  require(coefficients.size() == ordinals.size() && divisor > 0, "each value needs a coefficient");
-  for_chunks(results.size(), kBlock, threads_for(results.size(), kBlock),
-             [&](size_t, size_t begin, size_t end) {
-               for (size_t row = begin; row < end; ++row) {
-                 Total total(type);
-                 for (size_t at = row * width; at < (row + 1) * width; ++at)
-                   total.add(ordinals[at], coefficients[at]);
-                 results[row] = fitting(total.over(divisor, type.of_means()));
-               }
-             });
-}
-
 void interquartile_ranges(Data data, const Wanted& wanted, Answers& answers) {
   reduce<InterquartileRange>(data, wanted, answers);
 }

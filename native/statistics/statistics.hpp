@@ -17,10 +17,6 @@ using Results = std::span<int64_t>;
       "the result is too large for the type of the values; use a wider type or a coarser unit");
 }
 
-// Result i, of the type `ItemType::of_means`, is the sum of row i of `ordinals`, each times its coefficient,
-// over `divisor`.
-void combine(const ItemType& type, Table ordinals, Table coefficients, uint64_t divisor, Results results);
-
 // Several slices, or one.
 struct Data {
   Data(const Slices& slices) : slices(&slices) {}

@@ -149,3 +149,15 @@ def test_many_groups_print_their_ends():
     lines = repr(ex.percentile_by(range(5000), range(5000), 50)).splitlines()
     assert [line.split()[0] for line in lines[11:14]] == ["9", "...", "4990"]
     assert (len(lines), lines[-1]) == (24, "5,000 groups")
+
+
+@pytest.mark.parametrize("make", [list, np.array, pl.Series, pa.array])
+def test_texts_of_any_length_that_differ_in_one_byte_are_two_keys(make):
+    keys = [
+        "a" * at + last + "a" * (size - at - 1)
+        for size in range(1, 36)
+        for at in range(size)
+        for last in "ab"
+    ]
+    groups = ex.median(np.ones(len(keys)), by=make(keys))
+    assert dict(zip(groups.keys.tolist(), groups.counts.tolist(), strict=True)) == Counter(keys)

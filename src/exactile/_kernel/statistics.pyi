@@ -7,9 +7,6 @@ from .percentiles import Definition
 _Array: TypeAlias = NDArray[Any]
 _Maybe: TypeAlias = _Array | None
 
-def combine(
-    like: _Array, ordinals: _Array, coefficients: _Array, divisor: int, results: _Array, /
-) -> None: ...
 def trimmed_means(
     values: _Array,
     absent: _Maybe,
@@ -24,7 +21,9 @@ def trimmed_means(
     undefined: _Array,
 ) -> bool: ...
 
-median_distances = trimmed_means  # which has the same arguments
+# These have the same arguments.
+median_distances = trimmed_means
+interquartile_ranges = trimmed_means
 
 def ranks_in_slices(
     values: _Array,

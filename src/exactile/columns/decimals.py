@@ -45,7 +45,9 @@ class WideNumbers:
         distinct, divisor = sorted({*units.values()}), Fraction(10) ** (self.scale or 0)
         codes = np.array([distinct.index(units[rank]) for rank in ranks], CODE_TYPE)
         known = range(len(distinct))
-        return Column(codes, None, Codebook(lambda code: distinct[code] / divisor, known, *self._result_types()))
+        return Column(
+            codes, None, Codebook(lambda code: distinct[code] / divisor, known, *self._result_types())
+        )
 
     def _column(self, codes: Array, absent: Array, value_at: Callable[[int], Exact], **more: Any) -> Column:
         codebook = Codebook(value_at, ALL_CODES, *self._result_types(), **more)

@@ -15,7 +15,7 @@ from exactile.percentiles.statistics.percentiles import Percentiles
 
 
 def _percentile_function(name: str, usual_policy: NanPolicy | None, doc: str) -> Callable[..., Any]:
-    """A function of its own for each name, since a call that passed on its arguments would take a quarter longer."""
+    """Each name gets a function of its own, since passing the arguments on would slow small calls."""
     statistic = name.removeprefix("nan")
 
     def function(
@@ -36,7 +36,9 @@ def _percentile_function(name: str, usual_policy: NanPolicy | None, doc: str) ->
     ) -> Any:
         policy = nan_policy or usual_policy
         # The kernel reads everyday containers itself. It declines all else, and whatever ends in an error.
-        result = answer_directly(statistic, a, q, axis, keepdims, method, weights, policy, exact, default, by, weighting, out)
+        result = answer_directly(
+            statistic, a, q, axis, keepdims, method, weights, policy, exact, default, by, weighting, out
+        )
         if result is not None:
             return result
         quantiles = Quantiles.read(q, 1 if statistic == "quantile" else 100, default is not NO_DEFAULT)
@@ -63,7 +65,9 @@ def _median_function(name: str, usual_policy: NanPolicy | None, doc: str) -> Cal
         default: Any = NO_DEFAULT,
     ) -> Any:
         policy = nan_policy or usual_policy
-        result = answer_directly("percentile", a, 50, axis, keepdims, method, weights, policy, exact, default, by, weighting, out)
+        result = answer_directly(
+            "percentile", a, 50, axis, keepdims, method, weights, policy, exact, default, by, weighting, out
+        )
         if result is not None:
             return result
         options = read_options(method, policy, exact, default, weighting)
@@ -159,6 +163,14 @@ def percentile_by(
     if keys is None:
         raise TypeError("keys=None is not a column; pass the column itself, as in frame['name']")
     groups: Groups = percentile(
-        values, p, by=keys, method=method, weights=weights, weighting=weighting, nan_policy=nan_policy, exact=exact, default=default
+        values,
+        p,
+        by=keys,
+        method=method,
+        weights=weights,
+        weighting=weighting,
+        nan_policy=nan_policy,
+        exact=exact,
+        default=default,
     )
     return groups
