@@ -1,17 +1,18 @@
 """The form that every kind of input takes on its way to the kernel."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
+from exactile._records import frozen_record
 from exactile.columns.ordinals import Array, DType
 from exactile.exact.numbers import Exact
 
 
-@dataclass(frozen=True)
+@frozen_record
 class ResultType:
     name: str
     dtype: DType
@@ -32,7 +33,7 @@ class ResultType:
         return ResultType("timedelta", dtype, lambda ticks: round(ticks) * tick, not_a_time)
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Codebook:
     """Exact values of a type that the kernel lacks, standing in a column as integers in their order.
 
@@ -81,7 +82,7 @@ def is_local(zone: Any) -> bool:
     return zone is not None and str(zone).upper() not in ("UTC", "ETC/UTC", "+00:00")
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Column:
     values: Array
     absent: Array | None = None

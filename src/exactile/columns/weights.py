@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from exactile._records import frozen_record
 from exactile.columns.column import Column
 from exactile.columns.labels import paired_with
 from exactile.columns.numbers import exact_items
@@ -18,7 +19,7 @@ MAX_COUNT = 2**63 - 1
 Weighting: TypeAlias = Literal["counts", "sampling"]
 
 
-@dataclass(frozen=True)
+@frozen_record
 class WeightFacts:
     """What must be known of all the weights before any is summed. Facts about pieces add up."""
 
@@ -58,7 +59,7 @@ class WeightFacts:
         return replace(self, sampling=True) if weighting == "sampling" else self
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Weights:
     """Integers, or Python ints past 64 bits; or where the facts say `real`, float32 or float64."""
 

@@ -4,15 +4,16 @@ import itertools
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from exactile._records import frozen_record
 from exactile.notation.text import printable
 
 _SHORTEST_LABEL = 24
 _CUT = "..."
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Field:
     """One column of the table."""
 
@@ -26,7 +27,7 @@ class Field:
         return max(text_widths([self.title, *self.cells]))
 
 
-@dataclass(frozen=True)
+@frozen_record
 class View:
     """A table as text: what it is about, its columns, and remarks that go under it."""
 

@@ -4,13 +4,14 @@ import itertools
 import math
 import operator
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from exactile import _kernel
+from exactile._records import frozen_record
 from exactile.columns.column import Column
 from exactile.columns.ordinals import Array, to_ordinals
 from exactile.columns.weights import Weights
@@ -20,7 +21,7 @@ from exactile.percentiles.options import NO_AXIS
 Shape = tuple[int, ...]
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Slices:
     """The slices of `column` along its last axis, in C order. The weights have the values' shape.
 
@@ -73,7 +74,7 @@ class Slices:
         return not facts.are_shares and int(facts.largest) * self.weights.array.size < most
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Partition:
     """The slices of a column: those along `axes`, the segments between `offsets`, or groups by `codes`."""
 

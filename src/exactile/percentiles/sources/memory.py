@@ -3,13 +3,12 @@
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from exactile import _kernel
 from exactile.columns.column import Column, ResultType
-from exactile.columns.decimals import WideNumbers
 from exactile.columns.numbers import holds_whole_floats
 from exactile.columns.ordinals import Array, DType, can_be_nan, lowest_ordinal, to_ordinals
 from exactile.percentiles.options import Options
@@ -28,6 +27,9 @@ from exactile.percentiles.sources.source import (
     ranked_in,
     ranks_within,
 )
+
+if TYPE_CHECKING:
+    from exactile.columns.decimals import WideNumbers
 
 # From this many values, passes in the kernel beat sorting a slice's weights into Python's integers.
 _PASSES_FROM = 1 << 13
@@ -229,7 +231,7 @@ def _was_left(census: Census) -> Array:
 class WideColumn(Source):
     """A column of 128-bit numbers, where a few ranks are found sooner than the column can be coded."""
 
-    def __init__(self, numbers: WideNumbers) -> None:
+    def __init__(self, numbers: "WideNumbers") -> None:
         self._numbers, self.column = numbers, numbers.at_ranks([])
 
     def each_slice(self) -> Iterator[Ordered]:

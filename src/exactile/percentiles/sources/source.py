@@ -2,13 +2,13 @@
 
 import abc
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from exactile._records import frozen_record
 from exactile.columns.column import Column, ResultType
 from exactile.columns.numbers import exact_at
 from exactile.columns.ordinals import Array, DType
@@ -43,7 +43,7 @@ class Ranked(NamedTuple):
     ordinals: Array
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Neighbours:
     """The two values between which each quantile lies: a row for each slice, a column for each quantile."""
 

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import PurePath
 from typing import Any
 
 import numpy as np
@@ -100,7 +99,7 @@ def _read_zip(file: streams.File, reading: Reading, is_member: bool) -> Tasks:
         if is_member:
             raise InputError(f"{file.name} is an archive within an archive", "unpack the outer one")
         paths = {entry.filename for entry in archive.infolist() if not entry.filename.endswith("/")}
-        if any(marker in PurePath(path).parts for path in paths for marker in ("_delta_log", ".hoodie")):
+        if any(marker in path.split("/") for path in paths for marker in ("_delta_log", ".hoodie")):
             raise InputError(f"{file.name} holds a table whose files also hold deleted rows", "unpack it")
         members = {f"{file.name}/{path}": path for path in data_files(file.name, paths, reading.notify)}
         for name in copies_among([*members], reading.notify):

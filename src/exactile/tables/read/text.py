@@ -98,10 +98,10 @@ class Text:
     def is_comment(self, line: str) -> bool:
         return bool(self.comment) and line.lstrip(" ").startswith(self.comment)
 
-    def sample(self) -> list[str]:
+    def sample(self, count: int = _SAMPLE_LINES) -> list[str]:
         """The first lines that say something, from which to tell the format. A long one is cut short."""
         lines = (line.strip() for line in self.head[:_HEAD_BYTES].decode(errors="replace").split("\n"))
-        said = itertools.islice((line for line in lines if line and not self.is_comment(line)), _SAMPLE_LINES)
+        said = itertools.islice((line for line in lines if line and not self.is_comment(line)), count)
         return [line if len(line) <= _SAMPLE_WIDTH else f"{line[:_SAMPLE_WIDTH]}..." for line in said]
 
     @property

@@ -1,9 +1,9 @@
 """Telling a text file's format from its first lines, and from its name where they leave a doubt."""
 
 import importlib
+import os
 import re
 from collections.abc import Sequence
-from pathlib import PurePath
 from typing import Any
 
 from exactile.notation.options import option
@@ -50,26 +50,29 @@ def read_text(text: Text, kind: str | None, reading: Reading) -> Tasks:
 
 def _may_be_from_go(text: Text, reading: Reading) -> bool:
     """Any amount of other output may come before the first benchmark, so that of tests counts too."""
-    if reading.options.sets_the_layout or _SUFFIXES.get(PurePath(text.name).suffix.lower()) in ("csv", "tsv"):
+    if reading.options.sets_the_layout or _SUFFIXES.get(_suffixes(text)[-1]) in ("csv", "tsv"):
         return False
     return bool(_GO_OUTPUT.search(b"\n" + text.head[: 1 << 16])) or b" ns/op" in text.head
 
 
+def _suffixes(text: Text) -> tuple[str, str]:
+    """The last two of a name such as a.csv.gz. They are empty where it has fewer."""
+    stem, last = os.path.splitext(text.name.lower())
+    return os.path.splitext(stem)[1], last
+
+
 def _kind_of(text: Text, reading: Reading) -> str:
-    suffixes = [suffix.lower() for suffix in PurePath(text.name).suffixes[-2:]]
-    if suffixes[-1:] in ([".parquet"], [".xlsx"]):
+    suffixes, top = _suffixes(text), text.sample(2) or [" "]
+    if suffixes[-1] in (".parquet", ".xlsx"):
         raise InputError(
             f"{text.name} is text, whatever its name says", f"read it with {option('input_format', 'csv')}"
         )
-    named, lines = (
-        next((_SUFFIXES[own] for own in suffixes if own in _SUFFIXES), None),
-        text.sample() or [" "],
-    )
-    if named != "csv" and lines[0][0] in "{[" and reader_in("json.records").recognises(lines):
+    named = next((_SUFFIXES[own] for own in suffixes if own in _SUFFIXES), None)
+    if named != "csv" and top[0][0] in "{[" and reader_in("json.records").recognises(text.sample()):
         return "jsonl"
     if reading.options.sets_the_layout:
         return named or "csv"
-    return _kind_by_lines(text, lines, is_named_as_table=named in ("csv", "tsv")) or named or "csv"
+    return _kind_by_lines(text, top, is_named_as_table=named in ("csv", "tsv")) or named or "csv"
 
 
 def _starts_with_a_header(lines: Sequence[str]) -> bool:
@@ -79,15 +82,16 @@ def _starts_with_a_header(lines: Sequence[str]) -> bool:
     return any(0 < lines[0].count(separator) <= lines[1].count(separator) for separator in ",;|\t")
 
 
-def _kind_by_lines(text: Text, lines: Sequence[str], is_named_as_table: bool) -> str | None:
+def _kind_by_lines(text: Text, top: Sequence[str], is_named_as_table: bool) -> str | None:
     """Each test starts with a hint that costs nothing."""
-    has_words = any(line.count(" ") > 3 for line in lines)
-    if lines[0].startswith("<"):
-        foreign.refuse_markup(text.name, lines)
+    if top[0].startswith("<"):
+        foreign.refuse_markup(text.name, text.sample())
     if text.head.startswith(b"#") and reader_in("logs.by_directives").recognises(text):
         return "logs.by_directives"
-    if _starts_with_a_header(lines):
+    if _starts_with_a_header(top):
         return None
+    lines = text.sample()
+    has_words = any(line.count(" ") > 3 for line in lines)
     if has_words:
         foreign.refuse_server_log(text.name, lines)
     if any("=" in line for line in lines) and reader_in("logs.logfmt").recognises(lines, is_named_as_table):

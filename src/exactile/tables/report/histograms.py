@@ -1,11 +1,11 @@
 """A histogram of each group in a few characters, on a scale that all the groups of a column share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exactile._records import frozen_record
 from exactile.tables.aggregate.grouped_values import GroupedValues
 from exactile.tables.report.results import ColumnResults
 
@@ -16,7 +16,7 @@ _MOST_ROWS = 500
 _VALUES_A_GROUP = 20_000
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Histograms:
     bars: dict[int, str]  # by group
     ends: tuple[float, float]  # as the column stores them

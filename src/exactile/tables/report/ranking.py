@@ -1,11 +1,11 @@
 """Which rows are shown, and in what order: --min-count, --sort, --top and --top-series."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exactile._records import frozen_record
 from exactile.notation.measures import MISSING, Measure, Measures
 from exactile.notation.options import option
 from exactile.notation.text import counted
@@ -13,7 +13,7 @@ from exactile.tables.aggregate.group_keys import GroupKeys
 from exactile.tables.report.results import ColumnResults
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Order:
     """The largest first, unless `ascending`. Ties keep the order of their keys; no value comes last."""
 
@@ -49,7 +49,7 @@ def read_order(measures: Measures, sort: str | None, ascending: bool, needed: bo
     return Order(measures.find(sort or "count", "sort"), ascending) if sort or ascending or needed else None
 
 
-@dataclass(frozen=True)
+@frozen_record
 class RowChoice:
     order: Order | None = None
     top: int | None = None

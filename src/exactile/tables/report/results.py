@@ -3,20 +3,21 @@
 import datetime as dt
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exactile._records import frozen_record
 from exactile.notation.measures import COUNT, Measure
 from exactile.tables.aggregate.statistics import Statistics
 from exactile.tables.convert.column_types import ColumnType
 from exactile.tables.request import times
 
 
-@dataclass(frozen=True)
+@frozen_record
 class ColumnResults:
     """Row i describes group `groups[i]`, whose keys are at `places[i]`."""
 

@@ -2,9 +2,9 @@
 
 import datetime as dt
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from exactile._records import frozen_record
 from exactile.notation.json_text import json_value
 from exactile.notation.measures import PLAIN, Measure, Measures
 from exactile.notation.readable import to_digits
@@ -16,7 +16,7 @@ _ROWS_AT_ONCE = 10_000
 _SECTIONS = {"percentile": "percentiles", "low": "intervals", "high": "intervals", "under": "under"}
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Summary:
     results: Sequence[ColumnResults]
     keys: GroupKeys

@@ -2,9 +2,9 @@
 
 import datetime as dt
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
+from exactile._records import record
 from exactile.notation.json_text import json_value
 from exactile.notation.layout import Field, View, fits
 from exactile.notation.readable import aligned, figure, to_digits
@@ -15,7 +15,7 @@ from exactile.tables.convert.column_types import ColumnType
 from exactile.tables.report.results import reported
 
 
-@dataclass
+@record
 class WholeRows:
     """The column that ranks them has its values as they were read. The others are typed as keys are."""
 

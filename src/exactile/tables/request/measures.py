@@ -1,9 +1,9 @@
 """What is asked of each group: its measures, the checks on them, and the options that count."""
 
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+from exactile._records import frozen_record
 from exactile.notation.measures import Measure, Measures, read_limit
 from exactile.notation.numbers import number_text
 from exactile.notation.options import option
@@ -20,7 +20,7 @@ def read_measures(p: Any, under: Any, confidence: Any) -> Measures:
     return measures
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Check:
     condition: Condition
     measure: Measure

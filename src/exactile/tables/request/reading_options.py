@@ -2,9 +2,9 @@
 
 import codecs
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
+from exactile._records import frozen_record
 from exactile.exact.numbers import Exact
 from exactile.notation.numbers import plain_number
 from exactile.notation.options import option
@@ -18,7 +18,7 @@ _MISSING_WORDS = ("na", "n/a", "#n/a", "null", "nan")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "none": "\n"}
 
 
-@dataclass(frozen=True)
+@frozen_record
 class ReadingOptions:
     """Each field is the command's option of that name."""
 

@@ -2,10 +2,11 @@
 
 import datetime as dt
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal
 
+from exactile._records import frozen_record
 from exactile.notation.options import option
 from exactile.notation.text import quoted
 from exactile.tables.request import times
@@ -27,7 +28,7 @@ KIND_COLUMNS = {
 }
 
 
-@dataclass(frozen=True)
+@frozen_record
 class Selection:
     """Which rows and columns are wanted. With no `columns`, every numeric one is."""
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 from collections.abc import Callable, Collection, Generator, Sequence
 from dataclasses import field, replace
 from typing import Any
@@ -24,6 +25,8 @@ from exactile.tables.scan.bad_lines import SkippedLines
 from exactile.tables.scan.batch_scanner import BatchScanner, ScannedBatch
 from exactile.tables.scan.keys import Grouper, KeyColumn
 from exactile.tables.scan.prefetch import prefetching_map
+
+_SMALL_FILE_BYTES = 1 << 16
 
 
 @record
@@ -99,7 +102,8 @@ class Scan:
     def _scanned(
         self, scanner: BatchScanner, tasks: Tasks, workers: int
     ) -> Generator[ScannedBatch, None, None]:
-        if self._is_live:  # Reading ahead would wait for lines that are not written yet.
+        # Reading ahead would wait for lines that are not written yet, and threads only slow small files down.
+        if self._is_live or (self.total_bytes or math.inf) < len(self.sources) * _SMALL_FILE_BYTES:
             yield from (scanner.scan(task()) for task in tasks)
             return
         if not any(condition.is_search for condition in self.selection.where):

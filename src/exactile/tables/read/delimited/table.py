@@ -19,7 +19,7 @@ from exactile.tables.request.errors import InputError
 def read(text: Text, reading: Reading, usual: str = ",") -> Tasks:
     has_comments = text.head.startswith(b"#") and not text.comment
     layout, source = find_table(text, reading, usual), Source(text.name)
-    if layout.width == 1 and any(line.count(" ") > 2 for line in text.sample()[:3]):
+    if layout.width == 1 and any(line.count(" ") > 2 for line in text.sample(3)):
         source.remedy = (
             f"if spaces part its columns, pass {option('separator', 'space')}, and if it is a log, "
             + foreign.pattern_advice()

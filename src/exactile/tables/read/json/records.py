@@ -48,7 +48,7 @@ def is_one_document(text: Text) -> bool:
 
 
 def _is_indented_or_a_list(text: Text) -> bool:
-    return _NOT_A_RECORD_A_LINE.match("\n".join(text.sample()[:2]) + "\n") is not None
+    return _NOT_A_RECORD_A_LINE.match("\n".join(text.sample(2)) + "\n") is not None
 
 
 def read(text: Text, reading: Reading) -> Tasks:
