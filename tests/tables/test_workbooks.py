@@ -1,10 +1,12 @@
 """A workbook's cells mean what they show."""
 
 import datetime as dt
+import struct
 import zipfile
 
 import openpyxl
 import pytest
+import xlwt
 
 from exactile import describe
 
@@ -42,6 +44,72 @@ def ods(tmp_path):
     return write
 
 
+def write_xls(path, rows, number_format="General", merged=()):
+    sheet, style = (book := xlwt.Workbook()).add_sheet("S"), xlwt.easyxf(num_format_str=number_format)
+    for number, row in rows.items():
+        for column, cell in row.items():
+            sheet.write(number, column, cell, style)
+    sheet.merged_ranges.extend(merged)
+    book.save(path)
+
+
+def write_xlsb(path, rows, number_format="General", merged=()):
+    def number(value):
+        return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + number(value >> 7)
+
+    def record(kind, layout="", *values, texts=()):
+        data = struct.pack(f"<{layout}", *values)
+        data += b"".join(struct.pack("<I", len(text)) + text.encode("utf-16-le") for text in texts)
+        return number(kind) + number(len(data)) + data
+
+    def cell_record(column, cell):
+        if isinstance(cell, str):
+            return record(7, "III", column, 0, strings.setdefault(cell, len(strings)))
+        return (
+            record(2, "IIi", column, 1, cell << 2 | 2)
+            if type(cell) is int
+            else record(5, "IId", column, 1, cell)
+        )
+
+    strings, sheet = {}, [record(129), record(148, "4I", 0, 0, 0, 0), record(145)]
+    for index, row in rows.items():
+        sheet += [record(0, "I21x", index), *(cell_record(*own) for own in row.items())]
+    sheet += [record(146), *(record(176, "4I", *span) for span in merged), record(130)]
+    styles = [record(615, "I", 1), record(44, "H", 164, texts=[number_format]), record(616)]
+    styles += [record(626, "I", 1), record(47, "HH12x", 0xFFFF, 9), record(627), record(617, "I", 2)]
+    parts = {
+        "[Content_Types].xml": [b"<Types/>"],
+        "_rels/.rels": [b"<Relationships/>"],
+        "xl/_rels/workbook.bin.rels": [b'<R><Relationship Id="r1" Target="worksheets/sheet1.bin"/></R>'],
+        "xl/workbook.bin": [
+            record(156, "II", 0, 1, texts=["r1", "S"]),
+            record(144),
+            record(157),
+            record(132),
+        ],
+        "xl/styles.bin": [*styles, record(47, "HH12x", 0, 0), record(47, "HH12x", 0, 164), record(618)],
+        "xl/sharedStrings.bin": [
+            record(159, "II", len(strings), len(strings)),
+            *(record(19, "x", texts=[text]) for text in strings),
+        ],
+        "xl/worksheets/sheet1.bin": sheet,
+    }
+    with zipfile.ZipFile(path, "w") as book:
+        for name, records in parts.items():
+            book.writestr(name, b"".join(records))
+
+
+@pytest.fixture(params=[write_xls, write_xlsb])
+def binary(request, tmp_path):
+    """Writes cells by row and column."""
+
+    def write(*arguments, **options):
+        request.param(path := tmp_path / "book", *arguments, **options)
+        return path
+
+    return write
+
+
 def ods_cell(kind, value, more=""):
     key = {"string": "string-value", "time": "time-value"}.get(kind, "value")
     return f'<table:table-cell{more} office:value-type="{kind}" office:{key}="{value}"></table:table-cell>'
@@ -57,7 +125,7 @@ def test_numbers_stored_as_text_get_a_note(workbook):
     assert describe(path, "w").notes == []
 
 
-@pytest.mark.parametrize(
+formats = pytest.mark.parametrize(
     ("number_format", "stored", "shown", "unit"),
     [
         ("0%", (0.07, 0.12), (7, 12), "%"),
@@ -68,6 +136,37 @@ def test_numbers_stored_as_text_get_a_note(workbook):
         ("[h]:mm:ss.000", (-0.0004 / DAY, 1.5), (-0.0004, 129600), "s"),
     ],
 )
+
+
+@formats
+def test_a_binary_workbook_reads_as_any_other(binary, number_format, stored, shown, unit):
+    cells = {2: {1: "v", 2: "w"}} | {3 + index: {1: cell, 2: cell} for index, cell in enumerate(stored)}
+    rows = describe(binary(cells, number_format), ["v", "w"]).rows
+    assert [(row["min"], row["max"], row.get("unit")) for row in rows] == [(*shown, unit)] * 2
+
+
+def test_a_binary_workbook_has_merged_keys(binary):
+    path = binary({0: {0: "k", 1: "v"}, 1: {0: "a", 1: 1}, 2: {1: 2}}, merged=[(1, 2, 0, 0)])
+    assert ranges(path, by="k") == [(2, 1, 2)]
+
+
+def test_a_binary_workbook_has_the_limits(binary, monkeypatch):
+    texts = {index: {0: letter * 9000, 1: 1} for index, letter in enumerate("a\N{EURO SIGN}b" + "c" * 30_000)}
+    with pytest.raises(ValueError, match="repeats text past the limit"):
+        describe(binary(texts))
+    assert ranges(binary({index: texts[index] for index in range(4)}), "2", header_line=0) == [(4, 1, 1)]
+    monkeypatch.setattr("exactile.tables.read.workbook.prepared.MAX_SHEET_CELLS", 10**7)
+    with pytest.raises(ValueError, match="spans more than the limit"):
+        describe(binary({0: {0: 1}, 65_000: {250: 1}}))
+
+
+def test_a_damaged_binary_workbook_is_refused(binary, save):
+    whole = binary({0: {0: "v"}, 1: {0: 1}}).read_bytes()
+    with pytest.raises(ValueError, match="can be read"):
+        describe(save(whole[:600]))
+
+
+@formats
 def test_a_format_gives_the_unit(workbook, number_format, stored, shown, unit):
     (row,) = describe(workbook(["v"], *([cell] for cell in stored), number_format=number_format)).rows
     assert (row["min"], row["max"], row.get("unit")) == (*shown, unit)

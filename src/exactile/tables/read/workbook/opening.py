@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 import itertools
+import struct
 import zipfile
 import zlib
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ import python_calamine as calamine
 from exactile.notation.options import option
 from exactile.notation.text import listed, quoted
 from exactile.tables.read.batches import Reading
-from exactile.tables.read.workbook import ods, xlsx
+from exactile.tables.read.workbook import binary, ods, xlsx
 from exactile.tables.read.workbook.prepared import MARK, Merge, Prepared, unmarked
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.limits import MAX_WHOLE_FILE_BYTES
@@ -23,7 +24,10 @@ _DAMAGE = (
     calamine.CalamineError,
     zipfile.BadZipFile,
     ElementTree.ParseError,
-    KeyError,
+    LookupError,
+    ValueError,
+    OSError,
+    struct.error,
     zlib.error,
     RuntimeError,
     EOFError,
@@ -40,11 +44,10 @@ def open_sheet(name: str, content: bytes, reading: Reading) -> Sheet:
         content, prepared = _prepare(name, content)
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheet = _choose_sheet(book, name, reading, with_merges=prepared.merges is None)
-        merges = (
-            sheet.merged_cell_ranges
-            if prepared.merges is None
-            else prepared.merges.get(book.sheet_names.index(sheet.name), [])
-        )
+        index = book.sheet_names.index(sheet.name)
+        merges = sheet.merged_cell_ranges if prepared.merges is None else prepared.merges.get(index, [])
+    except InputError:
+        raise
     except _DAMAGE as error:
         raise InputError(f"{name} is not a workbook that can be read: {error}") from None
     if not sheet.start:
@@ -57,6 +60,9 @@ def open_sheet(name: str, content: bytes, reading: Reading) -> Sheet:
     }
     for row in rows.values() if prepared.parts else ():
         row[:] = [unmarked(cell) if type(cell) is str and cell[:1] == MARK else cell for cell in row]
+    for (number, column), cell in prepared.shown.get(index, {}).items():
+        if number + 1 in rows and 0 <= column - left < len(rows[number + 1]):
+            rows[number + 1][column - left] = cell
     return Sheet(
         rows,
         [
@@ -69,7 +75,7 @@ def open_sheet(name: str, content: bytes, reading: Reading) -> Sheet:
 
 def _prepare(name: str, content: bytes) -> tuple[bytes, Prepared]:
     if not content.startswith(b"PK"):
-        return content, Prepared()
+        return content, binary.prepare_xls(name, content)
     with zipfile.ZipFile(io.BytesIO(content)) as book:
         if sum(entry.file_size for entry in book.infolist()) > MAX_WHOLE_FILE_BYTES:
             raise InputError(
@@ -78,6 +84,8 @@ def _prepare(name: str, content: bytes) -> tuple[bytes, Prepared]:
         paths, prepared = dict.fromkeys(book.namelist()), Prepared()
         if "xl/workbook.xml" in paths:
             prepared = xlsx.prepare(name, book)
+        elif "xl/workbook.bin" in paths:
+            prepared = binary.prepare_xlsb(name, book)
         elif "content.xml" in paths:
             prepared = ods.prepare(name, book)
         if not prepared.parts:

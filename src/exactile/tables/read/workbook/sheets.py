@@ -1,6 +1,5 @@
 """A sheet of a workbook. Its numbers stay numbers, and its header is found as a CSV file's is."""
 
-import datetime as dt
 import itertools
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
@@ -163,10 +162,12 @@ def _column(name: str, cells: list[Any], source: Source, mark: str) -> ColumnDat
     """
     filled = [cell for cell in cells if cell != ""]
     kinds, unit = set(map(type, filled)), None
-    if kinds and kinds <= {Shown, dt.timedelta, dt.time}:
-        shown = list(map(_shown, filled))
-        if len({cell.unit for cell in shown}) == 1 and not all(cell.is_clock for cell in shown):
-            filled, kinds, unit = [cell.number for cell in shown], {float}, shown[0].unit
+    if (
+        kinds == {Shown}
+        and len({cell.unit for cell in filled}) == 1
+        and not all(cell.is_clock for cell in filled)
+    ):
+        filled, kinds, unit = [cell.number for cell in filled], {float}, filled[0].unit
     if filled and kinds <= {int, float}:
         present, array = np.array([cell != "" for cell in cells]), np.zeros(len(cells))
         array[present] = filled
@@ -186,13 +187,6 @@ def _column(name: str, cells: list[Any], source: Source, mark: str) -> ColumnDat
     return Cells.of_texts(_texts(cells, mark))
 
 
-def _shown(cell: Shown | dt.timedelta | dt.time) -> Shown:
-    """Only the binary formats, xls and xlsb, give durations and times as Python's."""
-    if isinstance(cell, dt.time):
-        return Shown((dt.datetime.combine(dt.date.min, cell) - dt.datetime.min).total_seconds(), "s", True)
-    return cell if isinstance(cell, Shown) else Shown(cell.total_seconds(), "s")
-
-
 def _texts(cells: Sequence[Any], mark: str) -> list[str]:
     return [_text(cell, mark) for cell in cells]
 
@@ -200,8 +194,8 @@ def _texts(cells: Sequence[Any], mark: str) -> list[str]:
 def _text(cell: Any, mark: str) -> str:
     if isinstance(cell, str):
         return " ".join(cell.splitlines()).strip()
-    if isinstance(cell, Shown | dt.timedelta):
-        number, unit, is_clock = _shown(cell)
+    if isinstance(cell, Shown):
+        number, unit, is_clock = cell
         return _clock_text(number).replace(".", mark) if is_clock else _text(number, mark) + unit
     if isinstance(cell, float):
         return (float_text(cell) if abs(cell) <= _EXACT_IN_FLOAT64 else f"{cell:.17e}").replace(".", mark)

@@ -9,15 +9,12 @@ import zipfile
 from collections.abc import Iterable
 from xml.etree import ElementTree
 
-from exactile.tables.read.workbook.prepared import MARK, Prepared, check_size
+from exactile.tables.read.workbook.prepared import MARK, Prepared, check_size, kinds_of_styles
 from exactile.tables.request.limits import MAX_REPEATED_TEXT_BYTES, MAX_SHEET_CELLS
 
 _CELL = re.compile(rb'( r=")([A-Z]{0,3})(\d{1,9})(?=")')  # a row's own number has no letters
 _WIDEST_GAP = 100
 _SMALL_SHEET_CELLS = 1 << 20
-_BUILT_IN_FORMATS = {9: "0%", 10: "0.00%", 46: "[h]:mm:ss"} | dict.fromkeys(
-    [18, 19, 20, 21, 45, 47], "h:mm:ss"
-)
 
 
 def prepare(name: str, book: zipfile.ZipFile) -> Prepared:
@@ -41,23 +38,11 @@ def _marked_styles(book: zipfile.ZipFile) -> dict[bytes, str]:
     if "xl/styles.xml" not in book.namelist():
         return {}
     styles = ElementTree.fromstring(book.read("xl/styles.xml"))
-    formats = {str(number): code for number, code in _BUILT_IN_FORMATS.items()}
-    formats |= {own.attrib["numFmtId"]: own.attrib["formatCode"] for own in styles.iterfind("{*}numFmts/*")}
-    codes = (formats.get(style.get("numFmtId", ""), "") for style in styles.iterfind("{*}cellXfs/*"))
-    return {b"%d" % index: kind for index, code in enumerate(codes) if (kind := _kind_of(code))}
-
-
-def _kind_of(number_format: str) -> str:
-    """
-    >>> [_kind_of(code) for code in ("0.0%", '0"%"', "[h]:mm", "mm:ss.000", "d/m/yy h:mm", "[Red]0.00")]
-    ['%', '', 'd', ':', '', '']
-    """
-    code = re.sub(r'"[^"]*"|[\\_*].|\[(?![hms]+\])[^]]*\]|general', "", number_format.lower())
-    if "%" in code:
-        return "%"
-    if "[" in code:
-        return "d"
-    return ":" if re.search("[hs]", code) and not re.search("[dy]", code) else ""
+    formats = {
+        int(own.attrib["numFmtId"]): own.attrib["formatCode"] for own in styles.iterfind("{*}numFmts/*")
+    }
+    numbers = (int(style.get("numFmtId", 0)) for style in styles.iterfind("{*}cellXfs/*"))
+    return {b"%d" % index: kind for index, kind in kinds_of_styles(numbers, formats).items()}
 
 
 def _with_marks(sheet: bytes, styles: dict[bytes, str]) -> bytes:
@@ -86,10 +71,15 @@ def _shared_text_size(sheet: bytes, sizes: list[int]) -> int:
     return sum(sizes[index] for index in indexes if index < len(sizes))
 
 
+def linked_paths(book: zipfile.ZipFile, links: str) -> dict[str, str]:
+    """The path of each of the workbook's parts, by its id."""
+    parsed = ElementTree.fromstring(book.read(links))
+    return {link.attrib["Id"]: posixpath.join("/xl", link.get("Target", ""))[1:] for link in parsed}
+
+
 def _sheets(book: zipfile.ZipFile) -> dict[str, str]:
     """Each sheet's name, by its path in an xlsx file."""
-    links = ElementTree.fromstring(book.read("xl/_rels/workbook.xml.rels"))
-    paths = {link.get("Id"): posixpath.join("/xl", link.get("Target", ""))[1:] for link in links}
+    paths = linked_paths(book, "xl/_rels/workbook.xml.rels")
     return {
         paths[link]: sheet.attrib["name"]
         for sheet in ElementTree.fromstring(book.read("xl/workbook.xml")).iterfind(".//{*}sheet")
