@@ -126,3 +126,33 @@ def test_a_rotated_file_needs_no_last_newline(save, monkeypatch):
             path.write_text("ms\n30\n")
 
     assert describe(path, "ms", follow=look).rows[0]["count"] == 3
+
+
+@posix
+@pytest.mark.parametrize(
+    ("before", "after", "total", "lost"),
+    [
+        ("k,ms\na,1\na,9", "00\na,5\n", 906, None),
+        ("k,ms\na,1\na,900", "\na,5\n", 906, None),
+        ('{"ms": 1}\n{"m', '\0\0\0s": 900}\n{"ms": 5}\n', 906, None),
+        ("k=a ms=1\nk=a ms=9", "00\nk=a ms=5\n", 906, None),
+        ("k,ms\na,1\na,9", "k,ms\na,5\n", 6, "'a,9'"),
+        ("k,ms\na,1\na,9", "a,5\n", 6, "'a,9'"),
+        ("1\n9", "00\n5\n", 6, "'9|00'"),
+    ],
+)
+def test_a_line_goes_on_after_truncation(save, monkeypatch, before, after, total, lost):
+    monkeypatch.setattr("exactile.tables.describing.monotonic", itertools.count().__next__)
+    path = save(before, "live.log")
+
+    def look(result):
+        if result.rows[0]["count"] == 1:
+            path.write_text(after)
+        else:
+            signal.raise_signal(signal.SIGINT)
+
+    result = describe(path, follow=look)
+    assert result.rows[0]["mean"] == total / result.rows[0]["count"]
+    assert [note.partition("cut: ")[2] for note in result.notes if "truncation" in note] == (
+        [lost] if lost else []
+    )

@@ -114,7 +114,7 @@ def describe(
         purpose="check" if checks else "describe",
         gates_every_column=any(own.column is None for own in checks),
     )
-    sources = [_followed(sources)] if follow else sources
+    sources = [_followed(sources, notes.append)] if follow else sources
 
     def report(loaded: Loaded, notes: list[str], plot: str | os.PathLike[str] | None) -> Description:
         drop_needless_qualifiers([loaded])
@@ -175,14 +175,14 @@ def describe(
     return read_and_report(())
 
 
-def _followed(sources: Sequence[Any]) -> Any:
+def _followed(sources: Sequence[Any], notify: Callable[[str], object]) -> Any:
     from exactile.tables.read.following import FollowedLog
 
     if len(sources) != 1 or not is_path(sources[0]) or os.path.isdir(sources[0]):
         raise InputError(f"{option('follow', True)} reads one log, or standard input")
     if sources[0] != "-":
         total_bytes(sources)  # It refuses a missing file.
-    return FollowedLog(sources[0])
+    return FollowedLog(sources[0], notify)
 
 
 def _each_second(loader: Loader, show: Callable[[Loaded], object]) -> Callable[[], None]:
