@@ -9,12 +9,13 @@ from exactile.notation.options import option
 from exactile.notation.sizes import read_size
 from exactile.system.storage import memory_size, temporary_file, temporary_folder
 
+_RESERVED_BYTES = 64_000_000  # for Python, its libraries and the text being parsed
+
 
 def read_budget(memory: str | int | None) -> int:
-    """The bytes that were asked for, or else half of the machine's memory or of the container's."""
-    if memory is not None:
-        return read_size(memory, option("memory"))
-    return memory_size() // 2
+    """The bytes for values: of those asked for, or else of half the machine's memory or the container's."""
+    size = memory_size() // 2 if memory is None else read_size(memory, option("memory"))
+    return max(size - _RESERVED_BYTES, min(size, _RESERVED_BYTES // 4))
 
 
 def most_kept(budget: int) -> int:
