@@ -68,7 +68,10 @@ def test_the_gate(run, sides):
     _, options = sides
     status, _, said = run(*options, "--fail-if", "higher", "--top", "1")
     assert (status, said.count("ms, route=/b: p")) == (1, 3)
-    assert run(*options, "-p", "50,95", "--fail-if", "lower", "--fail-if", "inconclusive")[0] == 0
+    assert (
+        run(*options, "-p", "50,95", "--fail-if", "lower", "--fail-if", "inconclusive", "--ignore-count")[0]
+        == 0
+    )
     assert run(*options, "--fail-if", "higher", "--threshold", "50%")[0] == 0
     assert run(*options, "--fail-if", "higher", "--threshold", "0.05s", "--unit", "ms")[0] == 0
     assert run(*options, "--fail-if", "higher", "--threshold", "0.005s", "--unit", "ms")[0] == 1

@@ -366,3 +366,25 @@ def test_the_same_code_seldom_fails(name):
 def test_a_regression_fails(name):
     trials = 4 if "one of" in name else 60
     assert gates.share_failing(gates.REGRESSIONS[name][0], trials) >= 0.85
+
+
+@pytest.mark.parametrize("fail_if", ["worse", "higher"])
+@pytest.mark.parametrize("options", [{"p": 99}, {"p": 50, "column": "ms", "top": 1, "threshold": 3}])
+def test_naming_percentiles_keeps_the_watch_on_counts_and_failures(gate, fail_if, options):
+    whole, fewer, failing = (
+        ["k,ms\n" + text] * 3 for text in ("a,5\n" * 900, "a,5\n" * 400, "a,5\na,\n" * 900)
+    )
+    (failure,) = gate(whole, fewer, fail_if, **options).failures
+    assert "count is lower (-55.6%); if the runs differ in length, give ignore_count=True" in failure
+    assert not gate(whole, fewer, fail_if, ignore_count=True, **options).failures
+    assert "missing is higher" in gate(whole, failing, fail_if, ignore_count=True, **options).failures[0]
+
+
+@pytest.mark.parametrize(("before", "after"), [(1e-300, 1e300), (-1.7e308, 1.7e308), (5e-324, 1)])
+@pytest.mark.parametrize("runs", [1, 2])
+def test_values_too_far_apart_are_named(before, after, runs):
+    sides = [[[value] * 9] * runs for value in (before, after)]
+    with pytest.raises(ValueError, match=r"p50 run from .* too far apart"):
+        ex.compare(*sides, 50)
+    with pytest.raises(ValueError, match="too far apart"):
+        ex.compare_files(*([{"ms": run} for run in side] for side in sides))

@@ -63,6 +63,9 @@ _PIPED_WIDTH = 160
     help="Exit 1 if a row is so, or has too little data to rule it out. Most gates want worse.",
 )
 @click.option(
+    "--ignore-count", is_flag=True, help="Leave out the row of counts, where runs differ in length."
+)
+@click.option(
     "--plot",
     type=click.Path(dir_okay=False),
     help="Draw both distributions and the change, as PNG, SVG or PDF.",

@@ -61,6 +61,7 @@ def compare_files(
     confidence: Any = 95,
     threshold: Any = "5%",
     fail_if: str | Sequence[str] | None = None,
+    ignore_count: bool = False,
     min_count: int | None = None,
     top: int | None = None,
     digits: int | None = None,
@@ -111,7 +112,8 @@ def compare_files(
             pairs, counts, baseline = reader.split(before, baseline)
         judge = Judge(Rules(level, least, counts), measures, p is None, definition, budget)
         # The versions in one log have had whatever traffic they were given, so their counts say nothing.
-        changes = judge.changes(_large_enough(pairs, min_count, notes), with_counts=split is None)
+        with_counts = split is None and not ignore_count and (p is None or bool(fail_if))
+        changes = judge.changes(_large_enough(pairs, min_count, notes), with_counts)
         rows = sorted(changes, key=_size, reverse=True)
         reason, failures = None, []
         if fail_if:

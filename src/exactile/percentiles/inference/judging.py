@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from exactile.exact.numbers import Exact
 from exactile.notation.percentiles import percentile_label
+from exactile.notation.readable import figure
 from exactile.notation.text import counted
 from exactile.percentiles.inference import verdicts
 from exactile.percentiles.inference.binomial import count_for_both_limits
@@ -82,6 +83,17 @@ def _are_factors(question: Question, sides: Sequence[Side]) -> bool:
 
 def judge_once(question: Question, before: Side, after: Side, trimmed: bool = False) -> Comparison:
     """By one test, with all of the question's error rate."""
+    try:
+        return _judged(question, before, after, trimmed)
+    except (OverflowError, ValueError):  # A ratio or a sum has left the range of floats.
+        values = [run.value for run in (*before, *after) if isinstance(run.value, Fraction)]
+        raise ValueError(
+            f"the values of {question.name} run from {figure(min(values))} to {figure(max(values))}, "
+            "which is too far apart to compare; if one of them stands for no value, leave it out"
+        ) from None
+
+
+def _judged(question: Question, before: Side, after: Side, trimmed: bool) -> Comparison:
     sides = before, after
     usable = [side if all(isinstance(run.value, Fraction) for run in side) else () for side in sides]
     logarithmic = _are_factors(question, usable)

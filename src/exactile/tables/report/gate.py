@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from exactile.notation.measures import MISSING
+from exactile.notation.measures import COUNT, MISSING
 from exactile.notation.options import option
 from exactile.notation.readable import figure, signed_percent
 from exactile.notation.text import counted, quoted
@@ -42,6 +42,8 @@ class Gate:
             if row.objection:
                 keys = (f"{name}={text or ''}" for name, text in zip(key_names, row.pair.texts, strict=True))
                 lines.append(f"check failed: {', '.join([row.pair.column.name, *keys])}: {row.objection}")
+                if row.measure == COUNT:
+                    lines[-1] += f"; if the runs differ in length, give {option('ignore_count', True)}"
         lines = list(dict.fromkeys(lines))
         if len(lines) > _FAILURES_NAMED:
             return [*lines[:_FAILURES_NAMED], f"check failed: {counted(len(lines), 'row')} in all"]
@@ -72,9 +74,9 @@ class Gate:
         if not row.has_data:
             is_new_metric = not row.is_main and not row.pair.sides[0]
             return None if is_new_metric else ("without data", str(found.reason))
-        barred = {_VERDICTS[sign] for sign in signs} | ({"inconclusive"} & {*self._fail_if})
-        if "same" in self._fail_if and row.is_main:
-            barred |= {"same", "inconclusive"}
+        barred = {_VERDICTS[sign] for sign in signs}
+        if row.is_main and (asked := {"same", "inconclusive"} & {*self._fail_if}):
+            barred |= {"inconclusive", *asked}
         if found.verdict in barred:
             fault = f"{name} is {found.verdict} ({_change_text(row)})"
             if not row.worse and found.verdict not in self._fail_if and found.verdict in _VERDICTS.values():

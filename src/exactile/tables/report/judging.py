@@ -31,7 +31,7 @@ _LEAST_RISE, _GRAVE_RISE = Fraction(1, 10), Fraction(5)
 
 
 class Judge:
-    """With `by_default`, a percentile that has too few values gets no row, and the count may get one."""
+    """With `by_default`, a percentile that has too few values gets no row."""
 
     def __init__(
         self, rules: Rules, measures: Measures, by_default: bool, definition: Definition, budget: int
@@ -43,7 +43,7 @@ class Judge:
 
     def changes(self, pairs: Sequence[Pair], with_counts: bool) -> Iterator[Change]:
         rows = [(pair, measure) for pair in pairs for measure in self._wanted(pair)]
-        if with_counts and self._by_default:
+        if with_counts:
             firsts = {pair.texts: pair for pair in reversed(pairs) if not pair.column.of_benchmarks}
             rows += [(pair, COUNT) for pair in reversed(firsts.values()) if min(map(len, pair.sides)) > 1]
         level = shared_confidence(self.rules.confidence, sum(all(pair.sides) for pair, _ in rows))
