@@ -9,26 +9,21 @@
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from exactile.adapters.nan_last import quantiles_with_nan_last
-from exactile.adapters.questions import with_float_results
+from exactile.adapters.nan_last import answer_with_nan_last
+from exactile.adapters.questions import Percent, quantiles_at, with_float_results
 from exactile.columns.column import Column
 from exactile.columns.ordinals import Array
 from exactile.columns.values import read_values
-from exactile.columns.weights import Weights, read_weights
-from exactile.percentiles import pipeline
-from exactile.percentiles.options import Options, read_options
+from exactile.columns.weights import read_weights
+from exactile.percentiles.options import read_options
 from exactile.percentiles.partition import Partition
-from exactile.percentiles.quantiles import Quantiles
 from exactile.percentiles.results import Results, as_floats
-from exactile.percentiles.sources.memory import Memory
-from exactile.percentiles.statistics.percentiles import Percentiles
 
 __all__ = ["register"]
 
@@ -56,17 +51,10 @@ def register(con: Any) -> None:
 
     Each takes `method :=`, `weights :=` and `nan_policy :=`. A list of q gives a list of results.
     """
-    known = con.execute(
-        "select 1 from duckdb_functions() where function_name = '_exactile_numbers'"
-    ).fetchall()
-    if not known:
-        for name, function, result in (
-            ("numbers", _of_numbers, "DOUBLE[]"),
-            ("ticks", _of_ticks, "BIGINT[]"),
-        ):
-            con.create_function(
-                f"_exactile_{name}", function, None, result, type="arrow", null_handling="special"
-            )
+    if not con.execute("select 1 from duckdb_functions() where function_name = '_exactile_ticks'").fetchall():
+        options = {"type": "arrow", "null_handling": "special"}
+        con.create_function("_exactile_numbers", _of_numbers, None, "DOUBLE[]", **options)
+        con.create_function("_exactile_ticks", _of_ticks, None, "BIGINT[]", **options)
     for name, scale in (("quantile", 1), ("percentile", 100)):
         _define(con, name, scale, [("q, ", "[q]", "[1]"), ("q DOUBLE[], ", "q", "")])
     _define(con, "median", 1, [("", "[0.5]", "[1]")])
@@ -74,13 +62,12 @@ def register(con: Any) -> None:
 
 def _define(con: Any, name: str, scale: int, forms: list[tuple[str, str, str]]) -> None:
     """A form is the parameter for q, the list that it makes, and what picks from the list of results."""
-    overloads = (
-        f"(x {kind}, {parameter}{'weights, ' * weighted}{_OPTIONS}) "
-        f"AS {_call(kind, weighted, listed, scale)}{pick}"
+    overloads = [
+        f"(x {kind}, {parameter}{weights}{_OPTIONS}) AS {_call(kind, bool(weights), listed, scale)}{pick}"
         for kind in ("", *_TIMES)
         for parameter, listed, pick in forms
-        for weighted in (False, True)
-    )
+        for weights in ("", "weights, ")
+    ]
     con.execute(f"CREATE OR REPLACE TEMP MACRO exact_{name}{', '.join(overloads)}")
 
 
@@ -91,11 +78,9 @@ def _call(kind: str, weighted: bool, quantiles: str, scale: int) -> str:
         value = f"CASE {_INFINITE if kind else _WRAPS} ELSE {value} END"
     rows = f"{{'value': {value}, 'weight': weights}}" if weighted else value
     arguments = f"list({rows}), {quantiles}, {scale}, method, nan_policy"
-    return (
-        f"list_transform(_exactile_ticks({arguments}), lambda t: {from_ticks})"
-        if kind
-        else f"_exactile_numbers({arguments})"
-    )
+    if kind:
+        return f"list_transform(_exactile_ticks({arguments}), lambda t: {from_ticks})"
+    return f"_exactile_numbers({arguments})"
 
 
 def _of_numbers(lists: Any, quantiles: Any, scale: Any, method: Any, nan_policy: Any) -> Any:
@@ -128,24 +113,16 @@ def _answers(lists: Any, arguments: list[Any], read: Callable[[Any], Column], re
             raise ValueError("a quantile is NULL; give a number")
         if pa.types.is_float32(arguments[0].type.value_type):  # a FLOAT stands for its own short decimal
             quantiles = list(map(np.float32, quantiles))
-        statistic, options = Percentiles(Quantiles.read(quantiles, scale)), read_options(method, nan_policy)
+        question = quantiles_at(Percent(quantiles) if scale == 100 else quantiles)
         offsets, flat = _flattened(lists[rows])
-        weighted = pa.types.is_struct(flat.type) and [field.name for field in flat.type] == [
-            "value",
-            "weight",
-        ]
-        values, weights = flat.flatten() if weighted else (flat, None)
+        is_weighted = pa.types.is_struct(flat.type) and flat.type.names == ["value", "weight"]
+        values, weights = flat.flatten() if is_weighted else (flat, None)
         column = read(values)
         amounts = None if weights is None else read_weights(weights, beside=column)
-        solve = partial(_solve, statistic, amounts, offsets)
-        parts.append(_as_lists(quantiles_with_nan_last(solve, column, options), result_type))
+        partition = Partition(column, amounts, offsets=offsets)
+        results = answer_with_nan_last(question.under(read_options(method, nan_policy)), partition)
+        parts.append(_as_lists(results, result_type))
     return pa.concat_arrays(parts)
-
-
-def _solve(
-    statistic: Percentiles, weights: Weights | None, offsets: Array, column: Column, options: Options
-) -> Results:
-    return pipeline.answer(statistic, options, Memory(Partition(column, weights, offsets=offsets)))[0]
 
 
 def _alike_rows(arguments: list[Any]) -> Iterator[slice]:

@@ -62,6 +62,18 @@ def test_the_report_tells_what_changed_and_what_went_to_the_host(tmp_path):
     assert "job.py:4 went to the host: values of type complex128" in report
 
 
+def test_the_report_adds_no_warning_and_compares_bins(tmp_path):
+    (tmp_path / "job.py").write_text(
+        "import numpy as np, pandas as pd\n"
+        "for _ in range(3): np.nanmedian([[np.nan, 1]], axis=0)\n"
+        "np.percentile([1, np.inf, np.inf], 75)\n"
+        "print(pd.qcut(np.arange(101), [0, 0.29, 1], labels=False)[29])\n"
+    )
+    _, output, report = run(tmp_path, "--report", "job.py")
+    assert (output, report.count("Warning"), report.count("job.py:2: RuntimeWarning")) == ("0\n", 1, 1)
+    assert "job.py:4 changed by more than rounding: 1 became 0, and 1 of 101 values differ" in report
+
+
 def test_a_missing_script_is_named(tmp_path):
     status, _, error = run(tmp_path, "lost.py")
     assert (status, "lost.py" in error) == (2, True)

@@ -1,5 +1,6 @@
 """Labels are held against pandas' own calls, on values whose answers pandas gets exactly."""
 
+import itertools
 from decimal import Decimal
 
 import numpy as np
@@ -11,15 +12,16 @@ import exactile.pandas
 import reference
 import statistics_reference as expected
 
-beside_pandas_3 = pytest.mark.skipif(
-    pd.__version__ < "3", reason="pandas 2 has faults of its own in these lines"
-)
+IS_PANDAS_2 = pd.__version__ < "3"
+pytestmark = pytest.mark.filterwarnings("ignore:The default of observed=False")
 
 
 def assert_same(ours, theirs, **options):
     check = (
         pd.testing.assert_frame_equal if isinstance(theirs, pd.DataFrame) else pd.testing.assert_series_equal
     )
+    if IS_PANDAS_2 and theirs.index.is_unique:  # it sorts some labels that pandas 3 leaves in their order
+        options["check_like"] = True
     check(ours, theirs, check_exact=True, **options)
 
 
@@ -57,14 +59,23 @@ OPTIONS = [
 ]
 
 
-@pytest.mark.parametrize("options", OPTIONS, ids=str)
-@pytest.mark.parametrize("by", KEYS, ids=str)
-@beside_pandas_3
+def pandas_2_is_at_fault(by, options):
+    """It gives a missing category another's figures, and loses a level of the index that is a key."""
+    return (by == ["text", "size"] and "dropna" in options) or (by == "row" and "as_index" in options)
+
+
+@pytest.mark.parametrize(
+    ("by", "options"),
+    [pair for pair in itertools.product(KEYS, OPTIONS) if not (IS_PANDAS_2 and pandas_2_is_at_fault(*pair))],
+    ids=str,
+)
 def test_groups_are_labelled_as_pandas_labels_them(by, options):
     frame = table()
     frame = frame[VALUES + [key for key in np.atleast_1d(by) if key != "row"]]
     grouped = frame.groupby(by, **options)
-    for q in (0.25, [0.75, 0.5]):
+    for q in (
+        [0.25] if IS_PANDAS_2 and "as_index" in options else [0.25, [0.75, 0.5]]
+    ):  # pandas 2 fails on a list
         theirs = grouped.quantile(q)
         assert_same(frame.ex.quantile(q, by=by, **options), theirs)
         assert_same(grouped.ex.quantile(q), theirs)
@@ -103,7 +114,6 @@ def test_groups_are_labelled_as_pandas_labels_them(by, options):
         lambda frame: dict.fromkeys(range(1, 9, 2), "odd"),
     ],
 )
-@beside_pandas_3
 def test_other_kinds_of_key(by):
     frame = table()[["x", "n", "when"]]
     theirs = frame.groupby(by(frame)).quantile([0.5, 1], numeric_only=True)
@@ -172,7 +182,6 @@ def test_values_equal_the_reference():
 
 @pytest.mark.parametrize("window", [3, "20D"])
 @pytest.mark.parametrize("by", [None, "text", ["size", "id"]], ids=str)
-@beside_pandas_3
 def test_windows_are_labelled_as_pandas_labels_them(window, by):
     frame = (
         table().sort_values("when").reset_index(drop=True).iloc[::-1].set_axis(range(50, 10, -1)).iloc[::-1]
@@ -204,8 +213,8 @@ def test_windows_are_labelled_as_pandas_labels_them(window, by):
         (lambda frame: frame.ex.median(by=pd.Grouper(key="wen", freq="D")), KeyError, "no column 'wen'"),
         (lambda frame: frame.ex.median(weights="count"), KeyError, "weights: there is no column 'count'"),
         (lambda frame: frame.x.ex.median(by="text"), KeyError, "a Series has no columns"),
-        (lambda frame: frame.ex.median(), TypeError, "column 'text'.*numeric_only=True"),
-        (lambda frame: frame.ex.rolling(3).median(), pd.errors.DataError, "column 'text'"),
+        (lambda frame: frame[["x", "text"]].ex.median(), TypeError, "column 'text'.*numeric_only=True"),
+        (lambda frame: frame[["x", "text"]].ex.rolling(3).median(), pd.errors.DataError, "column 'text'"),
         (lambda frame: frame.ex.rolling("1d", on="time"), KeyError, "on: there is no column 'time'"),
         (lambda frame: frame.ex.rolling(3).y, AttributeError, "no method or column 'y'"),
         (lambda frame: frame.ex.quantil(), AttributeError, "no method 'quantil' .did you mean 'quantile'"),
@@ -220,7 +229,11 @@ def test_windows_are_labelled_as_pandas_labels_them(window, by):
             TypeError,
             "would do nothing",
         ),
-        (lambda frame: frame.n.astype("category").ex.quantile(), TypeError, "categories have no quantiles"),
+        (
+            lambda frame: frame.n.astype("category").ex.percentile(5),
+            TypeError,
+            "categories have no quantiles",
+        ),
         (lambda frame: frame.n.ex.qcut(2, None, by=frame.flag), TypeError, "only for one Series"),
         (lambda frame: frame.n.ex.qcut(30, by=frame.flag // 1 + frame.n), ValueError, "must be unique"),
         (lambda frame: frame.x.ex.median(weights=frame.n.iloc[::-1]), ValueError, "index has repeats"),
@@ -229,7 +242,6 @@ def test_windows_are_labelled_as_pandas_labels_them(window, by):
         (lambda frame: frame.x.ex.quantile(95), ValueError, "q=0.95"),
     ],
 )
-@beside_pandas_3
 def test_errors_name_the_cause(call, error, message):
     with pytest.raises(error, match=message):
         call(table())
@@ -265,7 +277,7 @@ def layered(frame):
         lambda frame, ex: ex(frame.groupby("text").x.expanding(2)).median(),
         lambda frame, ex: ex(frame.groupby("text", dropna=False).x.expanding(2)).median(),
         lambda frame, ex: ex(frame.groupby("share", sort=False).x.rolling(2)).median(),
-        lambda frame, ex: ex(frame.groupby(["id", "flag"], sort=False).x.rolling(2)).median(),
+        lambda frame, ex: ex(frame.groupby(["id", "flag"], sort=IS_PANDAS_2).x.rolling(2)).median(),
         lambda frame, ex: ex(frame.groupby("row", sort=False).x.rolling(2)).median(),
         lambda frame, ex: ex(frame.groupby(["size", "id"])[["x", "n"]].rolling(3, center=True)).median(),
         lambda frame, ex: ex(frame.rolling(3, 2, closed="both")[["x"]]).quantile(0.25),
@@ -282,7 +294,6 @@ def layered(frame):
         lambda frame, ex: ex(in_decimals(frame)).median(numeric_only=True),
     ],
 )
-@beside_pandas_3
 def test_ex_can_be_typed_into_a_line(line):
     assert_same(line(table(), lambda own: own.ex), line(table(), lambda own: own))
 

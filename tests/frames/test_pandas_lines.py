@@ -14,7 +14,7 @@ import pytest
 import exactile.pandas  # noqa: F401
 from exactile.adapters.pandas.accessor import accessor
 
-pytestmark = pytest.mark.skipif(pd.__version__ < "3", reason="pandas 2 has faults of its own in these lines")
+IS_PANDAS_2 = pd.__version__ < "3"
 ROWS = 24
 rng = np.random.default_rng(3)
 NUMBERS = 8 * rng.integers(0, 9, ROWS)
@@ -50,7 +50,7 @@ def assert_same_line(line):
     """`line` is given a function that stands where `.ex` would be typed."""
     theirs, ours = outcome(lambda: line(lambda own: own)), outcome(lambda: line(lambda own: own.ex))
     if isinstance(theirs, pd.DataFrame):
-        pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
+        pd.testing.assert_frame_equal(ours, theirs, check_exact=True, check_like=IS_PANDAS_2)
     elif isinstance(theirs, pd.Series):
         pd.testing.assert_series_equal(ours, theirs, check_exact=True)
     elif pd.isna(theirs):
@@ -99,12 +99,28 @@ def differs(name, dtype):
     )
 
 
+def pandas_2_is_at_fault(name, dtype, gaps):
+    """It takes NaT for a number, ranks what lies under a mask, and marks some gaps with NaN and not NA."""
+    is_time, is_masked = (
+        dtype.startswith(("time", "date", "duration", "period")),
+        dtype[0] in "IF" or dtype == "boolean",
+    )
+    return (
+        name == "group median with gaps kept"  # it lacks the option
+        or (is_time and gaps and name in ("across", "group median", "resample"))
+        or (is_time and "pyarrow" in dtype and name in ("empty median", "rolling", "rolling rank"))
+        or (is_masked and name in ("empty quantiles", "rank", "rank of gaps"))
+        or ((is_masked or "pyarrow" in dtype) and name == "group rank")
+        or (dtype == "str" and name == "quantiles")
+    )
+
+
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_types(dtype, gaps):
     x = column(dtype, gaps)
     for name, line in BY_TYPE.items():
-        if not differs(name, dtype):
+        if not (differs(name, dtype) or (IS_PANDAS_2 and pandas_2_is_at_fault(name, dtype, gaps))):
             print(name)
             assert_same_line(lambda ex, line=line: line(x, ex))
 
@@ -248,6 +264,7 @@ def test_each_method_spells_out_its_options(holder):
         if name in ("median", "quantile", "rank"):
             theirs = inspect.signature(getattr(holder, name)).parameters.values()
             theirs = [(own.name, own.default) for own in theirs if own.kind is not own.VAR_KEYWORD]
+            theirs = [own for own in theirs if own[1] is not pd.api.extensions.no_default]  # on the way out
             assert [(own.name, own.default) for own in inspect.signature(method).parameters.values()][
                 : len(theirs)
             ] == theirs

@@ -96,6 +96,15 @@ def test_windows(rows):
     assert_same(distinct.ex.rolling("72h", on="when", by="k").median(), distinct.with_columns(theirs))
 
 
+def test_several_results_in_each_row_of_a_select():
+    frame = pl.DataFrame({"k": list("aab"), "x": [1, 2, 3]})
+    ends = [[1, 2], [1, 2], [3, 3]]
+    assert frame.select(x.ex.quantile([0, 1], by="k"))["x"].to_list() == ends
+    assert frame.select(x.ex.quantile([0, 1]).over("k"))["x"].to_list() == ends
+    assert frame.select(x.ex.quantile([0, 1], transform=True))["x"].to_list() == [[1, 3]] * 3
+    assert frame.select(x.ex.rolling(None).quantile([0, 1]))["x"].to_list() == [[1, 1], [1, 2], [1, 3]]
+
+
 def test_a_nan_is_not_a_null():
     series = pl.Series([1.0, math.nan, 3.0, None, 5.0, 7.0])
     assert series.ex.median() == 5

@@ -149,7 +149,7 @@ def typed_in(line):
 def check(ours, theirs):
     """The values may differ by xarray's rounding."""
     xr.testing.assert_allclose(ours, theirs)
-    xr.testing.assert_identical(ours.isnull(), theirs.isnull())
+    xr.testing.assert_identical(*(own.isnull().reset_coords(drop=True) for own in (ours, theirs)))
     ours, theirs = (own if isinstance(own, xr.Dataset) else own.to_dataset() for own in (ours, theirs))
     assert (ours.attrs, list(ours), set(ours.xindexes)) == (theirs.attrs, list(theirs), set(theirs.xindexes))
     for name, wanted in theirs.variables.items():

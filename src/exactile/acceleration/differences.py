@@ -31,6 +31,10 @@ def first_difference(ours: Any, theirs: Any) -> str:
 
 
 def _arrays(result: Any) -> list[Array]:
+    if isinstance(result, tuple):
+        return [array for part in result for array in _arrays(part)]
+    if library_of(result) == "pandas" and str(getattr(result, "dtype", "")) == "category":
+        return [np.asarray(getattr(result, "array", result).codes)]
     columns = result if isinstance(result, Mapping) else columns_of(result)
     if columns is not None:
         return [array for column in columns.values() for array in _arrays(column)]
@@ -52,6 +56,8 @@ def _differ(ours: Array, theirs: Array) -> Array:
         scale = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=0))
         # A result near zero may lie between larger values, but one huge result must not hide all the others.
         return ~np.isclose(ours, theirs, epsilon, epsilon * scale / 2**10, equal_nan=True)
+    if kinds <= set("biu"):
+        return np.asarray(ours != theirs)
     pairs = zip(ours.tolist(), theirs.tolist(), strict=True)
     return np.array([_objects_differ(own, other) for own, other in pairs], bool)
 

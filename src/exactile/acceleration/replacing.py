@@ -150,11 +150,10 @@ def accelerate() -> Acceleration:
 
 
 def _replace_in(module: types.ModuleType) -> None:
-    library, (_, names, classes) = module.__name__, HOSTS[module.__name__]
-    owners = [module] if not classes else []
-    for path in classes:
+    library, (_, names, paths), owners = module.__name__, HOSTS[module.__name__], []
+    for path in paths:
         with contextlib.suppress(ImportError, AttributeError):  # a class that has moved stays the host's
-            owners.append(pkgutil.resolve_name(f"{library}.{path}"))
+            owners.append(pkgutil.resolve_name(f"{library}.{path}") if path else module)
     with _lock:
         if _users and library not in _replacements:
             # All are made before any is set, so that a subclass's finds the host's own method.

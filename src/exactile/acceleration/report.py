@@ -1,12 +1,14 @@
 """`exactile run --report`: asking the host as well, and telling what changed at each line of the program."""
 
+import contextlib
 import os
 import sys
 import threading
 import time
+import warnings
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from exactile.acceleration.replacing import Acceleration, Replacement
 from exactile.acceleration.table import HOSTS
@@ -89,7 +91,8 @@ class Reporting(Acceleration):
             return
         start = time.perf_counter()
         try:
-            theirs = replacement.host(*arguments, **options)
+            with _Quietly():
+                theirs = replacement.host(*arguments, **options)
         except Exception as error:
             saved, difference = 0.0, f"the host raises {type(error).__name__}"
         else:
@@ -99,6 +102,22 @@ class Reporting(Acceleration):
             if difference:
                 line.changed += 1
                 line.example = line.example or difference
+
+
+class _Quietly:
+    """Drops this thread's warnings. `catch_warnings` would drop all, and make the program's own repeat."""
+
+    def __enter__(self) -> None:
+        self._thread, self._filters = threading.get_ident(), cast(list[Any], warnings.filters)
+        self._filter = ("ignore", self, Warning, None, 0)
+        self._filters.insert(0, self._filter)
+
+    def match(self, message: str) -> bool:
+        return threading.get_ident() == self._thread
+
+    def __exit__(self, *error: object) -> None:
+        with contextlib.suppress(ValueError):  # another thread may have reset the filters
+            self._filters.remove(self._filter)
 
 
 def _caller() -> tuple[str, int]:

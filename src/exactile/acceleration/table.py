@@ -20,7 +20,7 @@ class DeclinedError(Exception):
 class Row(NamedTuple):
     ours: str  # takes the function's name, and then its arguments
     names: tuple[str, ...]
-    classes: tuple[str, ...] = ()  # those that have any of them as methods, or none for the module's own
+    owners: tuple[str, ...] = ("",)  # the classes that have any of them. An empty name is the module itself
 
 
 # By the module that has to be imported before its functions can be found.
@@ -35,8 +35,8 @@ HOSTS = {
     ),
     "pandas": Row(
         "exactile.adapters.pandas.accessor:stand_in",
-        _RANKS,
-        ("Series", "DataFrame", *_GROUPINGS, "api.typing.Rolling", "api.typing.Expanding"),
+        (*_RANKS, "qcut"),
+        ("", "Series", "DataFrame", *_GROUPINGS, "api.typing.Rolling", "api.typing.Expanding"),
     ),
     "polars": Row(
         "exactile.adapters.polars.accessors:stand_in",

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from exactile.adapters.questions import Query
 from exactile.columns.column import Column
 from exactile.columns.ordinals import Array, to_ordinals
 from exactile.percentiles.options import Options
+from exactile.percentiles.partition import Partition
 from exactile.percentiles.results import Results
 
 
@@ -25,6 +27,14 @@ def quantiles_with_nan_last(
     spoiled = parts.values != 0 if parts.missing is None else (parts.values != 0) & ~parts.missing
     results.values[spoiled] = np.nan
     return results
+
+
+def answer_with_nan_last(question: Query, partition: Partition) -> Results:
+    def solve(column: Column, options: Options) -> Results:
+        own = partition if column is partition.column else replace(partition, column=column)
+        return question.under(options).answer(own)
+
+    return quantiles_with_nan_last(solve, partition.column, question.options)
 
 
 def ranked_with_nan_last(column: Column) -> Column:

@@ -239,6 +239,8 @@ def accessor(source: Any) -> Accessor | WindowAccessor:
 
 def stand_in(name: str, source: Any, /, *given: Any, **options: Any) -> Any:
     """The method `name`, which raises where `.ex` would ask pandas, or would take what pandas doesn't."""
+    if name == "qcut":
+        return _qcut(source, *given, **options)
     ours = accessor(source)
     for value in (*given, *options.values()) if name == "quantile" else ():
         is_list_for_windows = type(ours) is WindowAccessor and pd.api.types.is_list_like(value)
@@ -247,3 +249,13 @@ def stand_in(name: str, source: Any, /, *given: Any, **options: Any) -> Any:
     if options.get("method") in INTERPOLATIONS:
         raise LeftToPandas("a definition as method=")
     return getattr(type(ours), name).as_written.__wrapped__(ours, *given, **options)
+
+
+def _qcut(x: Any, q: Any, labels: Any = None, retbins: bool = False, *others: Any, **options: Any) -> Any:
+    """`pd.qcut`, which gives an array unless it is given a Series."""
+    if type(x) not in (pd.Series, np.ndarray, list) or labels is True:
+        raise LeftToPandas(f"a {type(x).__name__}, or labels=True")
+    found = Accessor(pd.Series(x, copy=False)).qcut(q, labels, retbins, *others, **options)
+    bins, edges = found if retbins else (found, None)
+    bins = bins if type(x) is pd.Series else bins.values if labels is not False else bins.to_numpy(copy=True)
+    return (bins, edges) if retbins else bins

@@ -168,6 +168,8 @@ def every_label(grouping: Any) -> Any:
     """None, or in pandas 2 the labels with the combinations of categories that have no rows."""
     if not _IS_PANDAS_2 or grouping.observed or len(grouping._grouper.groupings) == 1:
         return None
+    grouping = copy.copy(grouping)
+    grouping.as_index = True
     return grouping._reindex_output(pd.Series(0, grouping._grouper.result_index)).index
 
 

@@ -1,13 +1,14 @@
 """`.ex` on each kind of Polars object: which columns a job runs on, and what holds its results."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from exactile.adapters.polars.expressions import expression, planned
-from exactile.adapters.polars.internals import plain_grouping
+from exactile.adapters.polars.internals import as_subclass, plain_grouping
 from exactile.adapters.polars.jobs import Job, Quantile
 from exactile.adapters.polars.methods import Methods
 from exactile.adapters.polars.series import WHOLE, Rows
@@ -18,14 +19,32 @@ from exactile.percentiles.partition import first_rows
 _BESIDE = "exactile: weights or times"
 
 
+class _OfColumn(pl.Expr):  # type: ignore[misc]
+    """A statistic of a plain column. Its `over` groups the rows as `by=` does, in half of Polars' time."""
+
+    by_keys: Any = None
+
+    def over(self, *keys: Any, **options: Any) -> Any:
+        names = keys[0] if len(keys) == 1 and type(keys[0]) is list else keys
+        are_names = names and all(type(name) is str and pl.col(name).meta.is_column() for name in names)
+        return (
+            self.by_keys(names)
+            if self.by_keys and are_names and not options
+            else super().over(*keys, **options)
+        )
+
+
 class ExpressionAccessor(Methods):
     """Lazy expressions, for `select`, `agg` and `over`."""
 
     def _run(self, job: Job, by: Any = None) -> Any:
-        if not (keys := _listed(by)):
-            return planned(self._source, job)
-        if isinstance(job, Rolled):
-            return planned(self._source, job).over(keys)
+        keys, is_rolled = _listed(by), isinstance(job, Rolled)
+        if not keys or is_rolled:
+            result = planned(self._source, job)
+            if not is_rolled and job.beside is None and _runs_at_once(job) and self._source.meta.is_column():
+                result = as_subclass(result, _OfColumn)
+                result.by_keys = partial(self._run, job)
+            return result.over(keys) if keys else result
         # Polars would make one result for each column that a selector picks, and not one from all of them.
         keys = [pl.struct(key) if key.meta.has_multiple_outputs() else key for key in map(expression, keys)]
         return planned(self._source, job.in_rows(), keys)
@@ -36,8 +55,8 @@ class SeriesAccessor(Methods):
 
     def _run(self, job: Job, by: Any = None) -> Any:
         series = self._source
-        is_plain = by is None and job.beside is None and isinstance(job, Quantile) and not job.varying
-        if is_plain and (found := job.directly(series)) is not None:  # type: ignore[attr-defined]
+        is_plain = by is None and job.beside is None and _runs_at_once(job)
+        if is_plain and isinstance(job, Quantile) and (found := job.directly(series)) is not None:
             return found
         if isinstance(by, list | tuple) and any(isinstance(key, str) for key in by):
             by = pl.Series(by)  # a Series has no other columns for these to name
@@ -88,11 +107,8 @@ class GroupsAccessor(Methods):
             frame, keys = grouping
             others = {job.beside, *(key.name for key in keys)}
             columns = [one for one in frame.get_columns() if one.name not in others]
-            if (
-                keys
-                and 0 < len(keys[0]) == frame.height
-                and _runs_at_once(job, [one.dtype for one in columns])
-            ):
+            has_rows = bool(keys) and 0 < len(keys[0]) == frame.height
+            if has_rows and _runs_at_once(job, [one.dtype for one in columns]):
                 return _by_keys(job, columns, None if job.beside is None else frame[job.beside], keys)
         return self._source.agg(ExpressionAccessor(_all_but(job))._run(job, by))
 
@@ -140,7 +156,7 @@ def _all_but(job: Job, names: Sequence[str] = ()) -> Any:
     return pl.exclude([*names, *read])
 
 
-def _runs_at_once(job: Job, dtypes: Iterable[Any]) -> bool:
+def _runs_at_once(job: Job, dtypes: Iterable[Any] = ()) -> bool:
     return not (isinstance(job, Quantile) and job.varying) and all(map(job.takes, dtypes))
 
 

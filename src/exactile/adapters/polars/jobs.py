@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from exactile.adapters.nan_last import quantiles_with_nan_last, ranked_with_nan_last
+from exactile.adapters.nan_last import answer_with_nan_last, ranked_with_nan_last
 from exactile.adapters.polars.series import (
     WHOLE,
     Rows,
@@ -114,12 +114,7 @@ class Quantile(Job):
         if rows is WHOLE and beside is None and (found := self.directly(values)) is not None:
             return pl.Series("", [found], self.returns(dtype))
         partition = self.partition(values, beside, rows, not self.keeps_integers or dtype.is_temporal())
-
-        def solve(column: Any, options: Options) -> Any:
-            own = partition if column is partition.column else replace(partition, column=column)
-            return question.under(options).answer(own)
-
-        results = quantiles_with_nan_last(solve, partition.column, question.options)
+        results = answer_with_nan_last(question, partition)
         return as_type(to_series(results, dtype, question.several), self.returns(dtype))
 
     def directly(self, values: Any) -> Any:

@@ -140,7 +140,8 @@ def from_lists(lists: Any) -> tuple[Array | None, Any]:
 
 def to_lists(items: Any, offsets: Array | None) -> Any:
     if offsets is None:
-        return items.reshape((1, -1)).cast(pl.List(items.dtype)) if len(items) else items.implode()
+        is_flat = len(items) and not items.dtype.is_nested()  # which a reshape takes less time over
+        return items.reshape((1, -1)).cast(pl.List(items.dtype)) if is_flat else items.implode()
     import pyarrow as pa
 
     child = items.to_arrow()

@@ -7,9 +7,9 @@ same passes. The rest are shuffled by key to tasks that each hold a partition's 
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import dask
 import dask.bag
@@ -38,15 +38,29 @@ LEAST_TASK_ROWS = 1 << 20
 _CANDIDATES = 1024  # the largest groups that the first pass remembers
 
 
-@dataclass(frozen=True)
-class GroupSizes:
+class Survey(NamedTuple):
+    """What the first pass learns."""
+
     rows: int
-    keys: Keys  # of the largest groups
-    hashes: Array
-    sizes: Array  # lower bounds: a group may have been forgotten for a while
+    largest: GroupedRows  # their sizes are lower bounds: a group may have been forgotten for a while
     facts: WeightFacts
     dtypes: frozenset[DType]
     fingerprint: int
+
+    @staticmethod
+    def of(part: GroupedRows) -> "Survey":
+        facts = WeightFacts() if part.weights is None else inspect_weights(part.weights)
+        dtypes = frozenset([part.column.values.dtype] if len(part.codes) else [])
+        return Survey(len(part.codes), part.largest(_CANDIDATES), facts, dtypes, part.fingerprint())
+
+    @staticmethod
+    def merged(parts: Sequence["Survey"]) -> "Survey":
+        rows, tables, facts, dtypes, fingerprints = zip(*parts, strict=True)
+        table = GroupedRows.joined(tables)
+        largest = table.largest(_CANDIDATES, table.column.values)
+        return Survey(
+            sum(rows), largest, sum(facts, WeightFacts()), frozenset().union(*dtypes), sum(fingerprints)
+        )
 
 
 Giant = tuple[Keys, int]  # its key and the hash of that
@@ -69,31 +83,25 @@ def over_groups(
 
 
 def _solve(
-    solve: Callable[[Source], T],
-    like: Column,
-    parts: list[Any],
-    weighted: bool,
-    weighting: Weighting | None,
+    solve: Callable[[Source], T], like: Column, parts: list[Any], weighted: bool, weighting: Weighting | None,
     dtype: DType | None,
-) -> list[tuple[Keys, T]]:
+) -> list[tuple[Keys, T]]:  # fmt: skip
     rows = [task(partial(GroupedRows.read, dtype, weighted), *part) for part in parts]
-    seen: GroupSizes = merged([task(_group_sizes, part) for part in rows], _merge_group_sizes).compute()
+    seen: Survey = merged([task(Survey.of, part) for part in rows], Survey.merged).compute()
+    keys, sizes = seen.largest.keys, seen.largest.column.values
     if len(seen.dtypes) > 1:
         raise MixedTypesError(seen.dtypes)
     like = like.empty(next(iter(seen.dtypes), None))
     if seen.rows == 0:
-        return [(seen.keys, solve(Memory(Partition(like, offsets=np.zeros(1, np.int64)))))]
+        return [(keys, solve(Memory(Partition(like, offsets=np.zeros(1, np.int64)))))]
     facts = seen.facts.checked(weighting) if weighted else None
 
     task_rows = max(LEAST_TASK_ROWS, seen.rows // len(parts))
-    large = np.flatnonzero(seen.sizes > task_rows // 2).tolist()
-    giants = [(take(seen.keys, [index]), int(seen.hashes[index])) for index in large]
-    buckets = math.ceil((seen.rows - int(seen.sizes[large].sum())) / task_rows)
-    others = (
-        _shuffled(partial(_solve_bucket, solve, replace(like, box=PLAIN), facts), rows, giants, buckets)
-        if buckets
-        else []
-    )
+    large = np.flatnonzero(sizes > task_rows // 2).tolist()
+    giants = [(take(keys, [index]), int(seen.largest.hashes[index])) for index in large]
+    buckets = math.ceil((seen.rows - int(sizes[large].sum())) / task_rows)
+    solve_buckets = partial(_solve_buckets, solve, replace(like, box=PLAIN), facts)
+    others = _shuffled(solve_buckets, rows, giants, buckets) if buckets else []
     in_first_pass = [merged([task(GroupedRows.fingerprint, part) for part in rows], sum), others]
     solved: list[tuple[Keys, T]] = []
 
@@ -112,41 +120,7 @@ def _solve(
         return solved
     limit = max(partitions.MOST_GATHERED // len(giants), 1024)
     of_giants = solve(Pieces(fold, like, limit, facts, slices=len(giants)))
-    return [*solved, (take(seen.keys, large), of_giants)]
-
-
-def _group_sizes(part: GroupedRows) -> GroupSizes:
-    sizes = np.bincount(part.codes, minlength=len(part.hashes))
-    facts = WeightFacts() if part.weights is None else inspect_weights(part.weights)
-    dtypes = frozenset([part.column.values.dtype] if len(part.codes) else [])
-    return _largest_only(
-        GroupSizes(len(part.codes), part.keys, part.hashes, sizes, facts, dtypes, part.fingerprint())
-    )
-
-
-def _merge_group_sizes(parts: Sequence[GroupSizes]) -> GroupSizes:
-    keys = join([part.keys for part in parts])
-    codes, labels = encode_keys(keys)
-    examples = example_rows(codes, len(labels[0]))
-    sizes = np.zeros(len(examples), np.int64)
-    np.add.at(sizes, codes, np.concatenate([part.sizes for part in parts]))
-    whole = GroupSizes(
-        sum(part.rows for part in parts),
-        take(keys, examples),
-        np.concatenate([part.hashes for part in parts])[examples],
-        sizes,
-        sum((part.facts for part in parts), WeightFacts()),
-        frozenset().union(*(part.dtypes for part in parts)),
-        sum(part.fingerprint for part in parts),
-    )
-    return _largest_only(whole)
-
-
-def _largest_only(seen: GroupSizes) -> GroupSizes:
-    if len(seen.sizes) <= _CANDIDATES:
-        return seen
-    top = seen.sizes.argpartition(-_CANDIDATES)[-_CANDIDATES:]
-    return replace(seen, keys=take(seen.keys, top), hashes=seen.hashes[top], sizes=seen.sizes[top])
+    return [*solved, (take(keys, large), of_giants)]
 
 
 def _sieve_giants(rows: list[Any], giants: list[Giant], steps: dict[int, Step[Any]]) -> Any:
@@ -167,10 +141,8 @@ def _sieve_giants(rows: list[Any], giants: list[Giant], steps: dict[int, Step[An
 
 def _shuffled(solve: Any, rows: list[Any], giants: list[Giant], buckets: int) -> list[Any]:
     shards = dask.bag.from_delayed([task(partial(_split, giants, buckets), part) for part in rows])
-    gathered = shards.groupby(operator.itemgetter(0), shuffle="tasks").map_partitions(
-        partial(_solve_each, solve)
-    )
-    return list(gathered.to_delayed(optimize_graph=False))
+    gathered = shards.groupby(operator.itemgetter(0), shuffle="tasks")
+    return list(gathered.map_partitions(solve).to_delayed(optimize_graph=False))
 
 
 def _split(giants: list[Giant], buckets: int, part: GroupedRows) -> list[tuple[int, GroupedRows]]:
@@ -178,45 +150,26 @@ def _split(giants: list[Giant], buckets: int, part: GroupedRows) -> list[tuple[i
     homes = (part.hashes >> np.uint64(33)).astype(np.int64) % buckets
     homes[[code for giant in giants if (code := part.find(*giant)) >= 0]] = buckets
     homes = homes.astype(np.min_scalar_type(buckets))  # NumPy sorts narrow integers by counting
-    groups, rows = homes.argsort(kind="stable"), homes[part.codes].argsort(kind="stable")
-    positions = example_rows(groups, len(groups))
-    group_ends, row_ends = (np.bincount(h, minlength=buckets).cumsum() for h in (homes, homes[part.codes]))
-
-    shards, first_group, first_row = [], 0, 0
-    for bucket, group_end, row_end in zip(range(buckets), group_ends, row_ends, strict=False):
-        chosen, members = groups[first_group:group_end], rows[first_row:row_end]
-        if len(members):
-            absent = None if part.column.absent is None else part.column.absent[members]
-            column = Column(part.column.values[members], absent)
-            weights = None if part.weights is None else part.weights[members]
-            codes = (positions[part.codes[members]] - first_group).astype(np.int32)
-            shards.append(
-                (bucket, GroupedRows(column, weights, codes, take(part.keys, chosen), part.hashes[:0]))
-            )
-        first_group, first_row = group_end, row_end
-    return shards
+    groups, rows = (_by_home(own, buckets) for own in (homes, homes[part.codes]))
+    places = np.empty(len(homes), np.int32)
+    for own in groups:
+        places[own] = np.arange(len(own))
+    return [(home, part.only(rows[home], own, places)) for home, own in enumerate(groups) if len(own)]
 
 
-def _solve_each(solve: Any, buckets: Iterable[tuple[int, list[tuple[int, GroupedRows]]]]) -> list[Any]:
-    return [solve([shard for _, shard in shards]) for _, shards in buckets]
+def _by_home(homes: Array, buckets: int) -> list[Array]:
+    return np.split(homes.argsort(kind="stable"), np.bincount(homes, minlength=buckets).cumsum())[:buckets]
 
 
-def _solve_bucket(
-    solve: Callable[[Source], T], like: Column, facts: WeightFacts | None, shards: list[GroupedRows]
-) -> tuple[Keys, T]:
-    keys = join([shard.keys for shard in shards])
-    key_codes, labels = encode_keys(keys)
-    starts = np.cumsum([0, *(len(shard.keys[0]) for shard in shards)])
-    codes = np.concatenate(
-        [key_codes[start + shard.codes] for start, shard in zip(starts, shards, strict=False)]
-    )
-    absent = [np.zeros(len(s.codes), bool) if s.column.absent is None else s.column.absent for s in shards]
-    column = replace(
-        like, values=np.concatenate([s.column.values for s in shards]), absent=np.concatenate(absent)
-    )
-    weights = None
-    if facts:
-        amounts = np.concatenate([shard.weights for shard in shards if shard.weights is not None])
-        weights = Weights.among(facts, amounts)
-    source = Memory(Partition(column, weights, codes=codes, span=len(labels[0])))
-    return take(keys, example_rows(key_codes, len(labels[0]))), solve(source)
+def _solve_buckets(
+    solve: Callable[[Source], T], like: Column, facts: WeightFacts | None, buckets: Iterable[Any]
+) -> list[tuple[Keys, T]]:
+    solved = []
+    for _, shards in buckets:
+        rows = GroupedRows.joined([shard for _, shard in shards])
+        column = replace(like, values=rows.column.values, absent=rows.column.absent)
+        weights = Weights.among(facts, rows.weights) if facts and rows.weights is not None else None
+        solved.append(
+            (rows.keys, solve(Memory(Partition(column, weights, codes=rows.codes, span=len(rows.hashes)))))
+        )
+    return solved

@@ -45,6 +45,46 @@ class GroupedRows:
             hashes = (hashes ^ hashes >> np.uint64(32)) * _MIXER
         return GroupedRows(column, weights, codes, take(columns, example_rows(codes, len(hashes))), hashes)
 
+    @staticmethod
+    def joined(parts: Sequence["GroupedRows"]) -> "GroupedRows":
+        """All their rows, with one group for each distinct key."""
+        keys = join([part.keys for part in parts])
+        groups, labels = encode_keys(keys)
+        examples, starts = (
+            example_rows(groups, len(labels[0])),
+            np.cumsum([len(part.hashes) for part in parts]),
+        )
+        codes = [own[part.codes] for own, part in zip(np.split(groups, starts[:-1]), parts, strict=True)]
+        columns, weights = (
+            [part.column for part in parts],
+            [part.weights for part in parts if part.weights is not None],
+        )
+        return GroupedRows(
+            Column(
+                np.concatenate([own.values for own in columns]), np.concatenate(list(map(_absent, columns)))
+            ),
+            np.concatenate(weights) if weights else None,
+            np.concatenate(codes),
+            take(keys, examples),
+            np.concatenate([part.hashes for part in parts])[examples],
+        )
+
+    def only(self, rows: Array, groups: Array, places: Array) -> "GroupedRows":
+        """These `rows`, which make up these `groups`. `places` has the new code of each of those groups."""
+        weights = None if self.weights is None else self.weights[rows]
+        column = Column(self.column.values, self.column.absent).map(lambda array: array[rows])
+        return GroupedRows(
+            column, weights, places[self.codes[rows]], take(self.keys, groups), self.hashes[groups]
+        )
+
+    def largest(self, count: int, sizes: Array | None = None) -> "GroupedRows":
+        """A row for each of the `count` largest groups, holding its count of rows, or its `sizes`."""
+        totals = np.bincount(self.codes, sizes, len(self.hashes)).astype(np.int64)
+        top = totals.argpartition(-count)[-count:] if len(totals) > count else np.arange(len(totals))
+        return GroupedRows(
+            Column(totals[top]), None, np.arange(len(top)), take(self.keys, top), self.hashes[top]
+        )
+
     def fingerprint(self) -> int:
         return fingerprint(self.column.values, self.column.absent, self.weights, self.hashes[self.codes])
 
@@ -54,6 +94,10 @@ class GroupedRows:
             if encode_keys(join([key, take(self.keys, [code])]))[0].max() == 0:
                 return int(code)
         return -1
+
+
+def _absent(column: Column) -> Array:
+    return np.zeros(len(column.values), bool) if column.absent is None else column.absent
 
 
 def example_rows(codes: Array, count: int) -> Array:
