@@ -17,7 +17,7 @@ from exactile.columns.numbers import holds_whole_floats
 from exactile.columns.ordinals import Array, to_ordinals
 from exactile.columns.weights import read_weights
 from exactile.percentiles.partition import Partition
-from exactile.percentiles.results import as_floats
+from exactile.percentiles.results import Results, as_floats
 from exactile.percentiles.statistics.bins import Bins
 
 _AXES = {0: 0, "index": 0, "rows": 0, 1: 1, "columns": 1, None: None}
@@ -100,10 +100,15 @@ def _arrays(
     if dropped is not None:  # so that their group's edges, which nobody sees, can't be an error
         absent = np.zeros((count, rows), bool) if column.absent is None else column.absent
         column = replace(column, absent=absent | dropped)
-    partition = _partition(column, question, request.weights, grouped)
-    results, per_row, several = question.answer(partition), question.per_row, question.several
-    if not request.skipna and column.absent is not None:
-        results = results.without(_have_gaps(partition, per_row))
+    per_row, several = question.per_row, question.several
+    is_plain = not grouped and request.weights is None and column.absent is None
+    if is_plain and (found := question.directly(column.values, 1)) is not None:
+        results = Results(found.T)
+    else:
+        partition = _partition(column, question, request.weights, grouped)
+        results = question.answer(partition)
+        if not request.skipna and column.absent is not None:
+            results = results.without(_have_gaps(partition, per_row))
     if dropped is not None:
         results = results.without(np.tile(dropped, count))
     parts = len(several.items) if several else 1

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-import cloudpickle
 import dask
 import numpy as np
 
@@ -59,12 +58,12 @@ class LazyArray:
         meta = solve(np.empty((0,) * array.ndim, array.dtype))
         array = overlap(array, depths, self._boundary) if depths else array
         results = array.map_blocks(
-            solve,
+            # Dask looks into a partial, and can't tokenize every `default`, such as NumPy's masked constant.
+            lambda block: solve(block),
             new_axis=range(added) or None,
             chunks=(*((size,) for size in statistic.shape), *array.chunks),
             meta=np.empty((0,) * meta.ndim, meta.dtype),
-            # Dask can't tokenize every `default`, such as NumPy's masked constant.
-            name=f"rolling-{dask.base.tokenize(array, cloudpickle.dumps(solve))}",
+            token="rolling",
         )
         moved = {axis + added: depth for axis, depth in depths.items()}
         return trim_internal(results, moved, self._boundary) if depths else results
