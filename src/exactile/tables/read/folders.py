@@ -6,17 +6,16 @@ import glob
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from pathlib import PurePath
 from typing import Any
 
 from exactile.notation.text import listed
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.limits import MAX_FILES
 
-_NOT_DATA = re.compile(
-    r"(readme|licen[cs]e|copying|changelog)(\..*)?|.*\.(md|rst|pdf|html?|png|jpe?g|gif|svg|docx?|py|sh|ipynb|crc)"
-    r"|elb\w*testfile|aws-programmatic-access-test-object",  # which AWS writes to try its permissions
-    re.IGNORECASE,
+# The patterns are compiled only when they are needed, which for one file is never.
+_NOT_DATA = (
+    r"(?i)(readme|licen[cs]e|copying|changelog)(\..*)?|.*\.(md|rst|pdf|html?|png|jpe?g|gif|svg|docx?|py|sh|ipynb|crc)"
+    r"|elb\w*testfile|aws-programmatic-access-test-object"  # which AWS writes to try its permissions
 )
 # What marks each kind of table whose files also hold deleted rows, and a package that reads it.
 _VERSIONED_TABLES = {
@@ -25,15 +24,14 @@ _VERSIONED_TABLES = {
     "metadata/*.metadata.json": ("an Iceberg table", "pyiceberg"),
 }
 # What editors and file managers add to the name of a copy.
-_COPY = re.compile(
-    r"(~|\.~\d+~|\.(bak|backup|orig|old|save)\d*)$|(?<![^/\\])copy of "
+_COPY = (
+    r"(?i)(~|\.~\d+~|\.(bak|backup|orig|old|save)\d*)$|(?<![^/\\])copy of "
     r"|( - (copy|kopie|copie|copia)( \(\d+\))?| copy( \d+)?| \((another )?copy( \d+)?\)"
-    r"|[._-](bak|backup|copy))(?=(\.\w+)*$)",
-    re.IGNORECASE,
+    r"|[._-](bak|backup|copy))(?=(\.\w+)*$)"
 )
 # A browser numbers the next download of that name, which may be other data or the same again.
-_NUMBERED = re.compile(r" ?\(\d+\)(?=(\.\w+)*$)")
-_COMPRESSION = re.compile(r"\.(gz|bz2|xz|zst|zip)$", re.IGNORECASE)
+_NUMBERED = r" ?\(\d+\)(?=(\.\w+)*$)"
+_COMPRESSION = r"(?i)\.(gz|bz2|xz|zst|zip)$"
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -57,6 +55,8 @@ def expanded(sources: Sequence[Any], notify: Callable[[str], object] = lambda no
     # Several files may come from a glob that the shell expanded. One that is named is read as it is.
     if len(paths) > 1 or paths != [os.fspath(source) for source in sources if is_path(source)]:
         _refuse_versioned_tables(paths)
+    if len(paths) < 2:
+        return found
     left_out = copies_among(paths, notify) | _links(paths, notify)
     if 0 < len(unfinished := {path for path in paths if "_temporary" in path.split(os.sep)}) < len(paths):
         notify(f"left out as a job's unfinished files: {listed(sorted(unfinished), 5)}")
@@ -66,8 +66,8 @@ def expanded(sources: Sequence[Any], notify: Callable[[str], object] = lambda no
 
 def data_files(place: str, paths: Iterable[str], notify: Callable[[str], object]) -> list[str]:
     """The paths within a folder or an archive, less documents, hidden files and markers such as _SUCCESS."""
-    shown = sorted(path for path in _limited(place, paths) if not any(map(_is_hidden, PurePath(path).parts)))
-    others = dict.fromkeys(path for path in shown if _NOT_DATA.fullmatch(PurePath(path).name))
+    shown = sorted(path for path in _limited(place, paths) if not any(map(_is_hidden, _parts(path))))
+    others = dict.fromkeys(path for path in shown if _is_document(path))
     if len(others) == len(shown):
         documents = f", only {listed(others, 5)}" if others else ""
         raise FileNotFoundError(f"{place} holds no data files{documents}")
@@ -83,7 +83,7 @@ def path_columns(path: str) -> dict[str, str]:
     {'file': 'logs/city=S%C3%A3o%20Paulo/0.csv', 'city': 'São Paulo'}
     """
     columns = {"file": path}
-    for key, sign, value in (folder.partition("=") for folder in PurePath(path).parts[:-1]):
+    for key, sign, value in (folder.partition("=") for folder in _parts(path)[:-1]):
         if key and sign:
             from urllib.parse import unquote
 
@@ -95,17 +95,21 @@ def copies_among(paths: Sequence[str], notify: Callable[[str], object]) -> set[s
     """The backups of other files. Of a file and its compressed form, either may be the one meant."""
     originals: dict[str, str] = {}
     for path in paths:
-        if (first := originals.setdefault(_COMPRESSION.sub("", path), path)) != path:
+        if (first := originals.setdefault(re.sub(_COMPRESSION, "", path), path)) != path:
             raise InputError(
                 f"{listed([first, path])} may be copies of one file",
                 f"name only one, or to pool both, write one as {_respelled(path)}",
             )
-    names = {*paths, *originals, *(os.path.splitext(name)[0] for name in originals if not _COPY.search(name))}
+    names = {
+        *paths,
+        *originals,
+        *(os.path.splitext(name)[0] for name in originals if not re.search(_COPY, name)),
+    }
 
     def is_copy(path: str) -> bool:
-        if (original := _COPY.sub("", path)) != path:
+        if (original := re.sub(_COPY, "", path)) != path:
             return original in names
-        original = _NUMBERED.sub("", path)
+        original = re.sub(_NUMBERED, "", path)
         is_there = original != path and original in originals and os.path.isfile(original)
         return is_there and filecmp.cmp(original, path, shallow=False)
 
@@ -130,6 +134,14 @@ def _links(paths: Sequence[str], notify: Callable[[str], object]) -> set[str]:
     return links
 
 
+def _parts(path: str) -> list[str]:
+    return os.path.normpath(path).split(os.sep)
+
+
+def _is_document(path: str) -> bool:
+    return re.fullmatch(_NOT_DATA, os.path.basename(path)) is not None
+
+
 def _is_hidden(name: str) -> bool:
     return name.startswith((".", "_", "~$")) and "=" not in name
 
@@ -143,11 +155,14 @@ def _limited(place: str, paths: Iterable[str]) -> Iterator[str]:
 
 def _refuse_versioned_tables(paths: Iterable[str]) -> None:
     folders = {os.path.dirname(path) for path in paths if path.endswith(".parquet")}
-    for folder in {above for own in folders for above in PurePath(os.path.realpath(own), "_").parents}:
+    chains = (_parts(os.path.realpath(own)) for own in folders)
+    for folder in {
+        os.sep.join(parts[: depth + 1]) + os.sep for parts in chains for depth in range(len(parts))
+    }:
         for marker, (kind, package) in _VERSIONED_TABLES.items():
             if glob.glob(marker, root_dir=folder):
                 raise InputError(
-                    f"{folder} is {kind}, whose files also hold rows that were deleted",
+                    f"{os.path.normpath(folder)} is {kind}, whose files also hold rows that were deleted",
                     f"load it with the {package} package, and pass the table to exactile.describe",
                 )
 
@@ -179,16 +194,16 @@ def _files_matching(pattern: str, notify: Callable[[str], object]) -> list[str]:
     if not matches:
         raise FileNotFoundError(f"cannot read {pattern}: no file has or matches that name")
     # A hidden name is matched only by a part of the pattern that starts as it does.
-    asked = [part for part in PurePath(pattern).parts if _is_hidden(part)]
+    asked = [part for part in _parts(pattern) if _is_hidden(part)]
 
     def is_shown(path: str) -> bool:
-        hidden = filter(_is_hidden, PurePath(path).parts)
+        hidden = filter(_is_hidden, _parts(path))
         return all(any(fnmatch.fnmatch(name, part) for part in asked) for name in hidden)
 
     shown = list(filter(is_shown, matches))
     if pattern.endswith("**"):  # It has matched each folder's files too.
         shown = [path for path in shown if not os.path.isdir(path)]
-    shown = [path for path in shown if not _NOT_DATA.fullmatch(os.path.basename(path))] or shown
+    shown = [path for path in shown if not _is_document(path)] or shown
     if not shown:
         raise FileNotFoundError(f"{pattern} matches only hidden files, such as {matches[0]}")
     found = [file for path in shown for file in (_files_in(path, notify) if os.path.isdir(path) else [path])]

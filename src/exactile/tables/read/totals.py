@@ -1,14 +1,13 @@
 """Rows that sum up the others: left out where their numbers show it, and refused where only a label does."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exactile._records import record
 from exactile.notation.options import option
 from exactile.notation.text import listed, quoted
 from exactile.tables.read.batches import Batch, ColumnValues, Reading, cells_of, coded
@@ -20,32 +19,47 @@ LABEL_COLUMNS = 100
 KEY_COLUMNS = 4  # Later ones often hold free text, so a label there counts only in the last few rows.
 LAST_ROWS = 5
 
-_PLAIN_LABEL = re.compile(r"((.{1,60} |sub-?)?totals?|aggregated?|overall):?", re.IGNORECASE)
-_MEAN_LABEL = re.compile(r"(average|avg|mean):?", re.IGNORECASE)
-_BARE_LABEL = re.compile(r"((grand |sub-?)?totals?|mean|avg):?", re.IGNORECASE)
-# These count only in the last row, and only if it is the sum.
-_WHOLE_LABEL = re.compile(r"(all|both|whole|entire|combined|everything)\b.{0,60}", re.IGNORECASE)
-# These are also ordinary labels, so they raise a doubt only in the last row.
-_POSSIBLE_LABEL = re.compile(
-    rf"(.{{1,60}} )?((sub-?)?totals?|totale|totaal|(ins)?gesamt|summe|summa|suma)\b(:| .{{1,60}})?"
-    r"|[*_]*(sum|summary|all|(grand )?total|gesamtergebnis|gesamtsumme|razem|toplam|\u03a3|\u2211"
-    r"|(\u043e\u0431\u0449\u0438\u0439 )?\u0438\u0442\u043e\u0433\u043e?|\u0432\u0441\u0435\u0433\u043e"
-    r"|[\u5408\u603b\u7dcf\u7e3d][\u8ba1\u8a08]|\ud569\uacc4)[*_:=]*"
-    rf"|{_PLAIN_LABEL.pattern}|{_MEAN_LABEL.pattern}",
-    re.IGNORECASE,
-)
-# Max is also a name, so these raise a doubt only in a footer.
-_STATISTIC_LABEL = re.compile(
-    r"(min(imum)?|max(imum)?|count|n|median|range|variance|sd|st(d|andard)?[. ]*(dev(iation)?)?|p\d+)[.:]?",
-    re.IGNORECASE,
-)
-_FOOTER_START = re.compile(r"(median|variance|st(d|andard)?[. ]*dev(iation)?)[.:]?", re.IGNORECASE)
-_NAME = re.compile(r"min|max|n|p\d", re.IGNORECASE)
+_TOTALS = {"total", "totals", "subtotal", "subtotals", "sub-total", "sub-totals"}
+_WHOLES = {"aggregate", "aggregated", "overall"}
+_MEANS = {"average", "avg", "mean"}
+# Only these are telling among the free text of later columns.
+_BARE_LABELS = {*_TOTALS, "grand total", "grand totals", "mean", "avg"}
+# These are also ordinary labels, so they raise a doubt only in the last row: as one word, or as the whole.
+_POSSIBLE_WORDS = {*_TOTALS, "totale", "totaal", "gesamt", "insgesamt", "summe", "summa", "suma"}
+_POSSIBLE_LABELS = {
+    *_WHOLES,
+    *_MEANS,
+    *("sum", "summary", "all", "gesamtergebnis", "gesamtsumme", "razem", "toplam", "\u03c3", "\u2211"),
+    *("итог", "итого", "общий итог", "общий итого", "всего", "合计", "合計", "总计", "総計", "總計", "합계"),
+}
+# A label that starts with one of these counts only in the last row, and only if that is the sum.
+_STARTS_FOR_ALL = {"all", "both", "whole", "entire", "combined", "everything"}
+# Statistics raise a doubt only in a footer. These may be names too, and the next ones start a footer.
+_NAMES = {"min", "max", "n", *(f"p{digit}" for digit in range(10))}
+_FOOTER_STARTS = {"median", "variance", "stdev", "stddev", "stddeviation", "standarddev", "standarddeviation"}
+_STATISTICS = {*_NAMES, *_FOOTER_STARTS, "minimum", "maximum", "count", "range", "sd", "std"}
 _FOOTER_ROWS = 20
 _ROUNDING = 0.005  # a sheet's total is of numbers with more digits than it shows
 
 
-@dataclass
+def _key(label: str) -> str:
+    """Without the case and the marks that set it off."""
+    return label.lower().strip("*_:=. ") if len(label) < 130 else "?"
+
+
+def _is_plain(key: str) -> bool:
+    return key in _WHOLES or key.rpartition(" ")[2] in _TOTALS
+
+
+def _is_possible(key: str) -> bool:
+    return key in _POSSIBLE_LABELS or not _POSSIBLE_WORDS.isdisjoint(key.split())
+
+
+def _is_for_all(key: str) -> bool:
+    return key.replace("-", " ").partition(" ")[0] in _STARTS_FOR_ALL
+
+
+@record
 class TotalsRow:
     column: str
     label: str
@@ -55,7 +69,7 @@ class TotalsRow:
 
     @property
     def is_worth_adding_up(self) -> bool:
-        return self.is_doubted or not self.label or bool(_WHOLE_LABEL.fullmatch(self.label))
+        return self.is_doubted or not self.label or _is_for_all(_key(self.label))
 
 
 Found: TypeAlias = dict[int, TotalsRow]  # by line
@@ -80,10 +94,11 @@ def labelled_rows(batch: Batch, reading: Reading, is_last: bool) -> Found:
             if label.lower() not in named:
                 found[row] = TotalsRow(name, label, is_doubted=True, may_be_a_name=not is_sure)
         for code in np.unique(cells.indexes[-LAST_ROWS:]).tolist() if is_late else range(len(labels)):
-            label = labels[code]
-            is_blank_label = not label and position == 0 and not is_key
-            is_possible = _POSSIBLE_LABEL.fullmatch(label)
-            if not (is_possible or is_blank_label or _WHOLE_LABEL.fullmatch(label)):
+            if (label := labels[code]).isascii() and label.upper() == label.lower() != "":
+                continue  # It has no letter, as most cells don't.
+            key, is_blank_label = _key(label), not label and position == 0 and not is_key
+            is_possible = _is_possible(key)
+            if not (is_possible or is_blank_label or _is_for_all(key)):
                 continue
             rows = np.flatnonzero(cells.indexes == code).tolist()
             ends_the_table = is_last and rows == [batch.size - 1]
@@ -92,10 +107,10 @@ def labelled_rows(batch: Batch, reading: Reading, is_last: bool) -> Found:
             if not (is_possible or ends_the_table) or ((is_key or is_late) and len(rows) > 1):
                 continue
             if is_late:
-                is_telling = ends_the_table and _BARE_LABEL.fullmatch(label)
+                is_telling = ends_the_table and key in _BARE_LABELS
             else:
-                is_telling = is_possible if ends_the_table else _PLAIN_LABEL.fullmatch(label)
-            is_doubted = bool(is_telling) and not is_key
+                is_telling = is_possible if ends_the_table else _is_plain(key)
+            is_doubted = is_telling and not is_key
             found |= {
                 row: TotalsRow(name, label, is_doubted) for row in rows if is_doubted or row not in found
             }
@@ -110,14 +125,15 @@ def _statistics_in_footer(labels: Sequence[str], indexes: NDArray[Any]) -> dict[
     footer: dict[int, bool] = {}
     has_total = False
     for row in reversed(range(max(len(indexes) - _FOOTER_ROWS, 0), len(indexes))):
-        label = labels[indexes[row]]
-        if is_start := bool(_POSSIBLE_LABEL.fullmatch(label)):
+        key = _key(labels[indexes[row]])
+        word = key.replace(".", "").replace(" ", "")
+        is_statistic = word in _STATISTICS or (word[:1] == "p" and word[1:].isdigit())
+        if is_start := _is_possible(key):
             has_total = True
-        elif _STATISTIC_LABEL.fullmatch(label) and np.count_nonzero(indexes == indexes[row]) == 1:
+        elif is_statistic and np.count_nonzero(indexes == indexes[row]) == 1:
             footer[row] = False
             is_pair = {labels[indexes[own]][:3].lower() for own in [*footer][-2:]} == {"min", "max"}
-            is_no_name = has_total and not _NAME.fullmatch(label)
-            is_start = is_pair or is_no_name or bool(_FOOTER_START.fullmatch(label))
+            is_start = is_pair or word in _FOOTER_STARTS or (has_total and word not in _NAMES)
         else:
             return footer
         if is_start:
@@ -166,7 +182,7 @@ def find_totals(table: Iterable[tuple[Batch, bool]], reading: Reading) -> Found:
 def _is_statistic(label: str, row: NDArray[Any], extremes: list[NDArray[Any]], count: float) -> bool:
     """Whether half of a row's numbers are the minimum, the maximum or the count that its label says."""
     statistics = {"min": np.fmin.reduce(extremes), "max": np.fmax.reduce(extremes), "cou": count, "n": count}
-    matches = (row == statistics.get(label.lower().rstrip(".:")[:3], np.nan))[:-1].sum()
+    matches = (row == statistics.get(_key(label)[:3], np.nan))[:-1].sum()
     return bool(2 * matches >= np.isfinite(row[:-1]).sum() > 0)
 
 
@@ -209,8 +225,8 @@ def _are_sums(
 ) -> NDArray[Any]:
     """Whether each row sums the whole table, all above it, or the block above or below it."""
     is_doubted = np.array([row.is_doubted for row in rows], bool)
-    is_mean = np.array([_MEAN_LABEL.fullmatch(row.label) is not None for row in rows], bool)
-    fewest = np.array([2 if _WHOLE_LABEL.fullmatch(row.label) else 3 for row in rows])
+    is_mean = np.array([_key(row.label) in _MEANS for row in rows], bool)
+    fewest = np.array([2 if _is_for_all(_key(row.label)) else 3 for row in rows])
     edges = np.vstack([np.zeros_like(sums), above, sums])
     result, has_number = np.zeros(len(rows), bool), own[:, :-1] != 0
     for span in (np.broadcast_to(sums, own.shape), above, above - edges[:-2], edges[2:] - above):
