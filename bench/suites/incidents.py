@@ -26,6 +26,10 @@ class Planted(NamedTuple):
     start: float
 
 
+def _label(field: str, code: int) -> str:
+    return f"/route{code}/:id" if field == "path" else f"{field}-{code}"
+
+
 class Day:
     """Lognormal times. Routes differ in traffic, speed and spread, a zone is slower, and nights are quiet."""
 
@@ -56,12 +60,33 @@ class Day:
                 rows = rows[self.codes[name][rows] == code]
             if 50 <= len(rows) <= most:
                 self.factors[rows] *= 4
-                labels = {
-                    name: f"/route{code}/:id" if name == "path" else f"{name}-{code}"
-                    for name, code in where.items()
-                }
-                return Planted(labels, start)
+                return Planted({name: _label(name, code) for name, code in where.items()}, start)
         raise ValueError("no such requests")
+
+    def time_out(self, share: float) -> Planted:
+        """That share of some requests has no value, as one in 200 always has, and every one of a route."""
+        usual = self.factors.copy()
+        while (planted := self.slow_down(1)).where == {"path": "/route5/:id"} or (
+            self.factors != usual
+        ).sum() < 150:
+            self.factors = usual.copy()
+        chances = np.where(self.codes["path"] == 5, 1, np.where(self.factors != usual, share, 0.005))
+        self.factors = np.where(self.rng.random(len(usual)) < chances, np.nan, usual)
+        return planted
+
+    def bring_in(self, field: str, factor: float) -> Planted:
+        """From some time on, a new route or host takes 2% of the requests, and that many times as long."""
+        start = self.rng.uniform(4, 20) * HOUR
+        rows = (self.seconds >= start) & (self.rng.random(len(self.seconds)) < 0.02)
+        self.medians = np.append(self.medians, np.percentile(self.medians[self.codes["path"]], 50))
+        self.spreads = np.append(self.spreads, 0.4)
+        self.codes[field][rows] = code = CAUSES[field]
+        self.factors[rows] *= factor
+        return Planted({field: _label(field, code)}, start)
+
+    def bring_in_an_ordinary_route(self) -> list[Planted]:
+        self.bring_in("path", 1)
+        return []
 
     def crowd_the_slowest_route(self) -> list[Planted]:
         start = self.rng.uniform(0, 22) * HOUR
@@ -90,7 +115,7 @@ class Day:
             pl.format("r{}", "request_id").alias("request_id"),
             pl.format("/route{}/{}", "path", "item").alias("path"),
             *(pl.format(f"{name}-{{}}", name).alias(name) for name in self.codes if name != "path"),
-            "ms",
+            pl.col("ms").fill_nan(None),
         )
 
 
@@ -109,6 +134,10 @@ CASES: dict[str, Callable[[Day], list[Planted]]] = {
         day.slow_down(0, last=9),
         day.slow_down(3, first=12),
     ],
+    "30% of some requests time out for two hours, and have no value": lambda day: [day.time_out(0.3)],
+    "a new route is 10 times as slow as most from its first request": lambda day: [day.bring_in("path", 10)],
+    "a new host is 4 times as slow from its first request": lambda day: [day.bring_in("host", 4)],
+    "a new route is as quick as most": Day.bring_in_an_ordinary_route,
     "a quiet day": lambda day: [],
     "more traffic on a route that is always slow": Day.crowd_the_slowest_route,
     "everything a fifth slower at the peak, and a fifth quicker at night": Day.slow_down_at_peak,

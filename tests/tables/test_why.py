@@ -211,8 +211,47 @@ def test_a_lone_numeric_column_need_not_be_named(incident):
     assert ([row["where"] for row in result.rows], result.notes) == ([incident[1]], [])
 
 
-def test_missing_values_are_no_all_clear(capsys, save):
-    lines = (f"{1_740_960_000 + 60 * minute},{'' if 300 <= minute < 420 else 10}\n" for minute in range(600))
+def test_rows_with_no_time_are_no_all_clear(capsys, save):
+    lines = (f"{'' if 300 <= minute < 420 else 1_740_960_000 + 60 * minute},10\n" for minute in range(600))
     printed = run(capsys, "why", save("ts,ms\n" + "".join(lines)), "-c", "ms", "--time", "ts")
     assert "trouble may hide in 120 rows" in printed
     assert "nothing was" not in printed
+
+
+@pytest.mark.parametrize("share", [0.3, 1])
+def test_values_that_go_missing_are_a_finding(tmp_path, capsys, share):
+    planted = (day := small_day()).time_out(share)
+    day.table().write_csv(path := tmp_path / "day.csv")
+    result = why(path, "ms", time="ts", plot=tmp_path / "why.svg")
+    (row,) = result.rows
+    assert row["where"] == planted.where
+    assert row["missing"]["usual"] < 7 < 80 * share < row["missing"]["during"]
+    worst = json.loads(run(capsys, *shlex.split(result.commands[0])[1:], "--format", "json"))
+    assert [own["ms"] for own in worst] == [None] * 10
+    assert "% missing" in (tmp_path / "why.svg").read_text()
+
+
+@pytest.mark.parametrize("blank", [None, "", "NA"])
+def test_a_blank_value_of_a_field_is_a_condition(tmp_path, capsys, blank):
+    day = small_day()
+    day.factors[(day.codes["client"] == 2) & (abs(day.seconds - 50_400) < 3600)] *= 4
+    day.table().with_columns(pl.col("client").replace("client-2", blank)).write_ndjson(
+        path := tmp_path / "day"
+    )
+    result = why(path, "ms", time="ts")
+    assert [row["where"] for row in result.rows] == [{"client": None}]
+    (same,) = json.loads(run(capsys, *shlex.split(result.commands[0])[1:-2], "--format", "json"))
+    assert same["count"] == result.rows[0]["count"]
+
+
+@pytest.mark.parametrize("field", ["path", "host"])
+def test_what_is_new_is_held_against_the_other_rows(field):
+    planted = (day := small_day()).bring_in(field, 8)
+    table = day.table()
+    result = why(table, "ms", time="ts")
+    (row,) = result.rows
+    assert (row["where"], row["new"]) == (planted.where, True)
+    is_new = pl.Series(day.codes[field] == CAUSES[field])
+    assert row["usual"]["50"] == linear(table.filter(~is_new)["ms"], 50)
+    assert row["during"]["95"] == linear(table.filter(is_new)["ms"], 95)
+    assert "(new)" in result.to_text(200)

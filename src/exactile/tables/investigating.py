@@ -9,38 +9,30 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from exactile.notation.options import as_flags, option
-from exactile.notation.readable import to_digits
 from exactile.notation.text import counted, listed
-from exactile.percentiles.methods import find_definition
-from exactile.tables.aggregate.grouped_values import GroupedValues
 from exactile.tables.aggregate.loading import Progress, counter
 from exactile.tables.aggregate.spill_file import SpillFile, read_budget
-from exactile.tables.aggregate.statistics import statistics
 from exactile.tables.convert.column_types import NOT_NUMERIC
 from exactile.tables.convert.times import as_times
 from exactile.tables.describing import title_of
 from exactile.tables.incidents.fields import Field, FieldCoder
+from exactile.tables.incidents.grid import Grid
 from exactile.tables.incidents.records import Records
-from exactile.tables.incidents.search import Search
+from exactile.tables.incidents.search import find_incidents
 from exactile.tables.read.folders import expanded, is_path
 from exactile.tables.report.description import Description
 from exactile.tables.report.findings import Finding, Findings
-from exactile.tables.report.results import ColumnResults
 from exactile.tables.request import times
 from exactile.tables.request.arguments import several
 from exactile.tables.request.errors import InputError
-from exactile.tables.request.measures import read_measures, require_counts
+from exactile.tables.request.measures import require_counts
 from exactile.tables.request.reading_options import ReadingOptions
 from exactile.tables.request.selection import Selection, read_selection, within
 from exactile.tables.scan.scan import Scan
 
 _FEWEST_ROWS = 100
 _FEWEST_BINS = 4
-_ROWS_IN_A_BATCH = 1 << 18
 
 
 def why(
@@ -103,91 +95,46 @@ def why(
 
     with contextlib.closing(SpillFile(budget // 8)) as spill_file:
         records = Records(scan, FieldCoder(scan.reading, tries_all=not by), spill_file, budget)
-        if len(records) < _FEWEST_ROWS:
+        if records.value_count < _FEWEST_ROWS:
             filters = {"where": where, "since": since, "until": until}
             narrowing = " or ".join(option(name) for name, given in filters.items() if given)
             remedy = f"widen {narrowing} to keep" if narrowing else "give"
             raise InputError(
-                f"too few rows have a time and a value to tell what is usual: {len(records)}",
+                f"too few rows have a time and a value to tell what is usual: {records.value_count}",
                 f"{remedy} at least {_FEWEST_ROWS}, with some from before or after the trouble",
             )
-        if records.incomplete:
-            notes.append(
-                f"left out {counted(records.incomplete, 'row')} with no time or no value; the plain command "
-                f"counts missing values, by {option('every', '1h')} or {option('by')}"
-            )
+        if records.untimed:
+            notes.append(f"left out {counted(records.untimed, 'row')} with no time")
         sample = records.sample(notes.append)
-        search = Search(sample, zone, notes.append)
-        if len(search.edges) <= _FEWEST_BINS:
+        grid = Grid(sample, zone, notes.append)
+        if len(grid.edges) <= _FEWEST_BINS:
             raise InputError(
                 f"{option('time', time)} has too few different times", "give a longer log, or a finer column"
             )
-        incidents, items, commands = search.run(), [], []
-        for incident in incidents:
-            chosen = [
-                (sample.fields[index], sample.fields[index].labels[code]) for index, code in incident.where
-            ]
-            start, end = search.edges[[incident.begin, incident.end]].tolist()
-            items.append(
-                _measured(
-                    {field.name: label for field, label in chosen},
-                    start,
-                    end,
-                    records,
-                    spill_file,
-                    budget,
-                    digits,
-                )
-            )
+        items, commands, name = [], [], records.column.name
+        for incident in find_incidents(grid, sample.values, notes.append):
+            chosen = [(grid.fields[index], grid.fields[index].labels[code]) for index, code in incident.where]
+            labels, is_new = {field.name: label for field, label in chosen}, incident.kind == "new"
+            start, end = grid.edges[[incident.begin, incident.end]].tolist()
+            items.append(Finding(labels, start, end, is_new, *records.figures(labels, start, end, is_new)))
             asked: dict[str, Any] = {
-                "column": records.column.name,
+                "column": name,
                 "time": time,
                 "since": times.iso_text(max(start, selection.since or start), zone),
                 "until": times.iso_text(min(end, selection.until or end), zone),
                 "where": [*several(where), *(_condition(*own) for own in chosen)],
+                "routes": bool(where) or any(field.has_routes for field, _ in chosen),
             }
-            asked["routes"] = bool(where) or any(field.has_routes for field, _ in chosen)
+            if incident.kind == "missing":  # The worst rows are those with no value, the latest first.
+                asked |= {"column": time, "where": [*asked["where"], f"{name}="]}
             commands.append(_command(sources, asked | input_options | {"worst": 10}))
 
-    title = " of ".join(filter(None, [records.column.name, title_of(sources)]))
-    findings = Findings(items, records.column, title, zone, digits, records.incomplete)
+    title = " of ".join(filter(None, [name, title_of(sources)]))
+    findings = Findings(items, records.column, title, zone, digits, records.untimed)
     if plot is not None:
-
-        def rows_of(index: int | None) -> tuple[times.Times, NDArray[np.float64]]:
-            rows = search.rows_where(() if index is None else incidents[index].where)
-            return sample.times[rows], sample.values[rows]
-
-        plots.write(plot, findings, search.step, rows_of)
+        plots.write(plot, findings, sample, grid.step)
     notes = [note for note in notes if not note.startswith(NOT_NUMERIC)]  # Here those are the fields.
     return Description(findings, list(dict.fromkeys(notes)), [], commands)
-
-
-def _measured(
-    where: dict[str, str],
-    start: int,
-    end: int,
-    records: Records,
-    spill_file: SpillFile,
-    budget: int,
-    digits: int | None,
-) -> Finding:
-    """The exact percentiles of all the rows that meet the conditions, outside the stretch and inside it."""
-    column, store, pending = records.column, GroupedValues(spill_file), 0
-    for moments, values in records.matching(list(where.items())):
-        store.add(values, ((moments >= start) & (moments < end)).astype(np.int32), None)
-        if (pending := pending + len(values)) >= _ROWS_IN_A_BATCH:
-            store.end_batch(2, column.dtype)
-            pending = 0
-    store.end_batch(2, column.dtype)
-    measures, sides = read_measures("50,95", None, None), np.arange(2)
-    measured = statistics(
-        column, store, store.counts, measures, find_definition("linear"), False, budget // 4, lambda _: None
-    )
-    cells = [ColumnResults(column, measured, sides, sides, False).cells(own) for own in measures.percentiles]
-    usual, during = (
-        [to_digits(own[side], digits) if digits else own[side] for own in cells] for side in (0, 1)
-    )
-    return Finding(where, start, end, int(store.counts[1]), usual, during)
 
 
 def _condition(field: Field, label: str) -> str:

@@ -1,17 +1,21 @@
 """Every row's time, value and fields, kept in a temporary file once they are past the memory budget."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from exactile.notation.measures import MISSING, Measures
 from exactile.notation.options import option
 from exactile.notation.text import listed, quoted
+from exactile.percentiles.methods import find_definition
+from exactile.tables.aggregate.grouped_values import GroupedValues
 from exactile.tables.aggregate.loading import worker_count
 from exactile.tables.aggregate.spill_file import Kept, SpillFile
+from exactile.tables.aggregate.statistics import statistics
 from exactile.tables.convert.column_types import ColumnType
 from exactile.tables.incidents.fields import Field, FieldCoder
 from exactile.tables.request.errors import InputError
@@ -21,13 +25,22 @@ from exactile.tables.scan.scan import Scan
 # The search's own arrays, and each field's codes with a copy of them.
 _BYTES_A_ROW, _BYTES_A_FIELD = 80, 4
 _FEWEST_SEARCHED = 20_000
+_ROWS_IN_A_BATCH = 1 << 18
 
 
 class _Block(NamedTuple):
     size: int
+    codes: dict[str, Kept]
     times: Kept
     values: Kept
-    codes: dict[str, Kept]
+    present: Kept
+
+
+class Figures(NamedTuple):
+    rows: int
+    missing: int
+    p50: Any  # as the column stores it, and of no meaning if all are missing
+    p95: Any
 
 
 @dataclass
@@ -35,17 +48,17 @@ class Sample:
     """The rows that are searched: all of them, if they fit in memory."""
 
     times: Times
-    values: NDArray[np.float64]
+    values: NDArray[np.float64]  # NaN where one is missing
     fields: list[Field]
 
 
 class Records:
-    """The rows that have both a time and a value."""
+    """The rows that have a time."""
 
     def __init__(self, scan: Scan, coder: FieldCoder, spill_file: SpillFile, budget: int):
         self._coder, self._spill_file, self._budget = coder, spill_file, budget
         self._blocks: list[_Block] = []
-        self.incomplete = 0  # the other rows
+        self.untimed = self.value_count = 0
         for scanned, columns in scan.batches(worker_count(budget), coder.encode):
             if len(columns) > 1:
                 raise InputError(
@@ -54,19 +67,16 @@ class Records:
                 )
             assert scanned.times
             for values in columns.values():
-                masks = [own.present for own in (scanned.times, values) if own.present is not None]
-                rows: Any = np.logical_and.reduce(masks) if masks else slice(None)
-                times = scanned.times.array[rows]
-                self.incomplete += scanned.size - len(times)
-                if len(times):
-                    codes = {
-                        name: spill_file.put(own[rows])
-                        for name, own in scanned.annotation.items()
-                        if name not in columns
-                    }
-                    self._blocks.append(
-                        _Block(len(times), spill_file.put(times), spill_file.put(values.array[rows]), codes)
-                    )
+                has_time = scanned.times.present
+                rows: Any = slice(None) if has_time is None else has_time
+                present = np.ones(scanned.size, bool) if values.present is None else values.present
+                arrays = [own[rows] for own in (scanned.times.array, values.array, present)]
+                self.untimed += scanned.size - len(arrays[0])
+                self.value_count += int(np.count_nonzero(arrays[2]))
+                if len(arrays[0]):
+                    fields = scanned.annotation.items()
+                    codes = {name: spill_file.put(own[rows]) for name, own in fields if name not in columns}
+                    self._blocks.append(_Block(len(arrays[0]), codes, *map(spill_file.put, arrays)))
         self.column: ColumnType = max(scan.columns.found.values(), key=lambda own: own.has_values)
         if self.column.kind == "time":
             raise InputError(
@@ -93,6 +103,7 @@ class Records:
 
         times = gathered(lambda block: self._spill_file.get(block.times), np.int64)
         values = gathered(lambda block: self._spill_file.get(block.values), np.float64)
+        values[~gathered(lambda block: self._spill_file.get(block.present), bool)] = np.nan
         if share < 1:
             notify(
                 f"searched a random {len(times):,} of {len(self):,} rows, so a small incident may be missed; "
@@ -104,13 +115,27 @@ class Records:
         ]
         return Sample(times, values, self._coder.usable(fields, notify))
 
-    def matching(self, where: Sequence[tuple[str, str]]) -> Iterator[tuple[Times, NDArray[Any]]]:
-        """The times and values of the rows whose fields have these labels, a block at a time."""
-        wanted = [(name, self._coder.code_of(name, label)) for name, label in where]
+    def figures(self, where: Mapping[str, str], start: int, end: int, is_new: bool) -> list[Figures]:
+        """Of the rows with these labels, outside the stretch and in it. If new, all others are outside."""
+        wanted = [(name, self._coder.code_of(name, label)) for name, label in where.items()]
+        store, rows, pending = GroupedValues(self._spill_file), np.zeros(2, np.int64), 0
         for block in self._blocks:
-            masks = [self._codes(name, block) == code for name, code in wanted]
-            rows: Any = np.flatnonzero(np.logical_and.reduce(masks)) if masks else slice(None)
-            yield self._spill_file.get(block.times)[rows], self._spill_file.get(block.values)[rows]
+            times, values, present = map(self._spill_file.get, (block.times, block.values, block.present))
+            meets = np.logical_and.reduce([self._codes(name, block) == code for name, code in wanted])
+            is_inside = meets & (times >= start) & (times < end)
+            counts = np.broadcast_to(meets | is_new, len(times))
+            rows += np.bincount(is_inside[counts], minlength=2)
+            store.add(values[counts & present], is_inside[counts & present].astype(np.int32), None)
+            if (pending := pending + len(times)) >= _ROWS_IN_A_BATCH:
+                store.end_batch(2, self.column.dtype)
+                pending = 0
+        store.end_batch(2, self.column.dtype)
+        measures, linear = Measures("50,95"), find_definition("linear")
+        measured = statistics(
+            self.column, store, rows, measures, linear, False, self._budget // 4, lambda _: None
+        )
+        columns = (measured[own].tolist() for own in (MISSING, *measures.percentiles))
+        return list(map(Figures, rows.tolist(), *columns))
 
     def _codes(self, name: str, block: _Block) -> NDArray[Any]:
         if name in block.codes:

@@ -1,28 +1,29 @@
 """The findings of `why`, as rows, as JSON and as a table for people."""
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactile.notation.json_text import json_value
 from exactile.notation.layout import Field, View
-from exactile.notation.readable import aligned, figure
-from exactile.notation.text import counted, printable
+from exactile.notation.readable import Figure, aligned, figure, to_digits
+from exactile.notation.text import NO_VALUE, counted, printable
 from exactile.tables.convert.column_types import ColumnType
+from exactile.tables.incidents.records import Figures
+from exactile.tables.report.results import reported
 from exactile.tables.request import times
 
 ALL_ROWS = "all rows"
 
 
-@dataclass
-class Finding:
+class Finding(NamedTuple):
     where: dict[str, str]
     start: int
     end: int  # the first moment after it
-    count: int
-    usual: list[Any]  # p50 and p95 of the rows that meet the conditions outside the stretch
-    during: list[Any]
+    is_new: bool  # so that it has no rows at other times, and `usual` is of all the other rows
+    usual: Figures
+    during: Figures
 
     @property
     def conditions(self) -> str:
@@ -36,65 +37,70 @@ class Findings:
     title: str
     zone: dt.tzinfo
     digits: int | None
-    incomplete: int  # the rows with no time or no value
+    untimed: int  # the rows with no time
 
     @property
     def header(self) -> list[str]:
-        return ["where", "start", "end", "count", "usual_p50", "usual_p95", "during_p50", "during_p95"]
+        figures = ["usual_p50", "usual_p95", "during_p50", "during_p95", "usual_missing", "during_missing"]
+        return ["where", "start", "end", "count", *figures, "new"]
 
     def __len__(self) -> int:
         return len(self.items)
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        return (
-            (own.conditions, *self._stretch(own), own.count, *own.usual, *own.during) for own in self.items
-        )
+        for own in self.items:
+            figures = (*self._percentiles(own.usual), *self._percentiles(own.during), *_missing_shares(own))
+            rounded = (to_digits(cell, self.digits) if cell and self.digits else cell for cell in figures)
+            yield own.conditions, *self._stretch(own), own.during.rows, *rounded, own.is_new
 
     def records(self) -> Iterator[dict[str, Any]]:
-        for own in self.items:
-            start, end = self._stretch(own)
-            usual, during = (
-                dict(zip(("50", "95"), map(json_value, side), strict=True))
-                for side in (own.usual, own.during)
-            )
-            where = {name: label or None for name, label in own.where.items()}
+        for own, row in zip(self.items, self, strict=True):
+            cell = dict(zip(self.header, map(json_value, row), strict=True))
+            sides = ("usual", "during")
             yield {
-                "where": where,
-                "start": start,
-                "end": end,
-                "count": own.count,
-                "usual": usual,
-                "during": during,
+                "where": {name: label or None for name, label in own.where.items()},
+                **{name: cell[name] for name in ("start", "end", "count")},
+                **{side: {p: cell[f"{side}_p{p}"] for p in ("50", "95")} for side in sides},
+                **({"missing": {side: cell[f"{side}_missing"] for side in sides}} if _has_gaps(own) else {}),
+                **({"new": True} if own.is_new else {}),
             }
 
     def view(self) -> View:
-        if not self.items and self.incomplete:
-            unseen = counted(self.incomplete, "row")
-            return View(
-                f"{self.title}: no slowdown found, but trouble may hide in {unseen} with no time or no value",
-                [],
-            )
         if not self.items:
-            return View(f"{self.title}: nothing was much worse than usual", [])
-
-        def changes(index: int) -> list[str]:
-            sides = ([own.usual[index] for own in self.items], [own.during[index] for own in self.items])
-            texts = (
-                aligned([figure(value, self.column.unit, self.digits) for value in side]) for side in sides
+            unseen = f"no slowdown found, but trouble may hide in {counted(self.untimed, 'row')} with no time"
+            return View(
+                f"{self.title}: {unseen if self.untimed else 'nothing was much worse than usual'}", []
             )
-            return [f"{usual} -> {during}" for usual, during in zip(*texts, strict=True)]
 
-        starts, ends = zip(*map(self._short_stretch, self.items), strict=True)
+        def changes(name: str, pairs: Iterable[Sequence[Any]], unit: str | None, digits: int | None) -> Field:
+            usual, during = (
+                aligned([Figure(NO_VALUE) if cell is None else figure(cell, unit, digits) for cell in side])
+                for side in zip(*pairs, strict=True)
+            )
+            return Field(name, list(map("{} -> {}".format, usual, during)))
+
+        items, unit = self.items, self.column.unit
+        sides = [(self._percentiles(own.usual), self._percentiles(own.during)) for own in items]
+        starts, ends = zip(*map(self._short_stretch, items), strict=True)
+        conditions = [f"{own.conditions} (new)" if own.is_new else own.conditions for own in items]
         fields = [
             Field("#", [str(number + 1) for number in range(len(self))], names_rows=True),
-            Field("where", [printable(own.conditions) for own in self.items], left=True),
+            Field("where", list(map(printable, conditions)), left=True),
             Field("from", starts, left=True),
             Field("until", ends, left=True),
-            Field("count", [f"{own.count:,}" for own in self.items]),
-            Field("p50", changes(0)),
-            Field("p95", changes(1)),
+            Field("count", [f"{own.during.rows:,}" for own in items]),
+            changes("p50", [(usual[0], during[0]) for usual, during in sides], unit, self.digits),
+            changes("p95", [(usual[1], during[1]) for usual, during in sides], unit, self.digits),
         ]
-        return View(f"{self.title}: usual -> during, with times in {self.zone}", fields)
+        if any(map(_has_gaps, items)):
+            fields.append(changes("missing", map(_missing_shares, items), "%", self.digits or 2))
+        remark = "what is new has no earlier rows, so its usual figures are those of all the other rows"
+        remarks = [remark] if any(own.is_new for own in items) else []
+        return View(f"{self.title}: usual -> during, with times in {self.zone}", fields, remarks)
+
+    def _percentiles(self, side: Figures) -> list[Any]:
+        has_values = side.rows > side.missing
+        return [reported(own, self.column, self.zone) if has_values else None for own in (side.p50, side.p95)]
 
     def _stretch(self, finding: Finding) -> tuple[str, str]:
         return times.iso_text(finding.start, self.zone), times.iso_text(finding.end, self.zone)
@@ -107,3 +113,11 @@ class Findings:
                 start, end = start.removesuffix(ending), end.removesuffix(ending)
                 break
         return start, end.removeprefix(start[:11]) if len(start) > 10 else end
+
+
+def _has_gaps(finding: Finding) -> bool:
+    return bool(finding.usual.missing or finding.during.missing)
+
+
+def _missing_shares(finding: Finding) -> list[float]:
+    return [100 * side.missing / max(side.rows, 1) for side in (finding.usual, finding.during)]

@@ -44,16 +44,15 @@ def draw_timeline(
     if np.nanmin(np.concatenate(drawn)) >= 0:
         axes.update_datalim([(0, 0)], updatex=False)
     set_scale(axes, "y", drawn[0], logarithmic=False)
-    set_time_axis(axes, time.zone)
-    days = dict.fromkeys(times.iso_text(int(start), time.zone)[:10] for start in time.distinct[[0, -1]])
     every = duration_text(Fraction(time.every, times.SECOND))
-    axes.set(
-        xlabel=f"{shortened(time.name)}, every {every}, {' to '.join(days)} ({time.zone})", ylabel=axis.label
-    )
+    set_time_axis(axes, f"{shortened(time.name)}, every {every}, ", time.distinct[[0, -1]], time.zone)
+    axes.set_ylabel(axis.label)
     return lines
 
 
-def set_time_axis(axes: Any, zone: dt.tzinfo) -> None:
+def set_time_axis(axes: Any, label: str, ends: times.Times, zone: dt.tzinfo) -> None:
+    days = dict.fromkeys(times.iso_text(end, zone)[:10] for end in ends.tolist())
+    axes.set_xlabel(f"{label}{' to '.join(days)} ({zone})")
     dates = require("matplotlib.dates", "plot")
     locator = dates.AutoDateLocator(tz=zone, minticks=4, maxticks=13)
     axes.xaxis.set(
