@@ -27,7 +27,7 @@ HEADLINE = [
     (
         "Quantiles by group in pandas",
         "pandas_lines",
-        "`log.groupby('route').x.ex.quantile([0.5, 0.95, 0.99])`, 2,",
+        "`log.groupby('route').x.ex.quantile([0.5, 0.95, 0.99])`",
     ),
     ("An nginx log of 3 million lines, by route", "logs", "3 million lines of nginx"),
 ]

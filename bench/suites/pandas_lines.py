@@ -4,6 +4,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 import exactile.pandas  # noqa: F401
-from bench.harness import OURS, Row, race
+from bench.harness import OURS, Row
+from bench.lines import Contest, at_each_size
 
-LEADS = {1_000: 1.5, 50_000: 5, 2_000_000: 10}  # the geometric mean that each size should reach
 # "|" stands where `.ex` is typed. A pair is our line and the one that does its work in pandas.
 LINES = [
     "x|.median()",
@@ -56,6 +57,9 @@ LINES = [
     ("x.ex.trimmed_mean(0.1)", "x.sort_values().iloc[len(x) // 10 : -(len(x) // 10)].mean()"),
     ("log.groupby('route').x.ex.median(transform=True)", "log.groupby('route').x.transform('median')"),
 ]
+# The most rows for the lines that take pandas seconds.
+MOST_ROWS = {"numbers|.quantile(0.9, axis=1)": 1_000, "numbers.rolling(21)|.median()": 50_000}
+UNEDITED = ["x.median()", "log.groupby('route').x.quantile(0.95)", "x.describe()", "pd.qcut(x, 10)"]
 SCRIPT = """
 import time
 import numpy as np
@@ -80,19 +84,30 @@ print(time.perf_counter() - start)
 
 
 def rows() -> Iterator[Row]:
-    for size, lead in LEADS.items():
-        names, leads = data(size), []
-        for line in LINES:
-            ours, theirs = calls(line, names)
-            np.testing.assert_allclose(_as_numbers(ours()), _as_numbers(theirs()), rtol=1e-6, atol=1)
-            row = race(f"`{spelled(line)[0]}`, {size:,} rows", ours, {"pandas": theirs}).at_least(1)
-            leads.append(row.speedup())
-            yield row
-        mean = statistics.geometric_mean(leads)
-        yield Row(f"those {len(leads)} lines, {size:,} rows").expect(
-            f"a geometric mean of {lead:g}x", mean >= lead, f"{mean:.1f}x"
-        )
+    yield from at_each_size(_typed_in, means=(1.5, 5, 10))
+    yield from at_each_size(_accelerated)
     yield from _unedited()
+
+
+def _typed_in(size: int) -> dict[str, Contest]:
+    names, contests = data(size), {}
+    for line in LINES:
+        if size <= MOST_ROWS.get(line, size):
+            ours, theirs = calls(line, names)
+            contests[f"`{spelled(line)[0]}`"] = Contest(ours, {"pandas": theirs}, _check)
+    return contests
+
+
+def _accelerated(size: int) -> dict[str, Contest]:
+    names, contests = data(size), {}
+    for line in UNEDITED:
+        call = eval(f"lambda: {line}", names)
+        contests[f"`{line}` under `accelerate()`"] = Contest(call, {"pandas": call}, _check, accelerates=True)
+    return contests
+
+
+def _check(ours: object, theirs: object) -> None:
+    np.testing.assert_allclose(_as_numbers(ours), _as_numbers(theirs), rtol=1e-6, atol=1)
 
 
 def data(size: int) -> dict[str, object]:
@@ -128,6 +143,7 @@ def calls(line: str | tuple[str, str], names: dict[str, object]) -> list:
 
 
 def _as_numbers(result: object) -> np.ndarray:
+    result = result.cat.codes if hasattr(result, "cat") else result
     table = pd.DataFrame(result if np.ndim(result) else [result])
     return table.apply(pd.to_numeric).to_numpy(float, na_value=np.nan)
 
@@ -141,13 +157,16 @@ def _unedited() -> Iterator[Row]:
             "pandas": [sys.executable, script],
         }
 
-        def printed(command: list) -> float:
-            return float(subprocess.run(command, capture_output=True, check=True).stdout)
+        inside, whole = {}, {}
+        for name, command in commands.items():
+            runs = [_run(command) for _ in range(3)]
+            inside[name], whole[name] = map(statistics.median, zip(*runs, strict=True))
+    yield Row("an unedited script of 7 lines, under `exactile run`", inside).at_least(4)
+    yield Row("that script's whole process, with its imports and the making of its data", whole)
 
-        inside = {name: statistics.median(printed(own) for _ in range(3)) for name, own in commands.items()}
-        yield Row("an unedited script of 7 lines on 2 million rows, under `exactile run`", inside).at_least(4)
-        yield race(
-            "that script's whole process, with its imports and the making of its data",
-            lambda: printed(commands[OURS]),
-            {"pandas": lambda: printed(commands["pandas"])},
-        )
+
+def _run(command: list) -> tuple[float, float]:
+    """The seconds that the script printed, and those of its process."""
+    start = time.perf_counter()
+    printed = float(subprocess.run(command, capture_output=True, check=True).stdout)
+    return printed, time.perf_counter() - start

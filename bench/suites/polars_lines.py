@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,9 @@ import polars as pl
 from polars.testing import assert_frame_equal
 
 import exactile.polars  # noqa: F401
-from bench.harness import OURS, Row, race
+from bench.harness import OURS, Row
+from bench.lines import Contest, at_each_size
 
-SIZES = (1_000, 50_000, 2_000_000)
 x, n, gaps = pl.col("x"), pl.col("n"), pl.col("gaps")
 
 # Each is given the frame, and a function that adds `.ex` or doesn't.
@@ -82,24 +83,28 @@ def table(rows: int) -> pl.DataFrame:
 
 def rows() -> Iterator[Row]:
     warnings.filterwarnings("ignore", "`qcut` is deprecated")
-    for size in SIZES:
-        frame = table(size)
-        for work, line in (EXPRESSIONS | EAGER | GROUPINGS).items():
-            row = _race(f"{work}, {size:,} rows", frame, line)
-            ours, theirs = row.seconds[OURS], row.seconds["Polars"]
-            if work in GROUPINGS and size >= 50_000:
-                yield row.at_least(2)
-            else:
-                yield row.expect("within 10% or 0.1 ms", ours <= max(1.1 * theirs, theirs + 1e-4))
+    yield from at_each_size(_contests, _goal)
 
 
-def _race(work: str, frame: pl.DataFrame, line: Line) -> Row:
-    def ours() -> Any:
-        return line(frame, lambda source: source.ex)
+def _goal(row: Row, size: int) -> tuple[str, bool]:
+    if row.work in GROUPINGS and size >= 50_000:
+        return "2.5x", row.speedup() >= 2.5
+    ours, theirs = row.seconds[OURS], row.seconds["Polars"]
+    return "within 10% or 0.1 ms", ours <= max(1.1 * theirs, theirs + 1e-4)
 
-    def theirs() -> Any:
-        return line(frame, lambda source: source)
 
-    found, wanted = (pl.DataFrame(one if hasattr(one, "shape") else [one]) for one in (ours(), theirs()))
+def _contests(size: int) -> dict[str, Contest]:
+    frame, contests = table(size), {}
+    for work, line in (EXPRESSIONS | EAGER | GROUPINGS).items():
+        ours, theirs = partial(line, frame, lambda own: own.ex), partial(line, frame, lambda own: own)
+        contests[work] = Contest(ours, {"Polars": theirs}, partial(_check, work))
+    unedited = contests["`rolling_median_by` hours"]
+    contests["`rolling_median_by` hours, under `accelerate()`"] = unedited._replace(
+        ours=unedited.peers["Polars"], accelerates=True
+    )
+    return contests
+
+
+def _check(work: str, *results: Any) -> None:
+    found, wanted = (pl.DataFrame(one if hasattr(one, "shape") else [one]) for one in results)
     assert_frame_equal(found, wanted, check_row_order="group_by" not in work and "agg" not in work)
-    return race(work, ours, {"Polars": theirs})

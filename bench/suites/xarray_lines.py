@@ -1,17 +1,20 @@
 """Each method of xarray's `.ex` as the whole line, beside the same line without it, at three sizes."""
 
-import statistics
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 import exactile.xarray  # noqa: F401
-from bench.harness import Row, race
+from bench.harness import Row
+from bench.lines import Contest, at_each_size
 
-# The shape of the cube at each size, and the lead that the geometric mean should reach.
-SIZES = {1_000: ((40, 5, 5), 1.5), 50_000: ((500, 10, 10), 5), 2_000_000: ((1_000, 40, 50), 10)}
+SHAPES = {1_000: (40, 5, 5), 50_000: (500, 10, 10), 2_000_000: (1_000, 40, 50)}
+# xarray takes seconds over these at the largest size.
+SLOW = ("median by a text key", "rolling median of 3 x 3", "weighted by area", "weighted over time")
+UNEDITED = ("3 quantiles over time", "median by month")
 THREE = [0.1, 0.5, 0.9]
 Line = Callable[[Callable], object]  # takes what stands before the method: `.ex`, or nothing
 
@@ -56,27 +59,33 @@ def lines(shape: tuple[int, int, int]) -> dict[str, Line]:
     }
 
 
-def with_bottleneck(line: Line) -> object:
-    with xr.set_options(use_bottleneck=True, use_numbagg=False):
+def in_xarray(line: Line, **options: bool) -> object:
+    with xr.set_options(**{"use_flox": False} | options):
         return line(lambda own: own)
 
 
 def rows() -> Iterator[Row]:
-    for size, (shape, lead) in SIZES.items():
-        leads = []
-        for work, line in lines(shape).items():
-            ours, theirs = (
-                (lambda line=line: line(lambda own: own.ex)),
-                (lambda line=line: line(lambda own: own)),
-            )
-            xr.testing.assert_allclose(ours(), theirs())
-            peers = {"xarray": theirs}
-            if "median" in work:
-                peers["xarray with bottleneck"] = lambda line=line: with_bottleneck(line)
-            row = race(f"xarray, {size:,} values: {work}", ours, peers)
-            leads.append(row.speedup())
-            yield row.at_least(20 if work == "`interpolate_na` of a cube" and size == max(SIZES) else 1)
-        mean = statistics.geometric_mean(leads)
-        yield Row(f"xarray, {size:,} values: geometric mean").expect(
-            f"{lead:g}x", mean >= lead, f"{mean:.1f}x"
-        )
+    yield from at_each_size(_contests, _goal, means=(1.5, 5, 10))
+
+
+def _goal(row: Row, size: int) -> tuple[str, bool]:
+    lead = 20 if row.work == "`interpolate_na` of a cube" and size == max(SHAPES) else 1
+    return f"{lead}x", row.speedup() >= lead
+
+
+def _contests(size: int) -> dict[str, Contest]:
+    contests, check = {}, partial(xr.testing.assert_allclose, check_dim_order=False)
+    for work, line in lines(SHAPES[size]).items():
+        if size == max(SHAPES) and work in SLOW:
+            continue
+        # numbagg sorts each window anew, and so is far behind bottleneck there.
+        peers = {} if "rolling" in work else {"xarray": partial(in_xarray, line)}
+        if "median" in work:
+            peers["xarray with bottleneck"] = partial(in_xarray, line, use_bottleneck=True, use_numbagg=False)
+        if any(words in work for words in (" by month", "text key", "of each")):
+            peers = {"xarray with flox": partial(in_xarray, line, use_flox=True), **peers}
+        contests[work] = Contest(partial(line, lambda own: own.ex), peers, check)
+        if work in UNEDITED:
+            unedited = Contest(partial(line, lambda own: own), peers, check, accelerates=True)
+            contests[f"{work}, under `accelerate()`"] = unedited
+    return contests
