@@ -11,35 +11,34 @@ from scipy import stats
 import exactile as ex
 import exactile.duckdb
 from bench.harness import Row, race
+from bench.lines import Contest, at_each_size
 
 SIZE = 10_000_000
-THREE = [0.5, 0.95, 0.99]
 x = pl.col("x")
 
 
 def rows() -> Iterator[Row]:
-    rng = np.random.default_rng(0)
-    values = rng.lognormal(size=SIZE)
-    keys = rng.integers(0, 4_000, SIZE)
-    yield from _statistics(values)
-    yield _duckdb(pl.DataFrame({"k": keys, "x": values}))
+    yield from _statistics(np.random.default_rng(0).lognormal(size=SIZE))
+    yield from at_each_size(_duckdb)
 
 
-def _against(library: str, work: str, ours, theirs, comparable=np.asarray) -> Row:
-    np.testing.assert_allclose(comparable(ours()), comparable(theirs()))
-    return race(f"{library}: {work}", ours, {library: theirs})
-
-
-def _duckdb(frame: pl.DataFrame) -> Row:
-    con = duckdb.connect()
+def _duckdb(size: int) -> dict[str, Contest]:
+    rng, con = np.random.default_rng(0), duckdb.connect()
     exactile.duckdb.register(con)
+    frame = pl.DataFrame({"k": rng.integers(0, max(size // 2_500, 10), size), "x": rng.lognormal(size=size)})
     con.from_arrow(frame.to_arrow()).create("t")
-    queries = (
-        f"select {name}(x, 0.95) from t group by k order by k" for name in ("exact_quantile", "quantile_cont")
-    )
-    return _against(
-        "DuckDB", "p95 by 4,000 groups", *(lambda query=query: con.sql(query).fetchall() for query in queries)
-    ).at_least(1)
+
+    def contest(ending: str) -> Contest:
+        def query(name: str) -> list:
+            return con.sql(f"select {name}(x, 0.95) from t {ending}").fetchall()
+
+        peers = {"DuckDB": lambda: query("quantile_cont")}
+        return Contest(lambda: query("exact_quantile"), peers, np.testing.assert_allclose)
+
+    return {
+        "DuckDB: p95 of 2 million rows": contest(""),
+        "DuckDB: p95 of 2 million rows in 800 groups": contest("group by k order by k"),
+    }
 
 
 def _statistics(values: np.ndarray) -> Iterator[Row]:

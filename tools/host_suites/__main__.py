@@ -89,7 +89,9 @@ def judge(host: str, mode: str, options: argparse.Namespace) -> bool:
     calls = sum((Counter(records[name]["calls"]) for name in passed + failed), Counter())
     share = len(passed) / max(len(passed) + len(failed), 1)
     print(f"{host}, {mode}: {len(passed):,} of {len(passed) + len(failed):,} pass ({share:.1%})", end="")
-    print(f"; we answered {calls['ours'] / max(calls.total(), 1):.1%} of {calls.total():,} calls")
+    errors = calls.pop("errors", 0)
+    answered = calls["ours"] / max(calls.total(), 1)
+    print(f"; we answered {answered:.1%} of {calls.total():,} calls, and {errors:,} more were errors")
     if options.verbose:
         print(*(f"  {count:6} {reason}" for reason, count in calls.most_common(30)), sep="\n")
 

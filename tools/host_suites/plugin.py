@@ -11,6 +11,7 @@ import pytest
 
 from exactile.acceleration.replacing import Acceleration
 
+ERRORS = "errors"  # calls that the host refuses too, and must word
 MODE = os.environ["HOST_SUITES_MODE"]
 calls: Counter[str] = Counter()
 records: dict[str, dict] = {}
@@ -21,11 +22,14 @@ class Counting(Acceleration):
         try:
             result = replacement.ask_ours(arguments, options)
         except Exception as error:
-            calls[f"{replacement.name}: {type(error).__name__}: {str(error)[:90]}"] += 1
+            reason = f"{replacement.name}: {type(error).__name__}: {str(error)[:90]}"
         else:
             calls["ours"] += 1
             return result
-        return replacement.host(*arguments, **options)
+        calls[ERRORS] += 1
+        result = replacement.host(*arguments, **options)
+        calls.update({ERRORS: -1, reason: 1})
+        return result
 
 
 class TypedIn(Acceleration):

@@ -87,7 +87,8 @@ def _joined(places: Array, axis: int, ends: Any, values: Array) -> Array:
     if len(borders):
         knots = borders + gaps[borders]
         knots = knots[np.diff(knots, prepend=-1) > 0]
-        filled[gaps] = interp(places[gaps], places[knots], values[knots], *ends)
+        rows = np.flatnonzero(gaps)
+        filled[rows] = interp(places[rows], places[knots], values[knots], *ends)
     return filled
 
 
