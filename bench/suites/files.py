@@ -1,5 +1,6 @@
 """The command on files, as a whole process, beside Python scripts that use DuckDB and Polars."""
 
+import gzip
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,7 +22,7 @@ def duckdb(query: str) -> list[str]:
 
 
 def peers(path: Path) -> dict[str, list[str]]:
-    kind = path.suffix[1:].replace("jsonl", "ndjson")
+    kind = path.suffixes[0][1:].replace("jsonl", "ndjson")
     column = f"polars.scan_{kind}({str(path)!r}).select('ms').collect()['ms']"
     return {
         "DuckDB": duckdb(f"select quantile_cont(ms, {QUANTILES}) from '{path}'"),
@@ -43,8 +44,9 @@ def rows() -> Iterator[Row]:
         path = folder / "small.csv"
         pl.DataFrame({"ms": range(10, 101, 10)}).write_csv(path)
         row = row_of("A 10-row CSV", alternate({OURS: exactile(path), **peers(path)}, 5))
-        yield row.expect("under 0.4 s", row.seconds[OURS] < 0.4)
+        yield row.at_least(2)
         yield from _csv_rows(folder / "requests.csv", rng)
+        yield from _everyday_rows(folder, rng)
         yield _json_row(folder / "requests.jsonl", rng)
         yield _durations_row(folder / "durations.csv", rng)
 
@@ -52,7 +54,7 @@ def rows() -> Iterator[Row]:
         pl.DataFrame({"ms": rng.lognormal(3, 1, 10**8)}).write_parquet(path)
         runs = alternate({OURS: exactile(path), "Polars": peers(path)["Polars"]})
         runs["DuckDB"] = run(peers(path)["DuckDB"])
-        yield row_of("4 percentiles of a 100-million-row Parquet file", runs).at_least(1.5, "Polars")
+        yield row_of("4 percentiles of a 100-million-row Parquet file", runs).at_least(2, "Polars")
 
 
 def _csv_rows(path: Path, rng: np.random.Generator) -> Iterator[Row]:
@@ -66,7 +68,7 @@ def _csv_rows(path: Path, rng: np.random.Generator) -> Iterator[Row]:
         mash = run(["sh", "-c", 'datamash -H -t, perc:50 2 perc:95 2 perc:99 2 perc:90 2 < "$0"', str(path)])
         found = [float(text) for text in mash.output.split()[-1].split(",")]
         np.testing.assert_allclose(found[:3], runs["Polars"].json[0][:3], rtol=1e-9)
-    row = row_of("4 percentiles of a 10-million-row CSV", runs).at_least(1)
+    row = row_of("4 percentiles of a 10-million-row CSV", runs).at_least(2)
     if shutil.which("datamash"):
         row.seconds["datamash"] = mash.seconds
         row.at_least(8, "datamash")
@@ -81,11 +83,31 @@ def _csv_rows(path: Path, rng: np.random.Generator) -> Iterator[Row]:
             ".sort('route').collect()['ms'].to_list())"
         ),
     }
-    yield row_of("The same, by 50 routes", alternate(grouped))
+    yield row_of("The same, by 50 routes", alternate(grouped)).at_least(2)
 
     pl.DataFrame({"ms": values}).write_csv(path)
     runs = alternate({OURS: exactile(path), **peers(path)})
-    yield row_of("A CSV of 10 million 17-digit numbers", runs).at_least(1)
+    yield row_of("A CSV of 10 million 17-digit numbers", runs).at_least(2)
+
+
+def _everyday_rows(folder: Path, rng: np.random.Generator) -> Iterator[Row]:
+    size = 3 * 10**6
+    table = pl.DataFrame(
+        {"status": rng.choice([200, 404, 500], size), "ms": rng.lognormal(3, 1, size).round(3)}
+    )
+    table[: size // 10].write_csv(folder / "hour.csv")
+    table[: size // 10].write_parquet(folder / "hour.parquet")
+    (folder / "day.csv.gz").write_bytes(gzip.compress(table.write_csv().encode(), 1))
+    for index in range(1000):
+        table.slice(200 * index, 200).write_csv(folder / f"part-{index}.csv")
+    for work, name in [
+        ("A CSV of 300,000 rows", "hour.csv"),
+        ("A Parquet file of 300,000 rows", "hour.parquet"),
+        ("A gzipped CSV of 3 million rows", "day.csv.gz"),
+        ("1,000 CSV files of 200 rows", "part-*.csv"),
+    ]:
+        runs = alternate({OURS: exactile(folder / name, "-c", "ms"), **peers(folder / name)})
+        yield row_of(work, runs).at_least(1)
 
 
 def _json_row(path: Path, rng: np.random.Generator) -> Row:
@@ -98,7 +120,7 @@ def _json_row(path: Path, rng: np.random.Generator) -> Row:
     }
     pl.DataFrame(records).write_ndjson(path)
     runs = alternate({OURS: exactile(path, "-c", "ms"), **peers(path)})
-    return row_of("4 percentiles of 5 million JSON Lines", runs).at_least(1.5, "Polars")
+    return row_of("4 percentiles of 5 million JSON Lines", runs).at_least(2)
 
 
 def _durations_row(path: Path, rng: np.random.Generator) -> Row:

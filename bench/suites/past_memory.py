@@ -23,8 +23,9 @@ def rows() -> Iterator[Row]:
     with scratch() as folder:
         path = Path(folder) / "large.parquet"
         pq.write_table(pa.table({"ms": values, "route": keys, "user": users}), path, use_dictionary=["route"])
+        # With --under every value is held, which is what is timed here.
         for work, options, own in [
-            ("ungrouped", [], values),
+            ("ungrouped", ["--under", 100], values),
             ("in 1,000 groups", ["--by", "route"], values[keys == 0]),
             ("in a million groups", ["--by", "user", "--sort", "missing", "--top", 10], values[users == 0]),
         ]:
@@ -33,7 +34,7 @@ def rows() -> Iterator[Row]:
                 OURS: exactile(path, *options, "128MB"),
                 "ample memory": exactile(path, *options, "8GB"),
             }
-            runs = alternate(commands, 1 if "user" in options else 3)
+            runs = alternate(commands, 1)
             tight, ample = runs.values()
             assert tight.json == ample.json
             np.testing.assert_allclose(

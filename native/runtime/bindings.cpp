@@ -47,6 +47,7 @@ void bind_runtime(nanobind::module_& module) {
   module.def("isa", [] { return kIsaNames[int(active_isa())]; });
   module.def("set_isa", set_isa);
   module.def("threads", thread_limit);
+  module.def("work_alone", work_alone);
   module.def("set_threads", [](long count) { set_threads(std::to_string(count)); });
 }
 

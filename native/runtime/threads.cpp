@@ -10,9 +10,11 @@
 namespace exactile {
 namespace {
 std::atomic<size_t> limit{usable_cores()};
-}
+thread_local bool is_alone = false;
+}  // namespace
 
-size_t thread_limit() { return limit.load(std::memory_order_relaxed); }
+void work_alone() { is_alone = true; }
+size_t thread_limit() { return is_alone ? 1 : limit.load(std::memory_order_relaxed); }
 void set_thread_limit(size_t count) { limit.store(count, std::memory_order_relaxed); }
 
 void run_workers(size_t workers, const std::function<void(size_t)>& body) {

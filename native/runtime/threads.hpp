@@ -13,6 +13,8 @@ namespace exactile {
 
 size_t thread_limit();
 void set_thread_limit(size_t count);
+// For a thread that is itself one of a core each. Any that it started would wait for a core, and it for them.
+void work_alone();
 
 // How many threads `work` units deserve, when a thread pays for its start at `per_thread` units.
 inline size_t threads_for(size_t work, size_t per_thread) {

@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import struct
 from collections import defaultdict
 from fractions import Fraction
@@ -10,8 +11,10 @@ import numpy as np
 import pytest
 
 import reference
+from exactile._kernel import Cells
 from exactile.tables.aggregate.totals import totals
 from exactile.tables.one_column import read_column
+from exactile.tables.read.cells import State, parse_numbers
 from tables.expected import PERCENTILES, assert_groups
 
 
@@ -106,3 +109,17 @@ def test_text_is_read_as_its_nearest_float(save):
     # Halfway between two floats, and a digit to either side.
     texts += [f"{2**52 + i}.{tail}" for i in range(4) for tail in ("5", "499", "501")]
     assert read_column(save("\n".join(texts))).values.tolist() == [float(text) for text in texts]
+
+
+def test_numbers_of_every_length_and_odd_bytes_among_them():
+    rng = np.random.default_rng(5)
+    texts = []
+    for size in rng.integers(1, 24, 30_000):
+        letters = [*map(str, rng.integers(0, 10, size) * (rng.random(size) < rng.choice([0.2, 1])))]
+        for odd in rng.choice([".", ".", ".", ".", "/", ":", "x", "\xff", "*"], rng.integers(0, 3)):
+            letters[rng.integers(size)] = odd
+        texts.append("-" * rng.integers(2) + "".join(letters))
+    parsed = parse_numbers(Cells.of_texts(texts), ".", ())
+    for text, number, is_bad in zip(texts, parsed.array.tolist(), parsed.mask(State.BAD), strict=True):
+        assert is_bad == (re.fullmatch(r"-?(\d+\.?\d*|\.\d+)", text) is None), text
+        assert is_bad or repr(number) == repr(float(text) + 0), text

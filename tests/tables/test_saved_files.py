@@ -268,3 +268,11 @@ def test_read_rows(save):
     assert read_rows(save("0,0\n1000,0.1\n")).rows == [["0", "0"], ["1000", "0.1"]]
     assert read_rows(save("0,0\n1000,3e-4\n")).rows == [["0", "0"], ["1000", "3e-4"]]
     assert read_rows(save("0,0\n10,1\n")).rows == [["0", "0"], ["10", "1"]]
+
+
+def test_each_of_several_files_keeps_its_own_layout(save):
+    texts = ["k,ms\na,1\n", "k,ms\r\na,2\r\n", "Export\n\nk,ms\na,3\n", "ms;k\n4;a\n", "ms;k\n5;a\rbad\n"]
+    paths = [save(text, f"{index}.csv") for index, text in enumerate(texts)]
+    assert describe(paths[:4], "ms", p=50).rows[0]["percentiles"] == {"50": 2.5}
+    with pytest.raises(ValueError, match=r"4\.csv, line 2"):
+        describe(paths, "ms")

@@ -15,11 +15,11 @@ from exactile.notation.text import counted, unknown_name
 from exactile.percentiles.methods import Method, find_definition
 from exactile.tables.aggregate.loading import (
     Loaded,
+    Loader,
     Progress,
     Watcher,
     counter,
     drop_needless_qualifiers,
-    load,
 )
 from exactile.tables.aggregate.pairing import FirstGroups, Pair, pair_by_last_key, pair_runs
 from exactile.tables.aggregate.spill_file import SpillFile, read_budget
@@ -194,7 +194,7 @@ class _RunReader:
     def _read(self, sources: Sequence[Any], watch: Watcher | None = None) -> Loaded:
         scan = Scan(sources, self.selection, self.options, self.notes.append)
         scan.reading.advance = counter(self.progress, "Reading", scan.total_bytes)
-        loaded = load(scan, self.spill_file, self.budget, watch)
+        loaded = Loader(scan, self.spill_file, self.budget).run(watch)
         if not loaded.rows.any():
             source, kept = name_of(sources[0]), " and ".join(own.text for own in self.selection.where)
             raise NoDataError(f"there are no values in {source}" + (f" where {kept}" if kept else ""))

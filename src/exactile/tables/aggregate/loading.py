@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from exactile import _kernel
 from exactile._records import record
 from exactile.tables.aggregate.group_keys import GroupKeys, in_key_order
-from exactile.tables.aggregate.grouped_values import Counts, GroupedValues, MissedError, grown
+from exactile.tables.aggregate.grouped_values import Counts, GroupedValues, grown
 from exactile.tables.aggregate.spill_file import SpillFile, most_kept
 from exactile.tables.convert.column_types import ColumnType
-from exactile.tables.read.batches import ColumnValues, Mask, Source
+from exactile.tables.read.batches import Batch, ColumnValues, Mask, Source
 from exactile.tables.request.selection import Selection
 from exactile.tables.scan.batch_scanner import ScannedBatch
 from exactile.tables.scan.scan import Scan
@@ -63,11 +63,6 @@ def worker_count(budget: int) -> int:
     return min(_kernel.threads(), max(budget // 2 // _BYTES_A_READER, 2))
 
 
-def load(scan: Scan, spill_file: SpillFile, budget: int, watch: Watcher | None = None) -> Loaded:
-    """`watch` sees each batch as it passes."""
-    return Loader(scan, spill_file, budget).run(watch)
-
-
 class Loader:
     def __init__(self, scan: Scan, spill_file: SpillFile, budget: int, only: Sequence[Fraction] = ()):
         """If `only` these quantiles will be asked, of values with no groups or weights, it may sieve them."""
@@ -82,8 +77,9 @@ class Loader:
         return int(self._rows.sum())
 
     def run(self, watch: Watcher | None) -> Loaded:
+        """`watch` sees each batch as it passes."""
         scan = self._scan
-        for scanned, columns in scan.batches(worker_count(self._budget)):
+        for scanned, columns in scan.batches(worker_count(self._budget), self._digests):
             if watch:
                 watch(scanned, columns)
             self._add(scanned, columns)
@@ -115,17 +111,29 @@ class Loader:
             if scanned.source.spread_batches and name not in self._stores and not values.as_written:
                 self._start_sieving(self._stores[name], scanned.source.spread_batches)
             store, array, codes, weights = self._stores[name], values.array, scanned.codes, scanned.weights
+            if store.sieved:
+                if digest := scanned.annotation.get(name) or store.sieved.digest(values):
+                    store.sieved.add(digest)
+                    store.add(digest.sample, None, None)
+                continue
             masks = [mask for mask in (values.present, weighty) if mask is not None]
             if masks and not (present := np.logical_and.reduce(masks)).all():
                 _weigh_missing(scanned, ~present, store, group_count)
                 array = array[present]
                 codes, weights = (None if own is None else own[present] for own in (codes, weights))
-            if store.sieved and values.as_written and len(array):
-                raise MissedError  # A difference of decimals looks binary in a batch that has no values.
-            store.add(store.sieved.add(array) if store.sieved else array, codes, weights)
+            store.add(array, codes, weights)
         enough = min(max(group_count * _BATCH_BYTES_A_GROUP, _SMALL_BATCH_BYTES), _LARGE_BATCH_BYTES)
         if sum(store.pending_bytes for store in self._stores.values()) >= min(self._budget // 8, enough):
             self._end_batches(group_count)
+
+    def _digests(self, batch: Batch, scanned: ScannedBatch) -> dict[str, Any]:
+        """Of the columns that are sieved, on the thread that has read the batch."""
+        stores = {name: self._stores.get(name) for name in scanned.columns}
+        return {
+            name: own.sieved.digest(scanned.columns[name].values)
+            for name, own in stores.items()
+            if own and own.sieved
+        }
 
     def _start_sieving(self, store: GroupedValues, batches: int) -> None:
         from exactile.tables.aggregate.sieving import SievedColumn  # A short run need not load it.

@@ -1,5 +1,9 @@
 """What converting a batch's column gives: its values, and the cells that could not be read."""
 
+from collections.abc import Iterable
+
+import numpy as np
+
 from exactile._kernel import Cells
 from exactile._records import record
 from exactile.notation.text import quoted
@@ -24,6 +28,14 @@ class Converted:
     def mostly_text(self) -> bool:
         """Whether this looks like a column of text, not of numbers with some odd cells."""
         return self.bad is not None and self.bad_count > self.values.count
+
+
+def bad_in_any(columns: Iterable[Converted]) -> tuple[Mask | None, InputError | None]:
+    """The rows with a cell that could not be read, and the fault of the first."""
+    faulty = [(own.bad, own.fault) for own in columns if own.bad is not None]
+    if not faulty:
+        return None, None
+    return np.logical_or.reduce([bad for bad, _ in faulty]), min(faulty, key=lambda own: own[0].argmax())[1]
 
 
 def present_in(parsed: Parsed) -> Mask | None:

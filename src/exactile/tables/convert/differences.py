@@ -1,6 +1,5 @@
 """One column less another, exactly."""
 
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactile.notation.text import quoted
-from exactile.tables.convert.converted import Converted
+from exactile.tables.convert.converted import Converted, bad_in_any
 from exactile.tables.convert.numbers import large_integer, mixed_column
 from exactile.tables.read.batches import Batch, ColumnValues, ValueKind
 from exactile.tables.request.errors import InputError
@@ -22,13 +21,8 @@ def difference(batch: Batch, name: str, left: Converted, right: Converted, unit:
     sides = left.values, right.values
     masks = [side.present for side in sides if side.present is not None]
     present = np.logical_and.reduce(masks) if masks else None
-    result = Converted(ColumnValues(np.zeros(batch.size, np.int64), present))
+    result = Converted(ColumnValues(np.zeros(batch.size, np.int64), present), *bad_in_any([left, right]))
     result.refusal = left.refusal or right.refusal
-    if faulty := [
-        (int(own.bad.argmax()), own.bad, own.fault) for own in (left, right) if own.bad is not None
-    ]:
-        result.bad = np.logical_or.reduce([bad for _, bad, _ in faulty])
-        result.fault = min(faulty, key=lambda fault: fault[0])[2]
     if not result.values.count:
         return result
     units = {side.unit for side in sides if side.unit or any(own.unit_in_cells for own in sides)}
@@ -41,25 +35,15 @@ def difference(batch: Batch, name: str, left: Converted, right: Converted, unit:
         raise mixed_column(f"{batch.source.name}: {large} in {quoted(name)}")
     as_written = any(side.as_written for side in floats)
     with np.errstate(invalid="ignore", over="ignore"):
-        array = (
-            _of_integers(name, *arrays)
-            if not floats
-            else _of_decimals(*arrays)
-            if as_written
-            else np.subtract(*arrays, dtype=float)
-        )
+        if not floats:
+            array: NDArray[Any] = _of_integers(name, *arrays)
+        else:
+            array = _of_decimals(*arrays) if as_written else np.subtract(*arrays, dtype=float)
     if floats and (undefined := np.isnan(array)).any():
         present = ~undefined if present is None else present & ~undefined
     kind: ValueKind = "number" if sides[0].kind == "number" else "duration"
-    result.values = replace(
-        sides[0],
-        array=array,
-        present=present,
-        kind=kind,
-        as_written=as_written,
-        unit=next(iter(units), unit),
-        zone=None,
-    )
+    unit, unit_in_cells = next(iter(units), unit), sides[0].unit_in_cells
+    result.values = ColumnValues(array, present, kind, as_written, unit, unit_in_cells)
     return result
 
 

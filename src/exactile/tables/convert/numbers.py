@@ -28,12 +28,11 @@ def as_numbers(batch: Batch, name: str, data: ColumnData, reading: Reading) -> C
     if result.values.kind == "number":
         values = replace(result.values, unit=result.values.unit or reading.unit_of(name, batch.source))
         if name in batch.source.dash_is_zero and values.present is not None and result.bad is None:
-            values.array, values.present = np.where(values.present, values.array, 0), None
+            values.array, values.present = values.filled(), None
         # A number that stands for no value does so however it is spelled or stored.
         sentinels = [-1] if name in batch.source.minus_one_is_missing else []
         for number in (*reading.options.missing_numbers, *sentinels):
-            other = compare(values.array, "!=", number)
-            values.present = other if values.present is None else other & values.present
+            values = values.only_where(compare(values.array, "!=", number))
         result.values = values
     return result
 

@@ -85,7 +85,7 @@ def _has_layout(options: ReadingOptions) -> bool:
 
 def _in_utc(values: ColumnValues, options: ReadingOptions) -> ColumnValues:
     """Numbers since the epoch, or times on the clock of the chosen zone, as times in UTC."""
-    array = values.array if values.present is None else np.where(values.present, values.array, 0)
+    array = values.filled()
     if values.kind == "number":
         array = _from_epoch(array, NANOSECONDS_IN.get(options.time_format or ""))
     elif values.kind == "local time":

@@ -46,7 +46,7 @@ class FieldCoder:
         self._binary, self._paths = set[str](), set[str]()
         self.left_out: dict[str, None] = {}  # for their many values
 
-    def encode(self, batch: Batch) -> dict[str, NDArray[np.uint16]]:
+    def encode(self, batch: Batch, scanned: object) -> dict[str, NDArray[np.uint16]]:
         found = {}
         for name in self._names_in(batch):
             data, column = batch.columns[name], self._column(name, batch)

@@ -20,6 +20,8 @@ from exactile.tables.request.selection import Selection
 
 Mask: TypeAlias = NDArray[np.bool_]
 RowIndexes: TypeAlias = NDArray[np.intp]
+# How many lines of a log are not its records, and are no fault; and the first.
+OtherMessages: TypeAlias = tuple[int, str]
 ValueKind: TypeAlias = Literal["number", "time", "local time", "duration"]
 
 
@@ -42,6 +44,14 @@ class ColumnValues:
     @property
     def count(self) -> int:
         return len(self.array) if self.present is None else int(np.count_nonzero(self.present))
+
+    def only_where(self, mask: Mask) -> "ColumnValues":
+        """With the other rows absent."""
+        return replace(self, present=mask if self.present is None else self.present & mask)
+
+    def filled(self) -> NDArray[Any]:
+        """With 0 in the absent rows."""
+        return self.array if self.present is None else np.where(self.present, self.array, 0)
 
     def only_present(self) -> NDArray[Any]:
         return self.array if self.present is None else self.array[self.present]
@@ -114,8 +124,7 @@ class Batch:
     offsets: NDArray[Any] | None = None  # of each row from `first_line`; None for 0, 1, 2, ...
     bad_count: int = 0  # rows that were left out
     fault: InputError | None = None  # of the first of them
-    other_messages: int = 0  # lines of a log that are not its records, and are no fault
-    first_other_message: str = ""
+    other_messages: OtherMessages = (0, "")
     from_path: list[str] = field(default_factory=list)  # columns that the file's path spells
     notes: list[str] = field(default_factory=list)
     doubts: dict[int, InputError] = field(default_factory=dict)  # by offset; raised if that row counts

@@ -1,8 +1,8 @@
 """Turning one batch into the rows that count: filtered, grouped and read as numbers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import field, replace
-from typing import Any
+from dataclasses import field
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +12,7 @@ from exactile._records import record
 from exactile.columns.weights import widened_weights
 from exactile.notation.options import option
 from exactile.notation.text import listed, quoted
-from exactile.tables.convert.converted import Converted
+from exactile.tables.convert.converted import Converted, bad_in_any
 from exactile.tables.convert.numbers import as_numbers
 from exactile.tables.convert.times import as_times
 from exactile.tables.convert.units import as_amounts, has_units
@@ -23,6 +23,7 @@ from exactile.tables.read.batches import (
     ColumnData,
     ColumnValues,
     Mask,
+    OtherMessages,
     Reading,
     Source,
     cells_of,
@@ -52,14 +53,16 @@ class ScannedBatch:
     times: ColumnValues | None = None
     annotation: Any = None  # what the scanner's `annotate` gave
     batch: Batch | None = None  # the same rows with all their cells, if `whole_rows` were selected
-    skipped: list[Skipped] = field(
-        default_factory=list
-    )  # at each step: splitting, each condition, converting
-    other_messages: int = 0
-    first_other_message: str = ""
+    # At each step: splitting, each condition, converting.
+    skipped: list[Skipped] = field(default_factory=list)
+    other_messages: OtherMessages = (0, "")
     notes: list[str] = field(default_factory=list)
     effective: set[Condition] = field(default_factory=set)  # those that left some row out
     unless_failed: str = ""  # if some rows failed, the condition that would leave them out
+
+
+# It sees the rows that count, on the thread that read them.
+Annotator: TypeAlias = Callable[[Batch, ScannedBatch], Any]
 
 
 @record
@@ -68,16 +71,15 @@ class BatchScanner:
 
     reading: Reading
     grouper: Grouper
-    annotate: Callable[[Batch], Any] | None = None  # sees the rows that count, on the thread that read them
-    first_values: Mapping[str, ColumnValues] = field(
-        default_factory=dict
-    )  # of the first batch, if it had any
+    annotate: Annotator | None = None
+    first_values: Mapping[str, ColumnValues] = field(default_factory=dict)  # if the first batch had any
     _kinds: dict[str, str] = field(default_factory=dict)  # the first cell of each of KIND_COLUMNS
 
     def scan(self, batch: Batch) -> ScannedBatch:
         reading, selection = self.reading, self.reading.selection
-        scanned = ScannedBatch(batch.source, batch.names, notes=batch.notes)
-        scanned.other_messages, scanned.first_other_message = batch.other_messages, batch.first_other_message
+        scanned = ScannedBatch(
+            batch.source, batch.names, notes=batch.notes, other_messages=batch.other_messages
+        )
         self._skip(
             scanned,
             Skipped(batch.bad_count, batch.size + batch.bad_count, batch.fault if batch.bad_count else None),
@@ -117,7 +119,7 @@ class BatchScanner:
                 batch, selection.weights or "", weights[0].values
             )
         scanned.times = moments[0].values if moments else None
-        scanned.annotation = self.annotate(batch) if self.annotate else None
+        scanned.annotation = self.annotate(batch, scanned) if self.annotate else None
         if selection.keys:
             keys = (self._key(batch, name) for name in selection.by)
             intervals = [own.values for own in moments if selection.every]
@@ -134,10 +136,7 @@ class BatchScanner:
             scanned.unless_failed = mark.unless
             scanned.notes.append(f"rows with {mark.conditions[0].text} failed, so they count as missing")
             for column in columns.values():
-                present = column.values.present
-                column.values = replace(
-                    column.values, present=~failed if present is None else present & ~failed
-                )
+                column.values = column.values.only_where(~failed)
 
     def _refuse_mixtures(self, batch: Batch, described: Mapping[str, Converted]) -> None:
         """Refuse to pool measures of several kinds, such as k6's times and byte counts."""
@@ -218,9 +217,7 @@ class BatchScanner:
 
     def _bad_rows(self, batch: Batch, scanned: ScannedBatch, columns: Sequence[Converted]) -> Mask | None:
         """The rows with a cell that can't be read, counted if they may be skipped and refused if not."""
-        faulty = [(int(own.bad.argmax()), own.bad, own.fault) for own in columns if own.bad is not None]
-        bad: Mask | None = np.logical_or.reduce([mask for _, mask, _ in faulty]) if faulty else None
-        fault = min(faulty, key=lambda own: own[0])[2] if faulty else None
+        bad, fault = bad_in_any(columns)
         self._skip(scanned, Skipped(0 if bad is None else int(bad.sum()), batch.size, fault))
         for column in columns:
             if column.refusal:
@@ -241,7 +238,7 @@ def _notes_on(batch: Batch, described: Mapping[str, Converted]) -> list[str]:
 
 
 def _read_weights(batch: Batch, name: str, values: ColumnValues) -> tuple[NDArray[Any], Mask]:
-    weights = values.array if values.present is None else np.where(values.present, values.array, 0)
+    weights = values.filled()
     if values.kind != "number":
         raise InputError(f"{option('weights', name)} is a column of times, not of numbers")
     if (wrong := (weights < 0) | (weights >= 2**63)).any():

@@ -99,8 +99,7 @@ class KeyColumn:
         return encode(self.labels, cells)
 
     def _encode_values(self, values: ColumnValues) -> Codes:
-        present = values.present
-        array = values.array if present is None else np.where(present, values.array, 0)
+        array, present = values.filled(), values.present
         if self.every:
             self.own_zone = self.own_zone or values.zone
             array = times.interval_starts(array, self.every, self.zone) // self.tick

@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from exactile import _kernel
+
 T = TypeVar("T")
 
 
@@ -27,6 +29,7 @@ def prefetching_map(work: Callable[[Any], T], items: Iterator[Any], workers: int
     pending: collections.deque[SimpleQueue[T | BaseException]] = collections.deque()
 
     def serve() -> None:
+        _kernel.work_alone()
         for item, outcome in iter(jobs.get, None):
             try:
                 outcome.put(work(item))

@@ -13,7 +13,7 @@ from exactile._records import record
 from exactile.notation.options import option
 from exactile.notation.text import counted, quoted
 from exactile.tables.convert.column_types import ColumnTypes, NoDataError
-from exactile.tables.read.batches import Batch, ColumnValues, Reading, Source, Tasks
+from exactile.tables.read.batches import ColumnValues, Reading, Source, Tasks
 from exactile.tables.read.folders import expanded
 from exactile.tables.read.sources import name_of, read_source, total_bytes
 from exactile.tables.request.conditions import Condition
@@ -22,7 +22,7 @@ from exactile.tables.request.names import find_name
 from exactile.tables.request.reading_options import ReadingOptions
 from exactile.tables.request.selection import Selection
 from exactile.tables.scan.bad_lines import SkippedLines
-from exactile.tables.scan.batch_scanner import BatchScanner, ScannedBatch
+from exactile.tables.scan.batch_scanner import Annotator, BatchScanner, ScannedBatch
 from exactile.tables.scan.keys import Grouper, KeyColumn
 from exactile.tables.scan.prefetch import prefetching_map
 
@@ -36,8 +36,6 @@ class _Seen:
     source: Source
     names: dict[str, None] = field(default_factory=dict)
     records: int = 0
-    other_messages: int = 0
-    first_other_message: str = ""
 
 
 class Scan:
@@ -61,7 +59,7 @@ class Scan:
         self._seen: dict[str, _Seen] = {}
         self._notes: dict[str, None] = {}
         self._effective: set[Condition] = set()
-        self._rows, self._skipped = 0, SkippedLines()
+        self._rows, self._skipped, self._other_messages = 0, SkippedLines(), (0, "")
 
     def _prepare(self) -> None:
         selection = self.selection = self.reading.selection
@@ -74,29 +72,28 @@ class Scan:
         self.grouper = Grouper(keys)
 
     def batches(
-        self, workers: int, annotate: Callable[[Batch], Any] | None = None
+        self, workers: int, annotate: Annotator | None = None
     ) -> Generator[tuple[ScannedBatch, dict[str, ColumnValues]], None, None]:
         """Each batch in the files' order, with its values by the column that they belong to."""
-        with contextlib.closing(
-            task for own in self.sources for task in read_source(own, self.reading)
-        ) as tasks:
+        tasks = (task for own in self.sources for task in read_source(own, self.reading))
+        with contextlib.ExitStack() as stack:
+            stack.callback(tasks.close)
             # Opening the first file may complete the selection, as a benchmark report does.
             first = list(itertools.islice(tasks, 1))
             self.reading.has_begun = True
             if self.reading.selection is not self.selection:
                 self._prepare()
             scanner = BatchScanner(self.reading, self.grouper, annotate)
-            with contextlib.closing(
-                self._scanned(scanner, itertools.chain(first, tasks), workers)
-            ) as batches:
-                for scanned in batches:
-                    values = self.columns.admit(scanned.source, scanned.names, scanned.columns)
-                    if not self._seen:
-                        scanner.first_values = {
-                            name: own.take(np.arange(0)) for name, own in values.items() if own.count
-                        }
-                    self._record(scanned)
-                    yield scanned, values
+            batches = self._scanned(scanner, itertools.chain(first, tasks), workers)
+            stack.callback(batches.close)
+            for scanned in batches:
+                values = self.columns.admit(scanned.source, scanned.names, scanned.columns)
+                if not self._seen:
+                    scanner.first_values = {
+                        name: own.take(np.arange(0)) for name, own in values.items() if own.count
+                    }
+                self._record(scanned)
+                yield scanned, values
         self._finish()
 
     def _scanned(
@@ -117,8 +114,8 @@ class Scan:
         seen = self._seen.setdefault(scanned.source.name, _Seen(scanned.source))
         seen.names.update(dict.fromkeys(scanned.names))
         seen.records += scanned.skipped[0].of
-        seen.other_messages += scanned.other_messages
-        seen.first_other_message = seen.first_other_message or scanned.first_other_message
+        (count, first), (more, own_first) = self._other_messages, scanned.other_messages
+        self._other_messages = count + more, first or own_first
         self._notes.update(dict.fromkeys(scanned.notes))
         self._effective |= scanned.effective
         self._rows += scanned.size
@@ -139,16 +136,11 @@ class Scan:
             key.name = find_name(key.name, first) or key.name
             key.refuse_doubts()
         self.columns.finish(first)
-        for note in (
-            *_at_most_some(self._notes),
-            *self.grouper.notes(),
-            *self._notes_on_conditions(),
-        ):
+        for note in (*_at_most_some(self._notes), *self.grouper.notes(), *self._notes_on_conditions()):
             self._notify(note)
 
     def _notes_on_other_messages(self) -> list[str]:
-        count = sum(seen.other_messages for seen in self._seen.values())
-        first = next((seen.first_other_message for seen in self._seen.values() if seen.other_messages), "")
+        count, first = self._other_messages
         if count and not any(seen.records for seen in self._seen.values()):
             raise InputError(f"no line is a record in the format that was given; the first is {first}")
         return (

@@ -86,11 +86,8 @@ class Kept:
     size: int = 0
 
     def joined(self) -> Array:
-        return (
-            self.ordinals[0]
-            if len(self.ordinals) == 1
-            else np.concatenate(self.ordinals or [np.empty(0, int)])
-        )
+        arrays = self.ordinals or [np.empty(0, int)]
+        return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
     def thinned(self, rate: float) -> "Kept":
         if rate >= self.rate:
@@ -118,7 +115,6 @@ class Surveyed:
     sample: Kept
     facts: WeightFacts | None
     dtypes: frozenset[DType]
-    fingerprint: int
 
 
 @frozen_record
@@ -126,7 +122,6 @@ class Sieved:
     rows: Array  # in each cell, and last those that are NaN
     weights: Array  # likewise: Python ints, or the rows again where there are no weights
     kept: Kept
-    fingerprint: int
 
 
 def take_sample(values: Array, size: int) -> Array:
@@ -140,19 +135,43 @@ def fingerprint(*columns: Array | None) -> int:
 
 
 @frozen_record
+class _Signed:
+    """A step, and beside its outcome the fingerprint of what it saw."""
+
+    step: Step[Any]
+
+    def __call__(self, values: Array, weights: Array | None) -> tuple[Any, int]:
+        return self.step(values, weights), fingerprint(values, weights)
+
+    def merge(self, parts: Sequence[tuple[Any, int]]) -> tuple[Any, int]:
+        return self.step.merge([outcome for outcome, _ in parts]), sum(own for _, own in parts) % 2**64
+
+
+def verified(fold: Fold) -> Fold:
+    """The same passes, each of which must prove that it saw the data that the first did."""
+    first: dict[int, int] = {}
+
+    def run(steps: dict[int, Step[Any]]) -> dict[int, Any]:
+        signed = fold({index: _Signed(step) for index, step in steps.items()})
+        if any(first.setdefault(index, own) != own for index, (_, own) in signed.items()):
+            raise ChangedSourceError
+        return {index: outcome for index, (outcome, _) in signed.items()}
+
+    return run
+
+
+@frozen_record
 class Survey:
     """The first pass: count the rows, sample the values, and check the weights."""
 
     limit: int
-    verify: bool
 
     def __call__(self, values: Array, weights: Array | None) -> Surveyed:
         rows = len(values)
         size = min(_kernel.sample_size(rows), self.limit)
         sample = Kept([take_sample(values, size)], [], size / rows, size) if rows else Kept()
         facts = None if weights is None else inspect_weights(weights)
-        signature = fingerprint(values, weights) if self.verify else 0
-        return Surveyed(rows, sample, facts, frozenset([values.dtype] if rows else []), signature)
+        return Surveyed(rows, sample, facts, frozenset([values.dtype] if rows else []))
 
     def merge(self, parts: Sequence[Surveyed]) -> Surveyed:
         facts = [part.facts for part in parts if part.facts]
@@ -161,7 +180,6 @@ class Survey:
             Kept.merge([part.sample for part in parts], self.limit),
             sum(facts, WeightFacts()) if facts else None,
             frozenset().union(*(part.dtypes for part in parts)),
-            sum(part.fingerprint for part in parts) % 2**64,
         )
 
 
@@ -175,7 +193,6 @@ class Sieve:
     kept_share: float = 0.0  # a guess, which sizes the kernel's buffers
     rate: float = 1.0  # below 1 where more than `limit` is expected: then only a sample leaves a piece
     exponent: int | None = None  # real weights are summed as whole units of 2**-exponent
-    verify: bool = False
 
     def __call__(self, values: Array, weights: Array | None) -> Sieved:
         if len(values) == 0:  # an empty piece may have any type
@@ -190,8 +207,7 @@ class Sieve:
         )
         kept = Kept([ordinals], [kept_weights], 1.0, len(ordinals)).thinned(self.rate)
         rows = rows.view(np.int64)
-        signature = fingerprint(values, weights) if self.verify else 0
-        return Sieved(rows, rows if weights is None else np.array(sums, object), kept, signature)
+        return Sieved(rows, rows if weights is None else np.array(sums, object), kept)
 
     def merge(self, parts: Sequence[Sieved]) -> Sieved:
         zeros = np.zeros(len(self.roles) + 1, np.int64)
@@ -199,7 +215,6 @@ class Sieve:
             sum((part.rows for part in parts), zeros),
             sum((part.weights for part in parts), zeros),
             Kept.merge([part.kept for part in parts], self.limit),
-            sum(part.fingerprint for part in parts) % 2**64,
         )
 
 

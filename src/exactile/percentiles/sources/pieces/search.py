@@ -16,7 +16,6 @@ from exactile._records import record
 from exactile.columns.column import Column
 from exactile.columns.ordinals import Array, can_be_nan, lowest_ordinal
 from exactile.columns.weights import WeightFacts
-from exactile.exact.numbers import Exact
 from exactile.percentiles.sources.pieces import brackets
 from exactile.percentiles.sources.pieces.brackets import Cells, Target
 from exactile.percentiles.sources.pieces.passes import (
@@ -28,12 +27,8 @@ from exactile.percentiles.sources.pieces.passes import (
     Sieved,
     Surveyed,
 )
-from exactile.percentiles.sources.pieces.sums import AddUp, Weigh, Weighed
-from exactile.percentiles.sources.source import (
-    RanksOf,
-    integers,
-    ranks_within,
-)
+from exactile.percentiles.sources.pieces.sums import Weigh
+from exactile.percentiles.sources.source import RanksOf, integers, ranks_within
 
 
 @record
@@ -43,7 +38,6 @@ class Search:
     column: Column  # empty, of the pieces' kind
     survey: Surveyed
     limit: int  # the most values that one pass may keep
-    verify: bool  # whether each pass must prove that it saw the data that the survey did
     facts: WeightFacts | None  # None without weights
     total: int = 0  # the weight of the values, once a pass has counted it
     nans: int = 0
@@ -79,7 +73,7 @@ class Search:
         if near_ties := [index for index in range(len(shares)) if reaching[index] != exceeding[index]]:
             stretches = [Target(reaching[index], exceeding[index] + 1, 0, []) for index in near_ties]
             candidates = yield from self._values_within(stretches)
-            weighed = yield from self.weigh(Weigh.up_to(candidates, self.facts, self.verify))
+            weighed = yield Weigh.up_to(candidates, self.facts)
             sums, total = weighed.up_to(candidates).tolist(), weighed.weights[:-1].sum()
             if not total:
                 raise ChangedSourceError
@@ -91,24 +85,10 @@ class Search:
                 exceeding[index] = int(candidates[reach if shares[index] == 1 else exceed])
         return reaching, exceeding
 
-    def weigh(self, step: Weigh) -> Passes[Weighed]:
-        weighed: Weighed = yield step
-        self._check(weighed.fingerprint)
-        return weighed
-
-    def add_up(self, ends: Sequence[tuple[int, int]]) -> Passes[list[Exact]]:
-        sums, signature = yield AddUp(self.column, ends, self.verify)
-        self._check(signature)
-        return list(sums)
-
-    def _check(self, fingerprint: int) -> None:
-        if fingerprint != self.survey.fingerprint:
-            raise ChangedSourceError
-
     def _values_within(self, stretches: list[Target]) -> Passes[Array]:
         """The distinct ordinals in `stretches`, and the last of each cell, in which ties are only counted."""
         cuts, roles, _ = brackets.keep_whole(stretches, self._lowest)
-        step = Sieve(cuts, roles, self.survey.rows, exponent=self._exponent, verify=self.verify)
+        step = Sieve(cuts, roles, self.survey.rows, exponent=self._exponent)
         between = yield from self._sieve(step)
         lasts = np.array([stretch.end - 1 for stretch in stretches], np.int64)
         return np.unique(np.concatenate([between.kept.joined().astype(np.int64), cuts - 1, lasts]))
@@ -142,10 +122,7 @@ class Search:
         weights = sieved.weights[:-1].tolist()
         whole = (plan.roles == KEEP) & (sieved.kept.rate == 1)
         below = [0, *itertools.accumulate(weights)]
-        kept_below = [
-            0,
-            *itertools.accumulate(itertools.starmap(int.__mul__, zip(weights, whole.tolist(), strict=True))),
-        ]
+        kept_below = [0, *itertools.accumulate(np.where(whole, sieved.weights[:-1], 0).tolist())]
 
         among_kept: dict[int, int] = {}
         targets: dict[int, Target] = {}
@@ -189,11 +166,10 @@ class Search:
     def _step(self, plan: Cells) -> Sieve:
         share = plan.expected / max(self.survey.rows, 1)
         rate = 1.0 if plan.expected <= self.limit + 1 else self.limit / plan.expected / 2
-        return Sieve(plan.cuts, plan.roles, self.limit, share, rate, self._exponent, self.verify)
+        return Sieve(plan.cuts, plan.roles, self.limit, share, rate, self._exponent)
 
     def _sieve(self, step: Sieve) -> Passes[Sieved]:
         sieved: Sieved = yield step
-        self._check(sieved.fingerprint)
         if sieved.rows.sum() != self.survey.rows:
             raise ChangedSourceError
         # Counts disagree with each other where another thread wrote to the values during the pass.

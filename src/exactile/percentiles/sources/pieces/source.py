@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 
@@ -18,13 +18,15 @@ from exactile.percentiles.sources.pieces.passes import (
     MixedTypesError,
     Passes,
     Piece,
+    Step,
     Survey,
     Surveyed,
     fold_in_turn,
     run_together,
+    verified,
 )
 from exactile.percentiles.sources.pieces.search import Search
-from exactile.percentiles.sources.pieces.sums import Weigh, Weighed
+from exactile.percentiles.sources.pieces.sums import AddUp, Weigh, Weighed
 from exactile.percentiles.sources.source import Census, Neighbours, Ranked, RanksOf, Source, integers
 
 T = TypeVar("T")
@@ -50,9 +52,8 @@ class Pieces(Source):
         verify: bool = True,
         slices: int = 1,
     ) -> None:
-        surveys: dict[int, Surveyed] = fold(
-            dict.fromkeys(range(slices), Survey(min(limit, LARGEST_SAMPLE), verify))
-        )
+        fold = verified(fold) if verify else fold
+        surveys: dict[int, Surveyed] = fold(dict.fromkeys(range(slices), Survey(min(limit, LARGEST_SAMPLE))))
         dtypes = frozenset().union(*(survey.dtypes for survey in surveys.values()))
         if len(dtypes) > 1:
             raise MixedTypesError(dtypes)
@@ -60,9 +61,7 @@ class Pieces(Source):
         if facts is None and surveys[0].rows and surveys[0].facts:
             facts = surveys[0].facts.checked(weighting)
         self.facts, self._fold = facts, fold
-        self._searches = [
-            Search(self.column, surveys[index], limit, verify, facts) for index in range(slices)
-        ]
+        self._searches = [Search(self.column, surveys[index], limit, facts) for index in range(slices)]
 
     @classmethod
     def of(
@@ -80,7 +79,7 @@ class Pieces(Source):
     def each_slice(self) -> Iterator[Ordered]:
         """Each makes passes of its own."""
         for index, search in enumerate(self._searches):
-            yield _SearchedSlice(search, partial(self._run_one, index))
+            yield _SearchedSlice(search, self._fold, index)
 
     def ranked(self, ranks_of: RanksOf, omit_nan: bool = True) -> Ranked:
         found = self._run([search.ranked(ranks_of, omit_nan) for search in self._searches])
@@ -104,38 +103,39 @@ class Pieces(Source):
     def _run(self, works: list[Passes[T]]) -> list[T]:
         return run_together(dict(enumerate(works)), self._fold)
 
-    def _run_one(self, index: int, work: Passes[Any]) -> Any:
-        return run_together({index: work}, self._fold)[0]
-
 
 class _SearchedSlice(Ordered):
     probes = 128  # every round of a search takes passes
 
-    def __init__(self, search: Search, run: Callable[[Passes[Any]], Any]) -> None:
-        self.column, self.facts, self._search, self._run = search.column, search.facts, search, run
-        self._is_real = bool(self.facts and self.facts.real)
-        whole: Weighed = run(search.weigh(Weigh(np.empty(0, np.int64), self.facts, search.verify)))
+    def __init__(self, search: Search, fold: Fold, index: int) -> None:
+        self.column, self.facts = search.column, search.facts
+        self._search, self._fold, self._index = search, fold, index
+        whole: Weighed = self._pass(Weigh(np.empty(0, np.int64), self.facts))
         self.count, self.nans = whole.census(self.facts)
         self.total, self.squares = whole.weights.tolist()[0], whole.squares
 
     def at_ranks(self, ranks: Sequence[int]) -> list[int]:
-        return list(self._run(self._search.at_ranks(ranks, int(self.total))))
+        return self._run(self._search.at_ranks(ranks, int(self.total)))
 
     def at_shares(self, shares: Sequence[Fraction]) -> tuple[list[int], list[int]]:
-        if not self._is_real:
-            return super().at_shares(shares)
-        reaching, exceeding = self._run(self._search.at_shares(shares))
-        return reaching, exceeding
+        if self.facts and self.facts.real:
+            return self._run(self._search.at_shares(shares))
+        return super().at_shares(shares)
 
     def weights_up_to(self, ordinals: Sequence[int]) -> list[Weight]:
         limits = np.array(ordinals, np.int64)
-        weighed: Weighed = self._run(self._search.weigh(Weigh.up_to(limits, self.facts, self._search.verify)))
-        return list(weighed.up_to(limits).tolist())
+        return list(self._pass(Weigh.up_to(limits, self.facts)).up_to(limits).tolist())
 
     def size_up_to(self, ordinal: int) -> Weight:
-        step = Weigh(np.empty(0, np.int64), self.facts, self._search.verify, last=ordinal)
-        part: Weighed = self._run(self._search.weigh(step))
+        part = self._pass(Weigh(np.empty(0, np.int64), self.facts, last=ordinal))
         return effective_size(part.weights.tolist()[0], part.squares)
 
     def sums_inside(self, ends: Sequence[tuple[int, int]]) -> list[Exact]:
-        return list(self._run(self._search.add_up(ends)))
+        return self._pass(AddUp(self.column, ends))
+
+    def _pass(self, step: Step[T]) -> T:
+        outcome: T = self._fold({self._index: step})[self._index]
+        return outcome
+
+    def _run(self, work: Passes[T]) -> T:
+        return run_together({self._index: work}, self._fold)[0]

@@ -1,7 +1,6 @@
 """The passes that add up weights and values, exactly."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -15,7 +14,7 @@ from exactile.columns.ordinals import Array, from_ordinals, lowest_ordinal, to_o
 from exactile.columns.weights import WeightFacts
 from exactile.exact.numbers import Exact, written_value
 from exactile.exact.summing import exact_sum
-from exactile.percentiles.sources.pieces.passes import BULK, Piece, Sieve, aligned, fingerprint, summable
+from exactile.percentiles.sources.pieces.passes import BULK, Piece, Sieve, aligned, summable
 
 
 @frozen_record
@@ -24,7 +23,6 @@ class Weighed:
     rows: Array  # in each cell between the cuts, and last those that are NaN
     weights: Array  # likewise, exactly
     squares: Any  # the sum of the square of each value's weight, under sampling and with no cuts
-    fingerprint: int
 
     def census(self, facts: WeightFacts | None) -> tuple[int, int]:
         """How many values there are, and how many NaNs."""
@@ -42,20 +40,17 @@ class Weigh:
 
     cuts: Array
     facts: WeightFacts | None
-    verify: bool = False
     last: int | None = None  # if given, greater ordinals are passed over
 
     @staticmethod
-    def up_to(ordinals: Array, facts: WeightFacts | None, verify: bool = False) -> "Weigh":
-        return Weigh(np.unique(ordinals[ordinals < 2**63 - 1]) + 1, facts, verify)
+    def up_to(ordinals: Array, facts: WeightFacts | None) -> "Weigh":
+        return Weigh(np.unique(ordinals[ordinals < 2**63 - 1]) + 1, facts)
 
     def __call__(self, values: Array, weights: Array | None) -> Weighed:
+        if len(values) and self.last is not None:
+            values, weights = part_up_to(self.last, values, weights)
         if len(values) == 0:  # an empty piece may have any type
             return self.merge([])
-        signature = fingerprint(values, weights) if self.verify else 0
-        if self.last is not None:
-            values, weights = part_up_to(self.last, values, weights)
-            return replace(replace(self, last=None)(values, weights), fingerprint=signature)
         # No value lies at or past a cut that its type of ordinal can't hold.
         cuts = self.cuts[self.cuts < -lowest_ordinal(values.dtype)]
         sieve = Sieve(cuts, np.full(len(cuts) + 1, BULK, np.uint8), limit=0)
@@ -75,7 +70,7 @@ class Weigh:
                 sizes, times = np.unique(summable(weights[values == values], False), return_counts=True)
                 squares = (sizes.astype(object) ** 2).dot(times.astype(object))
         beyond = [len(cuts) + 1] * (len(self.cuts) - len(cuts))
-        return Weighed(self.cuts, np.insert(rows, beyond, 0), np.insert(sums, beyond, 0), squares, signature)
+        return Weighed(self.cuts, np.insert(rows, beyond, 0), np.insert(sums, beyond, 0), squares)
 
     def merge(self, parts: Sequence[Weighed]) -> Weighed:
         zeros = np.zeros(len(self.cuts) + 2, np.int64)
@@ -84,7 +79,6 @@ class Weigh:
             sum((part.rows for part in parts), zeros),
             sum((part.weights for part in parts), zeros),
             sum(part.squares for part in parts),
-            sum(part.fingerprint for part in parts) % 2**64,
         )
 
 
@@ -94,20 +88,18 @@ class AddUp:
 
     column: Column  # for its kind of values
     ends: Sequence[tuple[int, int]]
-    verify: bool = False
 
-    def __call__(self, values: Array, weights: Array | None) -> tuple[list[Exact], int]:
+    def __call__(self, values: Array, weights: Array | None) -> list[Exact]:
         ordinals, sums = to_ordinals(values), []
         for low, high in self.ends:
             inside = (ordinals > low) & (ordinals < high)
             sums.append(
                 weighted_sum(self.column, ordinals[inside], None if weights is None else weights[inside])
             )
-        return sums, fingerprint(values, weights) if self.verify else 0
+        return sums
 
-    def merge(self, parts: Sequence[tuple[list[Exact], int]]) -> tuple[list[Exact], int]:
-        sums = [sum((own[index] for own, _ in parts), Fraction(0)) for index in range(len(self.ends))]
-        return sums, sum(signature for _, signature in parts) % 2**64
+    def merge(self, parts: Sequence[list[Exact]]) -> list[Exact]:
+        return [sum((own[index] for own in parts), Fraction(0)) for index in range(len(self.ends))]
 
 
 def part_up_to(ordinal: int, values: Array, weights: Array | None) -> Piece:

@@ -45,8 +45,8 @@ def _split(
     if len(good) < len(matches):
         bad = [offset for offset, match in matches.items() if not match]
         others = [offset for offset, match in matches.items() if match and offset not in good]
-        batch.bad_count, batch.other_messages = len(bad), len(others)
-        batch.first_other_message = raw.quote(source, others[0]) if others else ""
+        batch.bad_count = len(bad)
+        batch.other_messages = len(others), raw.quote(source, others[0]) if others else ""
         if bad:
             batch.fault = InputError(
                 f"{raw.quote(source, bad[0])} does not match the {option('pattern')}",

@@ -95,7 +95,7 @@ def pass_over_other_messages(
     lines = raw.data.split(b"\n", bad[-1] + 1)
     others = [offset for offset in bad if not sign.search(lines[offset])]
     if others:
-        batch.other_messages, batch.first_other_message = len(others), raw.quote(batch.source, others[0])
+        batch.other_messages = len(others), raw.quote(batch.source, others[0])
         batch.bad_count -= len(others)
     return sorted(set(bad) - set(others))
 
