@@ -1,8 +1,9 @@
 """The scheduler behind `to_torch`, and the one place that uses torch's private attributes."""
 
+import functools
 import math
 import reprlib
-from functools import cached_property
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from exactile.curves import Curve
 from exactile.curves.curve import arcs_of
 from exactile.curves.knots import MOST_KNOTS
 from exactile.exact.numbers import written_value
-from exactile.exact.rounding import to_float
 from exactile.schedules.knot_text import check_version, format_curve, parse_curve, version_for
 
 torch: Any = require("torch", "torch")
@@ -43,11 +43,11 @@ class CurveLR(torch.optim.lr_scheduler.LRScheduler):  # type: ignore[misc]
             )
 
     def get_lr(self) -> list[float]:
-        curves, step = _one_for_each_group(self._curves, self.optimizer), self.last_epoch
+        curves = _one_for_each_group(self._curves, self.optimizer)
         if added := self.optimizer.param_groups[len(self.base_lrs) :]:
             self._check_rates_agree(self.optimizer)
             self.base_lrs += map(_initial_rate, added)
-        return _rates(curves, self._relative, self.base_lrs, step)
+        return _rates(curves, self._relative, self.base_lrs, self.last_epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """Plain numbers and text, which `torch.load` accepts with `weights_only=True`."""
@@ -136,17 +136,29 @@ class CurveLR(torch.optim.lr_scheduler.LRScheduler):  # type: ignore[misc]
                 group["lr"] = rate
         self._last_lr = [_copy(group["lr"]) for group in self.optimizer.param_groups]
 
-    @cached_property
+    @functools.cached_property
     def _curves_text(self) -> str | list[str]:
         curves = self._curves
         return format_curve(curves) if isinstance(curves, Curve) else list(map(format_curve, curves))
 
 
 def _rates(curves: list[Curve], relative: bool, bases: list[Any], step: int) -> list[float]:
-    if not relative:
-        return [curve(step) for curve in curves]
-    scales = zip(curves, bases, strict=True)
-    return [to_float(curve(step, exact=True) * written_value(float(base))) for curve, base in scales]
+    """Groups often share a curve, which is then asked once."""
+    rates, asked = [], None
+    for curve, base in zip(curves, bases, strict=True):
+        if curve is not asked:
+            asked, value = curve, curve(step, exact=relative)
+        rates.append(_times(value, float(base)) if relative else float(value))
+    return rates
+
+
+_written = functools.lru_cache(maxsize=4096)(written_value)
+
+
+def _times(factor: Fraction | float, base: float) -> float:
+    """Python divides one int by another with a single rounding."""
+    (a, b), (c, d) = factor.as_integer_ratio(), _written(base).as_integer_ratio()
+    return a * c / (b * d) + 0.0
 
 
 def _same_rates(first: Curve, second: Curve) -> bool:

@@ -40,16 +40,18 @@ def to_optax(curve: Curve) -> Callable[[Any], Any]:
     4e-7 at any step.
     """
     traced = TracedCurve(checked(curve))
-    jnp = require("jax.numpy", "optax")
+    jax = require("jax", "optax")
+    jnp = jax.numpy
     framework = Framework(jnp, jnp.asarray, lambda tensor, dtype: tensor.astype(dtype))
 
-    def schedule(count: Any) -> Any:
-        step = jnp.asarray(count)
+    def schedule(step: Any) -> Any:
         if not jnp.issubdtype(step.dtype, jnp.integer):
             step = step.astype(jnp.promote_types(step.dtype, jnp.float32))
         return traced(framework, step, step.dtype.name, jnp.result_type(float).name)
 
-    return schedule
+    # Outside a compiled step, as when a rate is logged, each operation would be dispatched by itself.
+    compiled = jax.jit(schedule)
+    return lambda count: compiled(jnp.asarray(count))
 
 
 def to_keras(curve: Curve, *, gradient_accumulation_steps: int | None = None) -> Any:
