@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -173,7 +174,8 @@ def _print_table(result: Survey) -> None:
     if new := [found for found in findings if found.new and found.audit.faults]:
         first = printable(f"{new[0].file.as_posix()}:{new[0].function}")
         print(f"For a function's inputs and repairs, name it: exactile audit {first}")
-        print(f"\nTo accept these faults, put this in pyproject.toml:\n\n{ACCEPTED_TABLE}")
+        settings = printable(Path(os.path.relpath(new[0].project.root / "pyproject.toml")).as_posix())
+        print(f"\nTo accept these faults, put this in {settings}:\n\n{ACCEPTED_TABLE}")
         print(*(printable(accepting_line(found.key, found.causes)) for found in new), sep="\n", flush=True)
 
 
@@ -181,7 +183,7 @@ def _definition(result: Audit, name: str | None) -> str:
     if result.contract is None or result.verdict == "not-audited":
         return ""
     if result.contract != "percentile":
-        return result.shape or "piecewise-linear"
+        return textwrap.shorten(result.shape or "piecewise-linear", 45, placeholder=" ...")
     name = name or ("several" if len(result.percentiles) > 1 else "unknown")
     return f"{name} ({' '.join(f'p{p:g}' for p in result.percentiles)})" if result.percentiles else name
 
