@@ -46,11 +46,12 @@ PAGE_POLL = (
 def rows() -> Iterator[Row]:
     yield observe()
     yield from update()
+    yield from percentile()
     yield from middleware()
-    yield under_load(seconds=65)
+    yield under_load(seconds=60)
     yield killed()
-    yield forty_days()
-    yield spans(seconds=10)
+    yield from forty_days()
+    yield spans(seconds=5)
 
 
 def latencies(size: int) -> np.ndarray:
@@ -101,6 +102,21 @@ def update() -> Iterator[Row]:
         millions = len(data) / seconds / 1e6
         row = Row(f"Tally.update, 10M float64, {name}", {OURS: seconds})
         yield row.expect("20M values/s", millions >= 20, f"{millions:.0f} million values/s")
+
+
+def percentile() -> Iterator[Row]:
+    for size in (100, 100_000):
+        values = latencies(size)
+        tally, sketch, histogram = Tally(values), DDSketch(), HdrHistogram(1, 10**9, 3)
+        check(tally, values)
+        for value in values.tolist():
+            sketch.add(value)
+            histogram.record_value(round(1000 * value))
+        peers = {
+            "DDSketch": functools.partial(sketch.get_quantile_value, 0.99),
+            "HdrHistogram": functools.partial(histogram.get_value_at_percentile, 99),
+        }
+        yield race(f"p99 of a tally of {size:,} values", functools.partial(tally.percentile, 99), peers)
 
 
 def middleware(requests: int = 5000) -> Iterator[Row]:
@@ -240,12 +256,14 @@ def killed() -> Row:
     return row.expect("at most 2 s lost", max(lost) <= 2, f"{max(lost):.2f} s of values lost")
 
 
-def forty_days(each_hour: int = 400, disk: int = 250_000_000) -> Row:
+def forty_days(each_hour: int = 400, disk: int = 250_000_000) -> Iterator[Row]:
     """Each series takes `each_hour` distinct values an hour, at once: more than `disk` holds exactly."""
     now, random, sizes, hours = 1_800_000_000, np.random.default_rng(0), [], []
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(db=Path(folder, "metrics.db"), disk_limit=disk)
         service = Service(settings, lambda line: None, lambda: now)
+        # Days pass in moments here, which would all be spent waiting for the disk.
+        service.archive.database.execute("PRAGMA synchronous = OFF")
         labels = [{"route": route, "host": host} for route, host in itertools.product(range(40), range(3))]
         everyone = [service.archive.get("distribution", "latency_ms", own) for own in labels]
         for _ in range(40 * 24):
@@ -266,6 +284,9 @@ def forty_days(each_hour: int = 400, disk: int = 250_000_000) -> Row:
             began = time.monotonic()
             (found,) = json.loads(ask(connection, "/api/summary?by=&window=30d&under=100"))
             took = time.monotonic() - began
+            history = functools.partial(ask, connection, "/api/history?by=&window=30d")
+            hourly = Row("the same days by the hour", {OURS: clock(history)})
+            assert sum(own["count"] for own in json.loads(history())) == found["count"]
         finally:
             service.stop()
             serving.join()
@@ -283,9 +304,10 @@ def forty_days(each_hour: int = 400, disk: int = 250_000_000) -> Row:
     row.expect(
         "within --memory", series_memory <= settings.memory_limit, f"series {series_memory / 1e6:.1f} MB"
     )
-    return row.expect(
+    yield row.expect(
         "within --disk", size <= disk, f"database {size / 1e6:.0f} MB with `--disk {disk / 1e6:.0f}MB`"
     )
+    yield hourly.expect("within 2 s", hourly.seconds[OURS] <= 2)
 
 
 def spans(seconds: int) -> Row:

@@ -43,12 +43,10 @@ Counts count_values(Column<double> values, std::optional<Column<uint64_t>> weigh
   nb::gil_scoped_release released;
   const size_t workers = threads_for(values.size(), 1 << 18);
   std::vector<Counts> parts(workers);
-  Chunks chunks(values.size(), 1 << 16);
-  run_workers(workers, [&](size_t worker) {
-    Counts part;
-    for (size_t begin, end; chunks.take(begin, end);) {
-      for (size_t i = begin; i < end; ++i) part.add(data[i], times ? times[i] : 1);
-    }
+  for_chunks(values.size(), 1 << 16, workers, [&](size_t worker, size_t begin, size_t end) {
+    // On the stack, so that two workers never write to one line of the cache.
+    Counts part = std::move(parts[worker]);
+    for (size_t i = begin; i < end; ++i) part.add(data[i], times ? times[i] : 1);
     parts[worker] = std::move(part);
   });
   for (size_t worker = 1; worker < workers; ++worker) parts[0].merge(parts[worker]);
@@ -129,7 +127,7 @@ Counts merged(const nb::tuple& held) {
   const Pool pool(parts);
   return beside_python(merging_cost * pool.keys(), [&] {
     Counts all(pool.shift());
-    all.merge_all(parts);
+    for (const Counts* part : parts) all.merge(*part);
     all.compact();
     return all;
   });

@@ -10,11 +10,6 @@ constexpr size_t longest_varint = 10;
 constexpr size_t sum_words = 2 * ExactSum::size;
 using Words = std::array<uint32_t, sum_words>;
 
-void require(bool holds, const char* otherwise) {
-  if (!holds) [[unlikely]]
-    throw std::invalid_argument(otherwise);
-}
-
 uint32_t checksum(std::string_view bytes) {
   uint64_t hash = bytes.size();
   const auto mix = [&](uint64_t word) { hash = std::rotl((hash ^ word) * 0x9e3779b97f4a7c15, 29); };

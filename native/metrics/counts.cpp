@@ -46,10 +46,6 @@ int shift_that_joins(int64_t a, int64_t b) {
   return std::min(int(std::bit_width(x ^ y)) + 53 - significant, Counts::max_shift + 1);
 }
 
-void require(bool holds, const char* otherwise) {
-  if (!holds) throw std::invalid_argument(otherwise);
-}
-
 }  // namespace
 
 const uint64_t Counts::multiplier_ = [] {
@@ -102,38 +98,6 @@ void Counts::merge(const Counts& other) {
   }
   for (const Entry& entry : other.entries_) insert(entry.key, entry.count);
   totals_.add(other.totals_);
-}
-
-// Once enough bits are dropped, the keys near the top are few enough to count in an array, with no hashing.
-void Counts::merge_all(std::span<Counts* const> parts) {
-  constexpr int64_t cells = 1 << 16;
-  constexpr int least_shift = 39;  // the cells then span eight powers of two
-  size_t left = 0;
-  double top = 0;
-  for (const Counts* part : parts) left += part->entries_.size(), top = std::max(top, part->totals_.max);
-  for (; !parts.empty() && (shift_ < least_shift || left < cells); parts = parts.subspan(1)) {
-    merge(*parts.front());
-    left -= parts.front()->entries_.size();
-  }
-  if (parts.empty()) return;
-
-  const int shift = shift_;
-  const int64_t smallest_normal = key_of(std::numeric_limits<double>::min());
-  const int64_t first = std::max((key_of(top) >> shift) - cells + 1, smallest_normal >> shift);
-  std::vector<uint64_t> counts(cells);
-  for (const Counts* part : parts) {
-    totals_.check_room(part->totals_.count);
-    totals_.add(part->totals_);
-    const std::span<const Entry> all = part->entries();
-    const size_t lower = std::ranges::lower_bound(all, first << shift, {}, &Entry::key) - all.begin();
-    reserve(lower);
-    for (const Entry& entry : all.first(lower)) insert(entry.key, entry.count);
-    for (const Entry& entry : all.subspan(lower)) counts[(entry.key >> shift) - first] += entry.count;
-  }
-  reserve(cells - std::ranges::count(counts, uint64_t{0}));
-  for (int64_t cell = 0; cell < cells; ++cell) {
-    if (counts[cell]) insert((first + cell) << shift, counts[cell]);
-  }
 }
 
 void Counts::coarsen(int shift) {

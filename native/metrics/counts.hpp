@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "exact/exact_sum.hpp"
+#include "runtime/view.hpp"
 
 namespace exactile {
 
@@ -60,9 +61,6 @@ class Counts {
   bool add(double value, uint64_t times);
   void merge(const Counts& other);
   void coarsen(int shift);
-
-  // As `merge` with each of the settled `parts`, none of which has dropped more bits than this has.
-  void merge_all(std::span<Counts* const> parts);
 
   // Makes room for `more` entries, and tells whether that took more memory.
   bool reserve(size_t more);

@@ -61,8 +61,14 @@ void select(std::span<const Run> runs, std::span<const uint64_t> ranks, uint64_t
   for_chunks(runs.size(), kRunsAThread / 4, workers, [&](size_t, size_t begin, size_t end) {
     for (size_t index = begin; index < end; ++index) {
       prefetch_ahead_of(runs, index);
-      for (Wanted& one : wanted)
-        one.runs[index] = std::ranges::equal_range(runs[index], one.cell, {}, cell_of);
+      // From the top, since the percentiles that people ask for are high.
+      const Entry *const bottom = runs[index].data(), *at = bottom + runs[index].size();
+      for (auto one = wanted.rbegin(); one != wanted.rend(); ++one) {
+        while (at != bottom && cell_of(at[-1]) > one->cell) --at;
+        const Entry* const top = at;
+        while (at != bottom && cell_of(at[-1]) == one->cell) --at;
+        if (at != top) one->runs[index] = Run(at, top);
+      }
     }
   });
   for (Wanted& one : wanted) {
@@ -74,10 +80,30 @@ void select(std::span<const Run> runs, std::span<const uint64_t> ranks, uint64_t
   }
 }
 
+// The same for one run of `count` values.
+std::vector<int64_t> walk_down(Run run, std::span<const uint64_t> ranks, uint64_t count) {
+  std::vector<int64_t> keys(ranks.size());
+  auto entry = run.end();
+  for (size_t i = ranks.size(); i-- > 0; keys[i] = entry->key) {
+    while (count > ranks[i]) count -= (--entry)->count;
+  }
+  return keys;
+}
+
+// The parts lie scattered in memory too.
+void prefetch_ahead_of(std::span<Counts* const> parts, size_t at) {
+  constexpr size_t distance = 6, line = 64;
+  if (at + distance >= parts.size()) return;
+  const char* bytes = reinterpret_cast<const char*>(parts[at + distance]);
+  for (size_t i = 0; i < sizeof(Counts); i += line) __builtin_prefetch(bytes + i);
+}
+
 }  // namespace
 
 Pool::Pool(std::vector<Counts*> parts) : parts_(std::move(parts)) {
-  for (Counts* const part : parts_) {
+  for (size_t index = 0; index < parts_.size(); ++index) {
+    prefetch_ahead_of(parts_, index);
+    Counts* const part = parts_[index];
     part->settle();
     totals_.check_room(part->totals().count);
     totals_.add(part->totals());
@@ -92,9 +118,14 @@ std::vector<double> Pool::at_ranks(std::span<const uint64_t> ranks) const {
     throw std::invalid_argument("ranks must ascend and be below the count");
   }
   // Dropping bits keeps keys in order, so it can wait until they are found.
+  const std::vector<Run> all = runs();
   std::vector<int64_t> keys;
-  select(runs(), ranks, 0, Counts::lowest_key(totals_.min, shift_), Counts::highest_key(totals_.max, shift_),
-         keys);
+  if (all.size() == 1) {
+    keys = walk_down(all[0], ranks, totals_.count);
+  } else {
+    select(all, ranks, 0, Counts::lowest_key(totals_.min, shift_), Counts::highest_key(totals_.max, shift_),
+           keys);
+  }
   std::vector<double> values;
   for (size_t i = 0; i < ranks.size(); ++i) {
     values.push_back(ranks[i] == 0                   ? totals_.min

@@ -469,3 +469,10 @@ def test_thousands_of_buckets_merge_exactly_on_any_number_of_threads(metrics, cl
         assert [*row["percentiles"].values()] == [
             reference.rounded(reference.percentile(pooled, p)) for p in some
         ]
+
+
+@pytest.mark.parametrize("side", ["start", "end"])
+def test_a_time_in_milliseconds_is_refused_and_is_no_empty_history(metrics, clock, side):
+    metrics.counter("c").inc()
+    with pytest.raises(ValueError, match="milliseconds"):
+        metrics.history(**{side: 1000 * clock.now})

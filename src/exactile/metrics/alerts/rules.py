@@ -168,4 +168,6 @@ def _read_threshold(word: str) -> float:
             return threshold
     except ValueError:
         pass
-    raise ValueError(f"the threshold {word!r} is not a plain finite number")
+    raise ValueError(
+        f"the threshold {word!r} is not a plain finite number; write one in the metric's own unit"
+    )

@@ -206,7 +206,7 @@ def gathered(buckets: Iterator[Bucket]) -> list[Counts]:
         parts += batch
         room -= sum(map(_bytes_of, batch))
         if room < 0:
-            parts = [Counts.merged(tuple(parts))]
+            parts, room = [Counts.merged(tuple(parts))], _SIDE_BY_SIDE_BYTES
     return parts
 
 

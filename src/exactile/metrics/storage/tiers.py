@@ -17,6 +17,8 @@ DAY = 86_400
 # Earlier and later than any clock.
 DAWN, FOREVER = -(2**61), 2**61
 MAX_BUCKETS = 100_000
+# In the year 5138. Any time since 1973 is later than this, if it is given in milliseconds.
+_LATEST_START = 10**11
 
 
 def floor_to(time: float, width: int) -> int:
@@ -123,6 +125,10 @@ def _ends(period: Period, now: float) -> tuple[float, float]:
     start = end - window if start is None else start
     if not (math.isfinite(start) and math.isfinite(end) and start <= end):
         raise ValueError(f"start={start} and end={end} must be Unix seconds, in that order")
+    if start > max(now, _LATEST_START):
+        raise ValueError(
+            f"the period starts at {start:.15g}, which is not Unix seconds; divide milliseconds by 1000"
+        )
     return start, min(end, now)
 
 
