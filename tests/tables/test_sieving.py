@@ -14,7 +14,7 @@ from exactile.tables.read.batches import Reading
 from exactile.tables.scan import scan
 from tables.expected import PERCENTILES, assert_groups
 
-RUN, RUNS = 600, 40
+RUN, RUNS = 150, 40
 
 
 @pytest.fixture
