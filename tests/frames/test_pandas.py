@@ -238,7 +238,11 @@ def test_windows_are_labelled_as_pandas_labels_them(window, by):
         (lambda frame: frame.n.ex.qcut(30, by=frame.flag // 1 + frame.n), ValueError, "must be unique"),
         (lambda frame: frame.x.ex.median(weights=frame.n.iloc[::-1]), ValueError, "index has repeats"),
         (lambda frame: frame.x.ex.median(weights=[1, 2]), ValueError, "40 rows but 2"),
-        (lambda frame: frame.x.ex.median(metod="lower"), TypeError, "no option metod"),
+        (
+            lambda frame: frame.x.ex.median(metod="lower"),
+            TypeError,
+            "no option 'metod' .did you mean 'method'",
+        ),
         (lambda frame: frame.x.ex.quantile(95), ValueError, "q=0.95"),
     ],
 )

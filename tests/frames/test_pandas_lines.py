@@ -255,7 +255,9 @@ def test_results_keep_the_attributes_and_share_nothing():
 @pytest.mark.parametrize("holder", [log(), log().x, log().groupby("k"), log().rolling(2)], ids=type)
 def test_each_method_spells_out_its_options(holder):
     ours = accessor(holder)
-    for name in (name for name in dir(ours) if not name.startswith("_")):
+    after_first = [list(inspect.signature(own).parameters)[1:] for own in (ours.percentile, ours.quantile)]
+    assert after_first[0] == after_first[1]
+    for name in (name for name in dir(ours) if not name.startswith("_") and name != "percentile"):
         method = getattr(ours, name)
         options = [own for own in inspect.signature(method).parameters if own != "groupby"]
         assert [

@@ -96,9 +96,9 @@ def judge(host: str, mode: str, options: argparse.Namespace) -> bool:
         print(*(f"  {count:6} {reason}" for reason, count in calls.most_common(30)), sep="\n")
 
     listed = tomllib.loads((Path(__file__).parent / "differences" / f"{host}.toml").read_text())
-    patterns = [
-        pattern for entry in listed.get("differs", []) if mode in entry["modes"] for pattern in entry["tests"]
-    ]
+    entries = [entry for entry in listed.get("differs", []) if mode in entry["modes"]]
+    entries = [entry for entry in entries if importlib.util.find_spec(entry.get("needs", host))]
+    patterns = [pattern for entry in entries for pattern in entry["tests"]]
     # In a test's name, a bracket is a bracket.
     matched = {pattern: fnmatch.filter(failed, pattern.replace("[", "[[]")) for pattern in patterns}
     unlisted = sorted(set(failed).difference(*matched.values()))

@@ -37,6 +37,7 @@ MEANINGS = {
     "axis": "0 works down each column, 1 across each row, and None pools the table",
     "dim": "the dimension or dimensions to work along",
     "keep_attrs": "whether the result keeps the attributes",
+    **dict.fromkeys(("level", "as_index", "sort", "observed", "dropna"), "as in `groupby`, with `by`"),
 }
 _RIVALS = {
     ("interpolation", "method"): "choose the definition",
@@ -84,7 +85,9 @@ def _spelled_out(method: Any, shared: list[inspect.Parameter], along: str | None
     text = inspect.getdoc(method) or ""
     lines = [f"    {name}: {MEANINGS[name]}." for name in own if name in MEANINGS and f"`{name}`" not in text]
     checked.__doc__ = "\n".join([text, "", "Args:", *lines]) if lines else text
-    signature = inspect.Signature(sorted(own.values(), key=lambda one: one.kind))
+    # An annotation such as `Method` would fill a screen.
+    bare = (one.replace(annotation=one.empty) for one in own.values())
+    signature = inspect.Signature(sorted(bare, key=lambda one: one.kind))
     vars(checked).update(as_written=method, __signature__=signature)
     return checked
 
@@ -99,13 +102,21 @@ class Namespace(abc.ABC):
     """The methods that follow one `.ex`."""
 
     _along: ClassVar[str | None] = None  # the host's word for the axis
+    _passed_on: ClassVar[tuple[str, ...]] = ()  # the options that `_ask` hands to the host unread
 
     def __init_subclass__(cls) -> None:
         asked = inspect.signature(cls._ask).parameters.values()
-        shared = [one for one in asked if one.kind in (one.KEYWORD_ONLY, one.VAR_KEYWORD)]
+        shared = [one for one in asked if one.kind is one.KEYWORD_ONLY]
+        shared += [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=...) for name in cls._passed_on
+        ]
         for name in cls._methods():
             method = getattr(cls, name)
             setattr(cls, name, _spelled_out(getattr(method, "as_written", method), shared, cls._along))
+        if hasattr(cls, "quantile"):
+            own, q, *others = inspect.signature(cls.quantile).parameters.values()
+            p = q.replace(name="p", default=q.empty)
+            vars(cls.percentile)["__signature__"] = inspect.Signature([own, p, *others])
 
     @classmethod
     def _methods(cls) -> list[str]:
@@ -118,7 +129,7 @@ class Namespace(abc.ABC):
     def _ask(self, question: Query) -> Any: ...
 
     def percentile(self, p: Any, *arguments: Any, **others: Any) -> Any:
-        """The `quantile` at `p` / 100, with that method's further `arguments` and `others`."""
+        """The `quantile` at `p` / 100. That method's help explains the other arguments."""
         return self.quantile(Percent(p), *arguments, **others)
 
 

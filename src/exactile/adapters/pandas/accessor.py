@@ -34,12 +34,9 @@ _PANDAS_WORDS = {*INTERPOLATIONS, "single", "table", "index", "columns"}
 
 
 class Accessor(Statistics):
-    """Exact statistics, with pandas' labels. `median`, `quantile` and `rank` take its arguments too.
+    """Exact statistics, with pandas' labels. `median`, `quantile` and `rank` take its arguments too."""
 
-    With `by`, each method also takes groupby's `level`, `sort`, `dropna`, `observed` and `as_index`.
-    """
-
-    _along = "axis"
+    _along, _passed_on = "axis", groups.GROUPBY_OPTIONS
 
     def __init__(self, source: Any) -> None:
         self._source = source

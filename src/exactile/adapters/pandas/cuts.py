@@ -40,7 +40,7 @@ class Cuts(Bins):
             return results
         if not self._drops:
             raise ValueError(
-                f"Bin edges must be unique, and these are {edges.values[repeats.any(axis=1).argmax()]}; "
+                f"Bin edges must be unique, and {edges.values[:, 1:][repeats][0]} is more than one; "
                 "pass duplicates='drop', or use exactile.qcut, which leaves such bins empty"
             )
         # A value on the lowest edge goes to the first bin that is left, if there is one.

@@ -13,7 +13,7 @@ from exactile.columns.ordinals import Array
 from exactile.columns.weights import Weights
 from exactile.percentiles.partition import Grouping, Partition, first_rows
 
-_GROUPBY_OPTIONS = ("level", "as_index", "sort", "observed", "dropna")
+GROUPBY_OPTIONS = ("level", "as_index", "sort", "observed", "dropna")
 
 
 class RowGroups(NamedTuple):
@@ -63,7 +63,7 @@ class RowGroups(NamedTuple):
 
 def grouped(data: Any, by: Any, options: dict[str, Any]) -> Any:
     """`data.groupby(by, **options)`, or `data` itself if there are no keys."""
-    if unknown := options.keys() - _GROUPBY_OPTIONS:
+    if unknown := options.keys() - GROUPBY_OPTIONS:
         raise TypeError(f".ex has no option {min(unknown)}=")
     if not isinstance(data, columns.TABLES):
         raise TypeError("these rows are grouped already; give every key and option to groupby")

@@ -173,6 +173,8 @@ class Methods(Statistics):
         if isinstance(window, str):  # "7 days" is Polars' "7d", which follows the calendar
             window = re.sub(r"\s*(?:(d)ays?|(w)eeks?)\b", r"\1\2", window)
         span = Span(window, center, closed, min_samples if min_periods is None else min_periods)
+        if on is None and isinstance(window, str | timedelta):
+            raise ValueError(f"the window {window!r} is a duration; name the column of times with on=")
         span.check(on is not None)
         return Windows(partial(self._run, by=by), span, on, nan_policy)
 
