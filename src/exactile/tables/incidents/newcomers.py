@@ -29,11 +29,13 @@ def newcomers(
     for index, field in grid.causes.items():
         is_late = np.bincount(field.codes[early], minlength=field.size) == 0
         is_late[-1] = False  # That code stands for the rare values together.
-        if not is_late.any() or not len(usual := fitted[~is_late[field.codes[fitted]]]):
+        # Most fields have one such code, of the blank that they never hold.
+        is_among = field.codes == int(is_late.argmax()) if is_late.sum() == 1 else is_late.take(field.codes)
+        rows = np.flatnonzero(is_among)
+        if len(rows) < _FEWEST_ROWS or not len(usual := fitted[~is_late[field.codes[fitted]]]):
             continue
         baseline = Baseline(values, [own for own in grid.causes.values() if own is not field], usual)
         median, p85, *_ = baseline.percentiles(usual)
-        rows = np.flatnonzero(is_late[field.codes])
         codes, limits = field.codes[rows], np.maximum(p85, median + least_rise * abs(median))
         counts = np.bincount(codes, is_open[rows])
         slow = np.bincount(codes, is_open[rows] & (values[rows] > limits[baseline.cells[rows]]))

@@ -171,17 +171,14 @@ class _Search:
         fitted = self._fitted[is_usual[self._fitted]]
         usual = self._baseline.percentiles(fitted) if len(fitted) else self._usual
         median, p85, p95, _ = usual
-        rises = {
-            50: _rises(values, cells, median, p85 - median),
-            95: _rises(values, cells, p95, p95 - median),
-        }
+        rises = {50: _rises(values, cells, median, p85), 95: _rises(values, cells, p95, median)}
         if all(
             percentile(own[is_within & is_open], p) - percentile(own[~is_within], p) < _LEAST_RISE
             for p, own in rises.items()
         ):
-            self._excuse(
-                rows[is_open], slow, _within(bins[is_open], suspect.begin, suspect.end), rises[50][is_open]
-            )
+            # A daily rhythm would come back in one group after another, so all rows are excused first.
+            for group in (np.flatnonzero(self._is_open), rows[is_open]):
+                self._excuse(group, slow, suspect, median, p85)
             return None
         incident = sharper(widest, usual[LEVELS.index(max(level, 85))])
         # An incident seldom starts or ends with a bin, so the next ones are closed too.
@@ -189,12 +186,14 @@ class _Search:
         self._usual = usual
         return incident
 
-    def _excuse(self, rows: RowIndexes, slow: Mask, is_inside: Mask, rises: NDArray[np.float64]) -> None:
-        """Count the mildest of the slow rows inside as usual, until their share is that outside."""
-        slow = slow.take(rows)
-        marked = np.flatnonzero(slow & is_inside)
-        surplus = len(marked) - int(slow[~is_inside].mean() * is_inside.sum())
-        self._is_excused[rows[marked[np.argsort(rises[marked])[:surplus]]]] = True
+    def _excuse(self, rows: RowIndexes, slow: Mask, stretch: Incident, *usual: NDArray[np.float64]) -> None:
+        """Count the mildest of the slow rows in a stretch as usual, until their share is that outside."""
+        is_slow = (slow & ~self._is_excused).take(rows)
+        is_inside = _within(self._grid.bins.take(rows), stretch.begin, stretch.end)
+        marked = rows[is_slow & is_inside]
+        surplus = max(len(marked) - int(is_slow[~is_inside].mean() * is_inside.sum()), 0)
+        rises = _rises(self._values.take(marked), self._baseline.cells.take(marked), *usual)
+        self._is_excused[marked[np.argsort(rises)[:surplus]]] = True
 
 
 def _within(bins: NDArray[np.uint16], begin: int, end: int) -> Mask:
@@ -205,10 +204,10 @@ def _rises(
     values: NDArray[np.float64],
     cells: NDArray[np.int32],
     usual: NDArray[np.float64],
-    spread: NDArray[np.float64],
+    other: NDArray[np.float64],
 ) -> NDArray[np.float64]:
-    """How far each value is above its cell's usual one, as a share of that or, if larger, of its spread."""
-    scale = np.maximum(abs(usual), spread)
+    """How far each value is above its cell's usual one, as a share of that or of its way to the other."""
+    scale = np.maximum(abs(usual), abs(other - usual))
     scale = np.maximum(scale, max(np.median(scale) / 100, 1e-100))
     with np.errstate(over="ignore"):
         return np.clip((values - usual.take(cells)) / scale.take(cells), -1e300, 1e300)
