@@ -47,7 +47,7 @@ void select(std::span<const Run> runs, std::span<const uint64_t> ranks, uint64_t
     size_t cell;
     uint64_t below;
     std::span<const uint64_t> ranks;
-    std::vector<Run> runs;  // the part of each run that lies in the cell
+    std::vector<std::vector<Run>> found;  // by each worker, the parts of runs that lie in the cell
   };
   std::vector<Wanted> wanted;
   for (size_t cell = 0; !ranks.empty(); ++cell) {
@@ -55,10 +55,10 @@ void select(std::span<const Run> runs, std::span<const uint64_t> ranks, uint64_t
     for (const auto& own : cells) below += own[cell];
     if (ranks.front() >= below) continue;
     const size_t here = std::ranges::lower_bound(ranks, below) - ranks.begin();
-    wanted.push_back({cell, before, ranks.first(here), std::vector<Run>(runs.size())});
+    wanted.push_back({cell, before, ranks.first(here), std::vector<std::vector<Run>>(workers)});
     ranks = ranks.subspan(here);
   }
-  for_chunks(runs.size(), kRunsAThread / 4, workers, [&](size_t, size_t begin, size_t end) {
+  for_chunks(runs.size(), kRunsAThread / 4, workers, [&](size_t worker, size_t begin, size_t end) {
     for (size_t index = begin; index < end; ++index) {
       prefetch_ahead_of(runs, index);
       // From the top, since the percentiles that people ask for are high.
@@ -67,16 +67,17 @@ void select(std::span<const Run> runs, std::span<const uint64_t> ranks, uint64_t
         while (at != bottom && cell_of(at[-1]) > one->cell) --at;
         const Entry* const top = at;
         while (at != bottom && cell_of(at[-1]) == one->cell) --at;
-        if (at != top) one->runs[index] = Run(at, top);
+        if (at != top) one->found[worker].emplace_back(at, top);
       }
     }
   });
   for (Wanted& one : wanted) {
-    std::erase_if(one.runs, [](Run run) { return run.empty(); });
+    std::vector<Run> inside;
+    for (const auto& own : one.found) inside.insert(inside.end(), own.begin(), own.end());
     int64_t first = most, last = least;
-    for (const Run run : one.runs)
+    for (const Run run : inside)
       first = std::min(first, run.front().key), last = std::max(last, run.back().key);
-    select(one.runs, one.ranks, one.below, first, last, keys);
+    select(inside, one.ranks, one.below, first, last, keys);
   }
 }
 

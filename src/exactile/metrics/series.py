@@ -92,10 +92,8 @@ class Distribution(Series):
     ) -> dict[str, Any]:
         """The keys of `Tally.summary` for the last `window` seconds, and the `start` and `end` covered."""
         definition, excerpt = find_definition(method), self._excerpt(window)
-        return figures.summary(excerpt.pool, definition, default) | {
-            "start": excerpt.start,
-            "end": excerpt.end,
-        }
+        found = figures.summary(excerpt.pool, definition, default)
+        return found | {"start": excerpt.start, "end": excerpt.end}
 
     def rate(self, window: float | str = 60) -> float:
         """Observations a second."""

@@ -105,10 +105,11 @@ class Registry:
             )
             for _, key in idle[:most]:
                 (series := self._recorders.pop(key)).retire()
-                self._sizes -= collections.Counter([None if series.is_overflow else series.name])
+                self._sizes[None if series.is_overflow else series.name] -= 1
                 if not series.is_overflow:
                     with contextlib.suppress(LimitError):
                         self._bequeath(series, self.get(series.kind, series.name, OVERFLOW))
+            self._sizes = +self._sizes  # without the names that are gone
             return min(len(idle), most)
 
     def sharpen(self, name: str, window: float) -> None:
@@ -155,7 +156,7 @@ class Registry:
 
     def _has_room(self, name: str, labels: Mapping[str, str]) -> bool:
         if labels == OVERFLOW:
-            return name in self._sizes or self._sizes[None] < _SPARE_OVERFLOWS
+            return self._sizes[name] > 0 or self._sizes[None] < _SPARE_OVERFLOWS
         return len(self) < self.max_series
 
     def _add(self, state: SeriesState) -> Recorder:

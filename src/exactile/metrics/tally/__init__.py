@@ -94,7 +94,12 @@ class Tally:
         No values, a p out of range and a p that `method` leaves undefined are a `ValueError`,
         unless `default` stands in.
         """
-        if not exact and default is NO_DEFAULT and self._unit is None:
+        if (
+            type(p) in (int, float, list, tuple)
+            and not exact
+            and default is NO_DEFAULT
+            and self._unit is None
+        ):
             asked = Quantiles.read(p, 100)
             if found := figures.by_kernel(self._counts, asked.in_range, find_definition(method)):
                 return np.reshape(found, asked.shape) if asked.shape else found[0]
