@@ -89,18 +89,6 @@ def test_scipy_gets_exact_statistics_by_column():
     assert [own.tolist() for own in found] == [[float(exact(own)) for own in table.T] for exact in wanted]
 
 
-@pytest.mark.parametrize("ends", [(10, 90), (97.5, 2.5), [0, 100], (50, 50)])
-def test_scipy_gets_any_range_exactly(ends):
-    table = np.random.default_rng(2).normal(size=(30, 3))
-    with ex.accelerate():
-        found = scipy.stats.iqr(table, 0, ends)
-    low, high = sorted(map(str, ends), key=float)
-    assert found.tolist() == [
-        float(reference.percentile(own, Fraction(high)) - reference.percentile(own, Fraction(low)))
-        for own in table.T
-    ]
-
-
 class Mine(pd.Series):
     @property
     def _constructor(self):
@@ -122,7 +110,8 @@ class Mine(pd.Series):
         lambda: np.percentile([1, 2], 50, method="excel"),
         lambda: np.percentile([1, 2], 50, weights=[1, 2]),
         lambda: np.percentile([1, 2], 50, exact=True),
-        lambda: scipy.stats.iqr([1, 2, 4, 9], rng=(10, 190)),
+        lambda: scipy.stats.iqr(np.arange(5), rng=(25, 87.5)),
+        lambda: scipy.stats.trim_mean([1, 2, np.nan, 9], 0.25),
         lambda: scipy.stats.median_abs_deviation([1, 2, 9], center=np.mean),
         lambda: scipy.ndimage.median_filter([1, np.nan, 3, 4, 5], 3),
         lambda: scipy.ndimage.rank_filter([[1, 7], [3, 4]], 2, 2),

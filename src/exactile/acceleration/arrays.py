@@ -13,14 +13,9 @@ import exactile as ex
 from exactile.acceleration.table import DeclinedError
 from exactile.columns.ordinals import Array, DType
 from exactile.percentiles.methods import find_definition
-from exactile.percentiles.options import read_options
-from exactile.percentiles.pipeline import reduce
-from exactile.percentiles.quantiles import Quantiles
-from exactile.percentiles.statistics.iqr import Iqr
 
 # The upper quartile of the standard normal distribution.
 _NORMAL_QUARTILE = 0.6744897501960817
-_FINEST_RANGE = 10_000  # the largest denominator, which keeps the kernel's products short
 _MOST_WARNINGS = 100  # in one call. Python shows only the first by default
 
 
@@ -85,20 +80,9 @@ def _iqr(
     interpolation: str = "linear",
     keepdims: bool = False,
 ) -> Any:
-    if interpolation not in ("linear", "lower", "higher", "midpoint", "nearest"):
-        raise DeclinedError("another interpolation than SciPy has always had")
-    if sorted(rng) == [25, 75]:
-        spread = _scipy(functools.partial(ex.iqr, method=interpolation), x, axis, nan_policy, keepdims)
-        return _scaled(spread, scale, 2 * _NORMAL_QUARTILE)
-    statistic = Iqr()
-    statistic.quantiles = ends = Quantiles.read(sorted(_plain(rng, "fiu").tolist()), 100)
-    if len(ends) != 2 or max(q.denominator for q in ends.in_range) > _FINEST_RANGE:
-        raise DeclinedError("a range that is not two short percentiles")
-
-    def between(values: Array, axis: Any, nan_policy: Any, keepdims: bool) -> Any:
-        return reduce(statistic, read_options(interpolation, nan_policy), values, axis, keepdims=keepdims)
-
-    spread = _scipy(between, x, axis, nan_policy, keepdims)
+    if sorted(rng) != [25, 75] or interpolation not in ("linear", "lower", "higher", "midpoint", "nearest"):
+        raise DeclinedError("another range than 25 to 75, or another interpolation")
+    spread = _scipy(functools.partial(ex.iqr, method=interpolation), x, axis, nan_policy, keepdims)
     return _scaled(spread, scale, 2 * _NORMAL_QUARTILE)
 
 
