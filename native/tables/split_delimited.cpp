@@ -81,6 +81,42 @@ bool is_comment(Text rest, const Dialect& dialect) {
   return rest.starts_with(dialect.comment);
 }
 
+// A place near the end that is outside quotes whatever came before, or 0. A lone quote right after text
+// either closes a cell or is itself text.
+size_t last_place_outside_quotes(Text text, char separator) {
+  constexpr size_t kSought = 1 << 14;
+  const size_t last_line = text.rfind('\n');
+  if (last_line == Text::npos) return 0;
+  for (size_t at = last_line; at > 1 && last_line - at < kSought; --at) {
+    const uint8_t before = text[at - 2];
+    if (text[at - 1] == '"' && text[at] != '"' && before > '"' && before != separator) return at;
+  }
+  return 0;
+}
+
+// As `whole_records`, looking on from a place outside quotes. Gives 0 if no record ends after that.
+size_t whole_records_from(size_t start, Text text, const Dialect& dialect) {
+  const char separator = dialect.separator;
+  size_t whole = 0;
+  for (size_t at = start; at < text.size();) {
+    const size_t quote = std::min(text.find('"', at), text.size());
+    if (const size_t line_end = text.substr(at, quote - at).rfind('\n'); line_end != Text::npos)
+      whole = at + line_end + 1;
+    if (quote == text.size()) break;
+    if (whole >= at && is_comment(text.substr(whole), dialect)) {
+      at = std::min(text.find('\n', quote), text.size());
+      continue;
+    }
+    size_t before = quote;
+    while (before && text[before - 1] != separator && (text[before - 1] == ' ' || text[before - 1] == '\t'))
+      --before;
+    const char previous = before ? text[before - 1] : '\n';
+    const bool opens = previous == separator || previous == '\n' || previous == '\r';
+    at = 1 + (opens ? closing_quote(&text[quote], text.data() + text.size()) - text.data() : quote);
+  }
+  return whole;
+}
+
 }  // namespace
 
 Text without_doubled_quotes(Text text, Storage& storage) {
@@ -102,25 +138,9 @@ size_t count_lines(Text text) {
 
 size_t whole_records(Text text, const Dialect& dialect) {
   if (!dialect.quotes) return text.rfind('\n') + 1;
-  const char separator = dialect.separator;
-  size_t whole = 0;
-  for (size_t at = 0; at < text.size();) {
-    const size_t quote = std::min(text.find('"', at), text.size());
-    if (const size_t line_end = text.substr(at, quote - at).rfind('\n'); line_end != Text::npos)
-      whole = at + line_end + 1;
-    if (quote == text.size()) break;
-    if (whole >= at && is_comment(text.substr(whole), dialect)) {
-      at = std::min(text.find('\n', quote), text.size());
-      continue;
-    }
-    size_t before = quote;
-    while (before && text[before - 1] != separator && (text[before - 1] == ' ' || text[before - 1] == '\t'))
-      --before;
-    const char previous = before ? text[before - 1] : '\n';
-    const bool opens = previous == separator || previous == '\n' || previous == '\r';
-    at = 1 + (opens ? closing_quote(&text[quote], text.data() + text.size()) - text.data() : quote);
-  }
-  return whole;
+  const size_t start = dialect.comment.empty() ? last_place_outside_quotes(text, dialect.separator) : 0;
+  const size_t whole = whole_records_from(start, text, dialect);
+  return whole || !start ? whole : whole_records_from(0, text, dialect);
 }
 
 Split split_delimited(Text text, const std::shared_ptr<Storage>& storage, const Dialect& dialect,

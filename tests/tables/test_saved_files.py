@@ -4,13 +4,14 @@ import bz2
 import datetime as dt
 import gzip
 import lzma
+import random
 import re
 
 import openpyxl
 import pyarrow as pa
 import pytest
 
-from exactile import describe
+from exactile import _kernel, describe
 from exactile.tables.one_column import read_column
 from exactile.tables.text_table import read_rows
 
@@ -276,3 +277,13 @@ def test_each_of_several_files_keeps_its_own_layout(save):
     assert describe(paths[:4], "ms", p=50).rows[0]["percentiles"] == {"50": 2.5}
     with pytest.raises(ValueError, match=r"4\.csv, line 2"):
         describe(paths, "ms")
+
+
+def test_batches_end_where_a_record_does_whatever_the_quotes():
+    rng, dialect = random.Random(3), _kernel.Dialect(",", True, "")
+    for _ in range(3000):
+        text = "".join(rng.choices('ab"""\n, ', k=rng.randrange(30)))
+        # A quote opens a cell only at its start, and then it takes a lone one to close it.
+        cell = r' *+(?:"(?:[^"]|"")*+"[^,\n]*+|(?!")[^,\n]*+)'
+        expected = re.match(rf"(?:{cell}(?:,{cell})*+\n)*+", text).end()
+        assert _kernel.whole_records(text.encode(), dialect) == expected, text

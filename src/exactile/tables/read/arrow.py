@@ -207,7 +207,7 @@ def _numbers(column: Any, kind: Any) -> NDArray[Any]:
 def _temporal(name: str, column: Any, present: Mask | None, is_utc: bool) -> ColumnValues:
     kind = column.type
     unit = times.DAY if pa.types.is_date32(kind) else NANOSECONDS_IN[getattr(kind, "unit", "ms")]
-    array = _numbers(column, kind).astype(np.int64)
+    array = _numbers(column, kind).astype(np.int64, copy=False)
     array = array if present is None else np.where(present, array, 0)
     if abs(farthest := max(int(array.max()), int(array.min()), key=abs)) * unit >= times.LATEST:
         if pa.types.is_duration(kind):

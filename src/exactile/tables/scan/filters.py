@@ -34,7 +34,7 @@ from exactile.tables.request.conditions import Condition
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.names import find_difference, find_name
 from exactile.tables.request.reading_options import ReadingOptions
-from exactile.tables.scan.keys import value_text
+from exactile.tables.scan.keys import as_text
 
 # As labels, 4.10 is not 4.1 and 007 is not 7.
 _SPELLING_MATTERS = re.compile(r"0\d+|\d+\.\d*[1-9]\d*")
@@ -52,7 +52,7 @@ def matching(batch: Batch, condition: Condition, reading: Reading) -> tuple[Mask
     if name == "upstream_status" and condition.number is not None and not isinstance(data, ColumnValues):
         data = _last_attempts(coded(data))
     if condition.is_search:
-        mask = _text_matches(_as_text(data), condition, reading)
+        mask = _text_matches(as_text(data), condition, reading)
     elif (compared := _as_compared(batch, name, data, condition, reading)) is not None:
         own, limit = compared
         mask, converted = _compared(own, data, condition, limit), converted or own
@@ -85,10 +85,10 @@ def _of_one_spelling(batch: Batch, name: str, data: ColumnData, condition: Condi
         return equal
     for text in filter(_SPELLING_MATTERS.fullmatch, spellings):
         if (first := batch.source.spellings.setdefault(condition, text)) != text:
-            as_text = f'{condition.name}{condition.comparison}"{condition.value}"'
+            in_quotes = f'{condition.name}{condition.comparison}"{condition.value}"'
             raise InputError(
                 f"{batch.source.name}: column {quoted(name)} has both {first} and {text}, perhaps as labels",
-                f"compare text with {option('where', as_text)}, or numbers with >= and <=",
+                f"compare text with {option('where', in_quotes)}, or numbers with >= and <=",
             )
     return equal
 
@@ -156,7 +156,7 @@ def _equal_text(batch: Batch, data: ColumnData, condition: Condition, reading: R
         needed = "a time such as 2025-01-31T12:00" if is_time else "a number or a time"
         raise InputError(f"{option('where', condition.text)} needs {needed}, which {quoted(value)} is not")
     if not is_missing:
-        return _text_matches(_as_text(data), condition, reading)
+        return _text_matches(as_text(data), condition, reading)
     if isinstance(data, ColumnValues):
         return np.zeros(batch.size, bool) if data.present is None else ~data.present
     own = coded(data)
@@ -180,14 +180,6 @@ def _text_matches(data: CodedCells, condition: Condition, reading: Reading) -> M
         routes = coded(data.cells.routes(reading.options.routes))
         matches[:-1] |= test(routes.cells)[routes.indexes]
     return matches.take(data.indexes)
-
-
-def _as_text(data: ColumnData) -> CodedCells:
-    if not isinstance(data, ColumnValues):
-        return coded(data)
-    found, indexes = np.unique(data.array, return_inverse=True)
-    cells = Cells.of_texts([value_text(value, data) for value in found])
-    return CodedCells.with_gaps(cells, indexes, data.present)
 
 
 def _plain(text: str) -> str:

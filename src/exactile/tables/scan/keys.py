@@ -1,6 +1,7 @@
 """Numbering the groups while batches are read."""
 
 import datetime as dt
+import itertools
 import math
 import re
 import unicodedata
@@ -10,6 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from exactile import _kernel
 from exactile._kernel import Cells, Labels
 from exactile.notation.options import option
 from exactile.notation.text import listed, quoted
@@ -24,7 +26,7 @@ from exactile.tables.request.reading_options import ReadingOptions
 Codes: TypeAlias = NDArray[np.int32]
 
 # A number takes some 60 bytes as text, and a Parquet row group has a million of them.
-_ROWS_SPELLED_AT_ONCE = 1 << 15
+_SPELLED_AT_ONCE = 1 << 15
 # With so few, it is quicker to find a batch's distinct cells first, and to look closely only at those.
 _FEW_LABELS = 2000
 
@@ -99,32 +101,39 @@ class KeyColumn:
         return encode(self.labels, cells)
 
     def _encode_values(self, values: ColumnValues) -> Codes:
-        array, present = values.filled(), values.present
         if self.every:
             self.own_zone = self.own_zone or values.zone
-            array = times.interval_starts(array, self.every, self.zone) // self.tick
-        if array.dtype == np.int64 and (self.every or values.kind == "number") and len(array):
-            low, high = int(array.min()), int(array.max())
-            if high - low >= len(array) // 4:
-                return self._encode_far_apart(array, present)
-            cells, indexes = Cells.of_integers(np.arange(high - low + 1) + low), array - low
+            starts = times.interval_starts(values.filled(), self.every, self.zone)
+            values = ColumnValues(starts, values.present)
+        if values.array.dtype != np.int64 or values.kind != "number":
+            return self.encode(as_text(values))
+        array = values.array
+        if (
+            len(array)
+            and values.present is None
+            and int(array.max()) - int(low := array.min()) < len(array) // 4
+        ):
+            distinct, indexes = np.arange(array.max() - low + 1) + low, array - low  # quicker than hashing
         else:
-            found, indexes = np.unique(array, return_inverse=True)
-            cells = Cells.of_texts([value_text(value, values) for value in found])
-        return self.encode(CodedCells.with_gaps(cells, indexes, present))
+            distinct, indexes = _distinct(array, values.present)
+        parts = np.array_split(distinct // self.tick, len(distinct) // _SPELLED_AT_ONCE + 1)
+        spelled = itertools.chain(map(Cells.of_integers, parts), [Cells.of_texts([""])])
+        return np.concatenate(list(map(self._encode_cells, spelled))).take(indexes)
 
-    def _encode_far_apart(self, integers: NDArray[np.int64], present: Mask | None) -> Codes:
-        """Spells each row, since there are too many integers between the ends to spell those."""
-        codes = np.empty(len(integers), np.int32)
-        for start in range(0, len(integers), _ROWS_SPELLED_AT_ONCE):
-            rows = slice(start, start + _ROWS_SPELLED_AT_ONCE)
-            cells = Cells.of_integers(integers[rows])
-            codes[rows] = self.encode(
-                cells
-                if present is None
-                else CodedCells.with_gaps(cells, np.arange(len(cells)), present[rows])
-            )
-        return codes
+
+def _distinct(integers: NDArray[np.int64], present: Mask | None = None) -> tuple[NDArray[np.int64], Codes]:
+    """The distinct integers, and each row's index among them, which for an absent row is past the last."""
+    indexes, absent = np.empty(len(integers), np.int32), None if present is None else ~present
+    found = _kernel.columns.code_integers(np.require(integers, requirements=["C", "A"]), absent, indexes)
+    return np.frombuffer(found, np.int64), indexes
+
+
+def as_text(data: ColumnData) -> CodedCells:
+    if not isinstance(data, ColumnValues):
+        return coded(data)
+    found, indexes = np.unique(data.filled(), return_inverse=True)
+    cells = Cells.of_texts([value_text(value, data) for value in found])
+    return CodedCells.with_gaps(cells, indexes, data.present)
 
 
 def value_text(value: Any, values: ColumnValues) -> str:
@@ -146,17 +155,25 @@ class Grouper:
 
     def encode(self, keys: Sequence[ColumnData]) -> Codes:
         codes = [column.encode(data) for column, data in zip(self.columns, keys, strict=True)]
-        if len(codes) > 1:
-            bounds = np.arange(len(codes[0]) + 1) * 4 * len(codes)
-            rows = Cells.of_spans(np.stack(codes, axis=1).tobytes(), bounds[:-1], bounds[1:], False)
-            codes = [encode(self._groups, rows)]
+        groups = codes[0] if len(codes) == 1 else self._combined(codes)
         if len(self) > MAX_GROUPS:
             raise ValueError(
                 f"grouping by {listed([column.name for column in self.columns])} gives more groups than the "
                 f"limit of {MAX_GROUPS:,}; try {option('routes', True)}, a longer {option('every')}, "
                 f"or {option('where')}"
             )
-        return codes[0]
+        return groups
+
+    def _combined(self, codes: Sequence[Codes]) -> Codes:
+        """A group's label is its codes, as bytes. It is made once for each group that a batch has."""
+        indexes, table = codes[0], np.arange(codes[0].max(initial=0) + 1, dtype=np.int32)[:, np.newaxis]
+        for own in codes[1:]:
+            pairs, indexes = _distinct(np.left_shift(indexes, 32, dtype=np.int64) | own)
+            table = np.column_stack([table[pairs >> 32], pairs.astype(np.int32)])
+        bounds = np.arange(len(table) + 1) * 4 * len(codes)
+        return encode(self._groups, Cells.of_spans(table.tobytes(), bounds[:-1], bounds[1:], False)).take(
+            indexes
+        )
 
     def key_codes(self, groups: NDArray[np.intp]) -> list[NDArray[Any]]:
         """For each key column, the code of each of these groups' labels."""
