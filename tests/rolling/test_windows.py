@@ -152,7 +152,18 @@ def test_times_that_are_numbers(center, closed):
         )
 
 
-def test_float_times_are_compared_exactly():
+@pytest.mark.parametrize(("dtype", "start"), [("f8", 0), ("f8", -70), ("f8", 17_000_000_000), ("f4", 900)])
+@pytest.mark.parametrize("closed", ["right", "both"])
+def test_float_times_are_the_decimals_that_were_typed(dtype, start, closed):
+    tenths, values = np.arange(start, start + 150), SHAPES["noise"][:150]
+    for center in (False, True):
+        windows = {"center": center, "closed": closed}
+        found = ex.rolling(values, 0.4, times=(tenths / 10).astype(dtype), **windows).median()
+        assert_same(found, ex.rolling(values, 4, times=tenths, **windows).median())
+    assert ex.rolling([1, 5, 9], 0.1, times=[0.1, 0.2, 0.3]).median().tolist() == [1, 5, 9]
+
+
+def test_long_float_times_are_compared_exactly():
     # 1e16 + 2 - 1.5 rounds to 1e16, which lies outside.
     assert ex.rolling([1, 5], 1.5, times=[1e16, 1e16 + 2], closed="both").median().tolist() == [1, 5]
     assert ex.rolling([1, 5], 2.5, times=[1e16, 1e16 + 2]).median().tolist() == [1, 3]

@@ -49,6 +49,8 @@ def read_times(source: Any, rows: int) -> Times:
         calendar = values.dtype.kind == "M" and np.datetime_data(values.dtype)[0] in ("Y", "M")
         ticks = np.require(values, "M8[D]" if calendar else values.dtype.newbyteorder("="), ("C", "A"))
         return Times(ticks, durations.seconds_in_tick(ticks.dtype), False, column)
+    if values.dtype.kind == "f" and (times := _as_typed(column)):
+        return times
     if values.dtype.kind == "u" and values.itemsize == 8:
         values = values ^ np.uint64(2**63)  # as int64, these keep their order and their distances
     return Times(
@@ -65,6 +67,21 @@ def seconds_in(window: Any) -> Fraction | None:
     if isinstance(window, str):
         return durations.read_window(window)
     return durations.seconds_in(window)
+
+
+def _as_typed(column: Column) -> Times | None:
+    """Floats that are all short decimals, as whole ticks, so that 0.2 lies exactly 0.1 before 0.3."""
+    values = column.values
+    largest = max(float(values.max(initial=0)), -float(values.min(initial=0)), 1e-7)
+    most_ticks = min(2 ** np.finfo(values.dtype).nmant, 2**51)  # so that no two round to one float
+    if not largest <= most_ticks:
+        return None
+    scale = 10 ** math.floor(math.log10(most_ticks / largest))
+    for part in (values[:100], values):  # the first few show most of the times that aren't
+        ticks = np.rint(np.multiply(part, float(scale), dtype=np.float64))
+        if not np.array_equal((ticks / float(scale)).astype(part.dtype, copy=False), part):
+            return None
+    return Times(ticks.astype(np.int64), Fraction(1, scale), True, column)
 
 
 def _from_codebook(column: Column, codebook: Codebook) -> Times:
