@@ -2,6 +2,7 @@
 // which settle what this leaves open. It needs the processor to round to nearest.
 #pragma once
 
+#include <cfenv>
 #include <cmath>
 
 #include "exact/interpolate.hpp"
@@ -13,6 +14,16 @@ inline bool rounds_to_nearest() {
   const volatile double tiny = 0x1p-60;
   return 1 + tiny == 1 - tiny;
 }
+
+// While one exists, floats round to nearest, and subnormals are not zero, whatever another library has set.
+class StandardFloats {
+ public:
+  StandardFloats() { std::fegetenv(&before_), std::fesetenv(FE_DFL_ENV); }
+  ~StandardFloats() { std::fesetenv(&before_); }
+
+ private:
+  std::fenv_t before_;
+};
 
 // The exact value lies within `error` of head + tail. `V` is a double, or a vector of them.
 template <class V>

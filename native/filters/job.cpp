@@ -1,7 +1,7 @@
 // Sharing a job's windows among threads, and choosing the method for each region of them.
 #include "filters/job.hpp"
 
-#include "filters/tiles.hpp"
+#include "filters/search.hpp"
 #include "rolling/workers.hpp"
 
 namespace exactile::filters {
@@ -22,6 +22,31 @@ bool suits_network(const Job& job, const Footprint& footprint) {
   const Place at = place(job.definition, cells, job.quantiles[0]);
   return at.defined && at.numerator == 0 && at.rank == cells / 2 && job.type != ItemType('f', 2) &&
          job.type != ItemType('i', 1);
+}
+
+// How many windows along each axis make a good tile, if it may have up to `most` of them.
+// It grows along the axis where its margin costs most, until the margins are a small part of it.
+std::vector<size_t> tile_shape(const Region& region, const Footprint& footprint, size_t most) {
+  constexpr double kFewest = 4000, kMost = 60000, kMostRows = 1024;
+  constexpr double kCachedItems = 56000;  // past this, sorting slows, so wider margins are worth bearing
+  std::vector<size_t> shape(region.size(), 1);
+  shape.back() = std::min<size_t>(region.back().size, 48);
+  while (true) {
+    double windows = 1, items = 1, worst = -1;
+    size_t growing = 0;
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      const double size = double(shape[axis]), margin = double(footprint.axes[axis].size - 1);
+      windows *= size, items *= size + margin;
+      if (shape[axis] < std::min(region[axis].size, rolling::kBlock) && margin / size >= worst)
+        worst = margin / size, growing = axis;
+    }
+    const bool pays = windows >= kFewest && items <= (items < kCachedItems ? 1.75 : 3) * windows;
+    const bool is_full =
+        windows >= std::min(kMost, double(most)) || windows / double(shape.back()) >= kMostRows;
+    if (pays || is_full || worst < 0) return shape;
+    shape[growing] =
+        std::min({shape[growing] + 1 + shape[growing] / 8, region[growing].size, rolling::kBlock});
+  }
 }
 
 std::vector<size_t> network_shape(const Region& region, size_t item_size) {
@@ -45,12 +70,15 @@ template <class Key>
 class Worker {
  public:
   Worker(const Job& job, const Footprint& footprint, rolling::Outcome& outcome)
-      : job_(job), footprint_(footprint), outcome_(outcome), tile_(job, footprint) {}
+      : job_(job),
+        footprint_(footprint),
+        answers_(job, outcome, footprint.cells),
+        tile_(job, footprint),
+        search_(job, footprint, tile_, answers_) {}
 
   void by_tiles(const Region& region) {
-    if (!tiles_) tiles_.emplace(job_, footprint_, outcome_);
     const Tiling tiling(region, tile_shape(region, footprint_, SIZE_MAX));
-    for (size_t number = 0; number < tiling.size(); ++number) tiles_->answer(tiling[number]);
+    for (size_t number = 0; number < tiling.size(); ++number) search_.answer(tiling[number]);
   }
 
   void by_network(Region region) {
@@ -97,23 +125,22 @@ class Worker {
   void convert(const char* medians, size_t count, size_t index) {
     static constexpr double kTops[rolling::kBlock] = {};
     const size_t size = job_.type.size;
-    rolling::Answers<Key> answers(job_, outcome_);
     Key keys[rolling::kBlock];
     int32_t counts[rolling::kBlock];
     std::ranges::fill(counts, int32_t(footprint_.cells));
     for (size_t begin = 0; begin < count; begin += rolling::kBlock) {
       const size_t part = std::min(count - begin, rolling::kBlock);
       rolling::read_keys(job_.type, medians + begin * size, ptrdiff_t(size), part, keys);
-      answers.put_quantile(0, {index + begin, part, counts, true}, {keys, keys, kTops});
+      answers_.put_quantile(0, {index + begin, part, counts, true}, {keys, keys, kTops});
     }
   }
 
   const Job& job_;
   const Footprint& footprint_;
-  rolling::Outcome& outcome_;
+  rolling::Answers<Key> answers_;
   Tile tile_;
+  Search<Key> search_;
   Buffer<char> medians_;
-  std::optional<Tiles<Key>> tiles_;
 };
 
 }  // namespace

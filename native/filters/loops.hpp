@@ -79,13 +79,7 @@ constexpr size_t kSquareRows = 4;  // of windows that are answered together
 struct Loops {
   void (*sweep)(const Grid& grid, const Sweep& sweep);
   void (*refine)(const Grid& grid, const Sweep& swept, const Refine& refine);
-
-  // Writes the key at each rank to `lower`, and unless `upper` is null the next one to that.
-  void (*walk_ranks)(const Grid& grid, const Walk& walk, const int32_t* ranks, const void* sorted,
-                     void* lower, void* upper);
-  // Replaces each window's limit, which is a place, by how many of its places lie under that.
-  void (*walk_limits)(const Grid& grid, const Walk& walk, uint32_t* limits);
-  void (*walk_distances)(const Grid& grid, const Walk& walk, const rolling::Distances& distances);
+  void (*walk)(const Grid& grid, const Walk& cells, const rolling::Sought& sought);
 
   // Returns false, with wrong results, on meeting a NaN, a NaT, or a wide unsigned integer with its top bit
   // set.

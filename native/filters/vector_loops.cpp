@@ -8,8 +8,7 @@ namespace exactile::filters {
 
 template <Isa>
 const Loops& Loops::of() {
-  static constexpr Loops kLoops = {filters::sweep,       filters::refine,         filters::walk_ranks,
-                                   filters::walk_limits, filters::walk_distances, filters::squares};
+  static constexpr Loops kLoops = {filters::sweep, filters::refine, filters::walk, filters::squares};
   return kLoops;
 }
 

@@ -86,9 +86,8 @@ class Answers {
     const Rounded ordinal = copies_                    ? lower
                             : step.kind == Step::exact ? (*between_)(lower, upper, step.way)
                                                        : within_bounds(lower, upper, step);
-    if (ordinal) return write_item(results_.type, *ordinal, results_.at(row, column));
-    const std::lock_guard lock(reporting_);
-    unsettled.push_back({row, column, lower, upper});
+    ordinal ? write_item(results_.type, *ordinal, results_.at(row, column))
+            : report({row, column, lower, upper});
   }
 
   // For a row of one result that was worked out elsewhere, or is undefined.
@@ -106,6 +105,11 @@ class Answers {
   // Reading first keeps the flag's cache line shared among the threads.
   static void raise(std::atomic<bool>& flag) {
     if (!flag.load(std::memory_order_relaxed)) flag.store(true, std::memory_order_relaxed);
+  }
+
+  [[gnu::noinline]] void report(const Unsettled& result) {
+    const std::lock_guard lock(reporting_);
+    unsettled.push_back(result);
   }
 
   void put_nothing(size_t row, size_t column) {

@@ -7,9 +7,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "percentiles/bracketing.hpp"
+#include "percentiles/each_slice.hpp"
 #include "percentiles/group_sieve.hpp"
 #include "percentiles/grouping.hpp"
-#include "percentiles/lanes.hpp"
 #include "percentiles/real_weights.hpp"
 #include "percentiles/sampled.hpp"
 #include "percentiles/solve.hpp"

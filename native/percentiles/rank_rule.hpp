@@ -22,7 +22,10 @@ struct RankRule {
     return {Ties(ties), descending, scale};
   }
 
-  // Twice the rank is 2 * before + tie_halves() * tied + added_halves().
+  // Twice the rank.
+  int64_t halves(int64_t before, int64_t tied) const {
+    return 2 * before + tie_halves() * tied + added_halves();
+  }
   unsigned tie_halves() const {
     if (ties == Ties::strict || ties == Ties::min) return 0;
     return ties == Ties::mean || ties == Ties::average ? 1 : 2;

@@ -20,6 +20,7 @@ class Interpolator {
 
   // The result's ordinal, or nothing where Python must work it out.
   [[gnu::always_inline]] Rounded operator()(int64_t lower, int64_t upper, Way way) const {
+    if (keeps_type_ && way.numerator == 0) return lower;
     int64_t ordinal;
     if (quickly(lower, upper, way, ordinal)) return ordinal;
     return in_integers(lower, upper, way);
@@ -65,7 +66,7 @@ class Interpolator {
   }
 
   [[gnu::noinline]] Rounded in_integers(int64_t lower, int64_t upper, Way way) const {
-    if (keeps_type_ && (way.numerator == 0 || lower == upper)) return lower;
+    if (keeps_type_ && lower == upper) return lower;
     const auto is_finite = [&](int64_t end) { return magnitude(end) < u128(source_format_.infinity); };
     if (source_.kind != 'f' || !is_finite(lower) || !is_finite(upper))
       return Total(source_).add_between(lower, upper, way).over(uint64_t(way.denominator), result_);

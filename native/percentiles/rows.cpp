@@ -31,20 +31,25 @@ void read_run_into_lanes(const Values& first, ptrdiff_t step, size_t count, size
 
 }  // namespace
 
-template <class T>
-void read_tile(const Values& first, ptrdiff_t step, size_t rows, T* items) {
-  with_loader<T>(first.type, [&, length = first.size](auto loader, auto) {
-    for (size_t column = 0; column < length; ++column) {
-      const char* at = first.data + ptrdiff_t(column) * first.stride;
-      for (size_t row = 0; row < rows; row += 8) prefetch(at, ptrdiff_t(row) * step + 16 * first.stride);
-      for (size_t row = 0; row < rows; ++row)
-        items[row * length + column] = loader(at + ptrdiff_t(row) * step);
-    }
-  });
+Values Panel::row(const Rows& rows, size_t index, size_t end) {
+  const size_t length = rows.length(), size = rows.type().size;
+  const size_t pitch = length * size + 64;  // so that the rows don't share the cache's sets
+  if (index - first_ >= count_) {
+    first_ = index;
+    count_ = std::min({end - index, rows.run(index), kMostRows, kMostItems / length});
+    const auto copy = [=, from = rows.row(index), step = rows.step(), count = count_,
+                       to = items_.room(count_ * pitch)]<class Item>(Item) {
+      for (size_t column = 0; column < length; ++column) {
+        const char* const at = from.data + ptrdiff_t(column) * from.stride;
+        for (size_t row = 0; row < count; row += 8) prefetch(at, ptrdiff_t(row) * step + 16 * from.stride);
+        for (size_t row = 0; row < count; ++row)
+          std::memcpy(to + row * pitch + column * sizeof(Item), at + ptrdiff_t(row) * step, sizeof(Item));
+      }
+    };
+    with_unsigned_type(size, copy);
+  }
+  return {rows.type(), items_.data() + (index - first_) * pitch, ptrdiff_t(size), length};
 }
-
-template void read_tile(const Values&, ptrdiff_t, size_t, int32_t*);
-template void read_tile(const Values&, ptrdiff_t, size_t, int64_t*);
 
 template <class T>
 void read_into_lanes(const Rows& rows, size_t first, size_t count, size_t lanes, T* vectors) {

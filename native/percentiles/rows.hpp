@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "percentiles/values.hpp"
+#include "runtime/buffer.hpp"
 
 namespace exactile {
 
@@ -48,13 +49,22 @@ class Rows {
   int last_;
 };
 
-// The next two read items in the form that the loops take, not yet encoded.
+// A copy of a few interleaved rows. Read one by one, each would fetch a cache line for every value.
+class Panel {
+ public:
+  static constexpr size_t kMostRows = 32, kMostItems = 1 << 20;
 
-// Reads `rows` rows that lie `step` bytes apart, one after another into `items`, a column at a time.
-template <class T>
-void read_tile(const Values& first, ptrdiff_t step, size_t rows, T* items);
+  static bool suits(const Rows& rows) { return rows.interleaved() && rows.length() <= kMostItems / 4; }
 
-// Reads `count` rows into the first lanes of `rows.length()` vectors.
+  // A row, with its items side by side. Some of the next rows before `end` are copied with it.
+  Values row(const Rows& rows, size_t index, size_t end);
+
+ private:
+  Buffer<char> items_;
+  size_t first_ = 0, count_ = 0;
+};
+
+// Reads `count` rows into the first lanes of `rows.length()` vectors, in the form that the loops take.
 template <class T>
 void read_into_lanes(const Rows& rows, size_t first, size_t count, size_t lanes, T* vectors);
 

@@ -4,6 +4,7 @@
 
 #include "exact/wide.hpp"
 #include "percentiles/vector_sieve.hpp"
+#include "runtime/search.hpp"
 #include "runtime/threads.hpp"
 
 namespace exactile {
@@ -12,36 +13,21 @@ namespace {
 constexpr size_t kChunk = 64 * kBlock;
 constexpr size_t kMostVectorCuts = 128;  // past this, a binary search for each value is quicker
 
-// Finds the cell of each ordinal. NaN and NaT get the number after the last cell.
-void find_cells(const int64_t* ordinals, size_t count, std::span<const int64_t> cuts, int64_t missing,
-                bool can_be_missing, size_t* cells) {
-  // The searches advance in step and without branches, so their loads overlap.
-  constexpr size_t kAtOnce = 8;
-  for (size_t begin = 0; begin < count; begin += kAtOnce) {
-    const int64_t* wanted = ordinals + begin;  // the caller's block is padded to a multiple of kAtOnce
-    size_t found[kAtOnce] = {};
-    for (size_t left = cuts.size(); left > 0; left /= 2) {
-      const size_t step = left - left / 2;
-      const int64_t* probe = cuts.data() + step - 1;
-#pragma GCC unroll 8
-      for (size_t at = 0; at < kAtOnce; ++at) found[at] += -size_t(probe[found[at]] <= wanted[at]) & step;
-    }
-    for (size_t at = 0; at < kAtOnce; ++at) {
-      cells[begin + at] = can_be_missing && wanted[at] == missing ? cuts.size() + 1 : found[at];
-    }
-  }
-}
-
+// Some values, and the cell of each. NaN and NaT get the number after the last cell.
 struct CellBlock {
-  int64_t ordinals[kBlock] = {};
+  int64_t ordinals[kBlock];
   size_t cells[kBlock];
 
   // Returns how many of the `count` values are present.
   size_t read(const Slice& slice, size_t begin, size_t count, std::span<const int64_t> cuts) {
-    const ItemType& type = slice.values.type;
     slice.values.read_wide(begin, count, ordinals);
     if (slice.gaps) count = slice.gaps.keep_present(begin, count, ordinals, ordinals);
-    find_cells(ordinals, count, cuts, type.lowest(), type.can_be_missing(), cells);
+    std::fill_n(cells, count, 0);
+    search_in_step(cuts.size(), count, cells,
+                   [=, this](size_t at, size_t cut) { return cuts[cut] <= ordinals[at]; });
+    const ItemType type = slice.values.type;
+    for (size_t at = 0; type.can_be_missing() && at < count; ++at)
+      cells[at] = ordinals[at] == type.lowest() ? cuts.size() + 1 : cells[at];
     return count;
   }
 };
@@ -180,27 +166,27 @@ std::vector<DecimalSum> typed_sums(const Slice& slice, std::span<const int64_t> 
 void count_at_or_under(std::span<const int64_t> sorted, std::span<const int64_t> limits,
                        std::span<int64_t> counts) {
   require(counts.size() == limits.size(), "each limit needs a count");
+  if (sorted.empty()) return void(std::ranges::fill(counts, 0));
   // Every kStep-th ordinal forms an index that stays in the cache, which leaves a few lines to fetch.
-  constexpr size_t kStep = 32;
+  constexpr size_t kStep = 16;
   std::vector<int64_t> index(sorted.size() / kStep);
   for (size_t at = 0; at < index.size(); ++at) index[at] = sorted[(at + 1) * kStep - 1];
   const size_t workers = threads_for(limits.size(), kItemsPerThread / 16);
   for_chunks(limits.size(), kBlock / 4, workers, [&](size_t, size_t begin, size_t end) {
-    int64_t wanted[kBlock / 4] = {};
-    size_t steps[kBlock / 4];
-    std::copy(limits.data() + begin, limits.data() + end, wanted);
-    find_cells(wanted, end - begin, index, 0, false, steps);
+    const int64_t* const wanted = &limits[begin];
+    size_t found[kBlock / 4] = {};
+    search_in_step(index.size(), end - begin, found,
+                   [=, steps = index.data()](size_t at, size_t step) { return steps[step] <= wanted[at]; });
     for (size_t at = 0; at < end - begin; ++at) {
-      for (size_t line = 0; line < kStep; line += 8)
-        prefetch(sorted.data(), ptrdiff_t(8 * (steps[at] * kStep + line)));
+      found[at] *= kStep;
+      for (size_t item = 0; item < kStep; item += 7)
+        prefetch(sorted.data(), ptrdiff_t(8 * (found[at] + item)));
     }
-    for (size_t at = 0; at < end - begin; ++at) {
-      size_t found = steps[at] * kStep;
-      for (size_t step = kStep / 2; step > 0 && !sorted.empty(); step /= 2) {
-        found += -size_t(sorted[std::min(found + step, sorted.size()) - 1] <= wanted[at]) & step;
-      }
-      counts[begin + at] = int64_t(std::min(found, sorted.size()));
-    }
+    search_in_step(kStep - 1, end - begin, found, [=](size_t at, size_t place) {
+      return sorted[std::min(place, sorted.size() - 1)] <= wanted[at];
+    });
+    for (size_t at = 0; at < end - begin; ++at)
+      counts[begin + at] = int64_t(std::min(found[at], sorted.size()));
   });
 }
 

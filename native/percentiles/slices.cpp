@@ -82,25 +82,13 @@ Slices::Slices(const View& values, const View& absent, const View& weights, std:
 }
 
 template <class T>
-Census encode_present(const Slice& slice, T* ordinals) {
-  const ItemType& type = slice.values.type;
-  const size_t size =
-      slice.gaps ? slice.gaps.keep_present(0, slice.values.size, ordinals, ordinals) : slice.values.size;
-  const size_t nans =
-      active_loops<T>().encode(ordinals, size, type.encoding(), ordinals) * type.can_be_missing();
-  return {size - nans, nans};
-}
-
-template <class T>
 Census read_present(const Slice& slice, T* ordinals, size_t most_threads) {
   const Values& values = slice.values;
+  size_t size = values.size, lowest;
   if (slice.gaps) {
-    const size_t size =
-        slice.gaps.keep_present(0, values.size, values.items(0, values.size, ordinals), ordinals);
-    return encode_present(Slice{values.part(0, size)}, ordinals);
-  }
-  size_t lowest;
-  if (most_threads == 1 || values.size < 2 * kItemsPerThread) {
+    size = slice.gaps.keep_present(0, size, values.items(0, size, ordinals), ordinals);
+    lowest = active_loops<T>().encode(ordinals, size, values.type.encoding(), ordinals);
+  } else if (most_threads == 1 || values.size < 2 * kItemsPerThread) {
     lowest = values.read(0, values.size, ordinals);
   } else {
     std::atomic<size_t> sum = 0;
@@ -110,11 +98,9 @@ Census read_present(const Slice& slice, T* ordinals, size_t most_threads) {
     lowest = sum;
   }
   const size_t nans = values.type.can_be_missing() ? lowest : 0;
-  return {values.size - nans, nans};
+  return {size - nans, nans};
 }
 
-template Census encode_present(const Slice&, int32_t*);
-template Census encode_present(const Slice&, int64_t*);
 template Census read_present(const Slice&, int32_t*, size_t);
 template Census read_present(const Slice&, int64_t*, size_t);
 

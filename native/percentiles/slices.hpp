@@ -2,7 +2,6 @@
 #pragma once
 
 #include "percentiles/rows.hpp"
-#include "runtime/buffer.hpp"
 
 namespace exactile {
 
@@ -117,10 +116,6 @@ struct Census {
 // Writes the ordinals of the values that are present, NaNs among them. `ordinals` has room for all.
 template <class T>
 Census read_present(const Slice& slice, T* ordinals, size_t most_threads);
-
-// The same, for items that are already in `ordinals` in the form that the loops take.
-template <class T>
-Census encode_present(const Slice& slice, T* ordinals);
 
 // A copy of `size` rows of a slice: a `run` of neighbours, chosen at random, from each of equal stretches.
 class Sample {

@@ -3,18 +3,12 @@
 #include <memory>
 
 #include "percentiles/bracketing.hpp"
-#include "percentiles/lanes.hpp"
+#include "percentiles/each_slice.hpp"
 #include "percentiles/real_weights.hpp"
-#include "percentiles/tuning.hpp"
-#include "runtime/threads.hpp"
 
 namespace exactile {
 namespace {
 
-// Selecting costs several times what reading does, so a thread pays off sooner.
-constexpr size_t kSelectedPerThread = kItemsPerThread / 4;
-// Interleaved rows are copied up to this many at a time, in a tile of at most kTileItems.
-constexpr size_t kTileRows = 32, kTileItems = 1 << 20;
 // Past this many quantiles, brackets would hold most of the values.
 constexpr size_t kMostShares = 256;
 
@@ -24,14 +18,14 @@ constexpr Step kHalfway = {Step::exact, {1, 2}, {}};
 template <class T>
 class Solver {
  public:
-  Solver(const Wanted& wanted, Answers& answers, size_t slices, size_t most_threads, bool counts_rows)
-      : wanted_(wanted), answers_(answers), most_threads_(most_threads), counts_rows_(counts_rows) {
+  Solver(const Wanted& wanted, Answers& answers, size_t slices, bool counts_rows)
+      : wanted_(wanted), answers_(answers), counts_rows_(counts_rows) {
     // Slices mostly share a few counts, so their plans are remembered while they are small.
     if (slices > 1 && wanted.width() <= 1024) plans_ = std::make_unique<Plan[]>(kPlans);
   }
 
-  void solve(size_t row, const Slice& slice) {
-    Watch::spend(slice.values.size);
+  void solve(size_t row, const Slice& slice, size_t most_threads) {
+    most_threads_ = most_threads;
     if (slice.values.size >= tuning.sieve_from && wanted_.width() <= kMostShares && by_brackets(row, slice))
       return;
     if (slice.weights) return by_weighed_copy(row, slice);
@@ -39,28 +33,11 @@ class Solver {
     select_in_copy(row, ordinals, read_present(slice, ordinals, most_threads_));
   }
 
-  // For interleaved rows without weights.
-  void solve_in_tiles(const Slices& slices, size_t begin, size_t end) {
-    const Rows& rows = *slices.rows();
-    const size_t length = rows.length();
-    for (size_t count; begin < end; begin += count) {
-      count = std::min({end - begin, rows.run(begin), kTileRows, kTileItems / length});
-      T* const tile = ordinals_.room(count * length);
-      read_tile(rows.row(begin), rows.step(), count, tile);
-      for (size_t at = 0; at < count; ++at) {
-        select_in_copy(begin + at, tile + at * length,
-                       encode_present(slices[begin + at], tile + at * length));
-      }
-    }
-  }
-
-  // For short rows without gaps or weights.
-  void solve_in_lanes(const Rows& rows, std::span<const Exchange> network, size_t begin, size_t end) {
-    sort_in_lanes<T>(rows, network, begin, end, [&](size_t row, Census census, auto at_rank) {
-      if (const Plan* const plan = open(row, census, census.count))
-        answers_.put_all(row, *plan,
-                         [=, ranks = plan->ranks().data()](size_t at) { return at_rank(ranks[at]); });
-    });
+  template <class At>
+  [[gnu::flatten]] void solve_sorted(size_t row, Census census, At at_rank) {
+    if (const Plan* const plan = open(row, census, census.count))
+      answers_.put_all(row, *plan,
+                       [=, ranks = plan->ranks().data()](size_t at) { return at_rank(ranks[at]); });
   }
 
  private:
@@ -160,7 +137,7 @@ class Solver {
 
   const Wanted& wanted_;
   Answers& answers_;
-  const size_t most_threads_;
+  size_t most_threads_ = 1;
   const bool counts_rows_;
   Plan only_plan_;
   std::unique_ptr<Plan[]> plans_;
@@ -171,64 +148,28 @@ class Solver {
   Scratch<int64_t, 8> found_;
 };
 
-template <class T>
-void solve_all(const Slices& slices, const Wanted& wanted, Answers& answers, bool counts_rows) {
-  const size_t count = slices.count(), total = slices.total_size();
-  const size_t workers =
-      threads_for(total * (slices.weighted() ? 8 : 1) + 8 * count * wanted.width(), kSelectedPerThread);
-  // A slice that is much of the whole has all the threads to itself. Each other has one.
-  const size_t giant = workers == 1 ? SIZE_MAX : std::max(total / (4 * workers), 4 * kItemsPerThread);
-
-  const Rows* const rows = slices.weighted() ? nullptr : slices.rows();
-  const size_t length = rows ? rows->length() : 0;
-  const bool in_lanes = suits_lanes(slices);
-  const bool in_tiles = length && length <= kTileItems / 4 && rows->interleaved();
-  const std::vector<Exchange> network = sorting_network(in_lanes ? length : 0);
-
-  const size_t share = count / (16 * workers), unit = in_lanes   ? kSlack
-                                                      : in_tiles ? std::min(kTileRows, count / workers + 1)
-                                                                 : 1;
-  Chunks chunks(count, (share / unit + 1) * unit);
-  std::atomic<bool> any_giants = false;
-  run_workers(std::min(workers, count), [&](size_t) {
-    Solver<T> solver(wanted, answers, count, 1, counts_rows);
-    for (size_t begin, end; chunks.take(begin, end);) {
-      if (in_lanes) {
-        solver.solve_in_lanes(*rows, network, begin, end);
-      } else if (in_tiles) {
-        solver.solve_in_tiles(slices, begin, end);
-      } else {
-        for (size_t row = begin; row < end; ++row) {
-          slices.size(row) < giant ? solver.solve(row, slices[row]) : any_giants.store(true);
-        }
-      }
-    }
-  });
-  if (!any_giants) return;
-  Solver<T> solver(wanted, answers, 1, thread_limit(), counts_rows);
-  for (size_t row = 0; row < count; ++row) {
-    if (slices.size(row) >= giant) solver.solve(row, slices[row]);
-  }
-}
-
 }  // namespace
 
 void solve(const Slices& slices, const Wanted& wanted, Answers& answers, bool counts_rows) {
-  if (slices.count() == 0) return;
   with_ordinal_type(slices.type(), [&]<class T>(T) {
-    if (slices.count() > 1) return solve_all<T>(slices, wanted, answers, counts_rows);
-    Solver<T>(wanted, answers, 1, thread_limit(), counts_rows).solve(0, slices[0]);
+    const auto make = [&] { return Solver<T>(wanted, answers, slices.count(), counts_rows); };
+    if (slices.count() == 1) return make().solve(0, slices[0], thread_limit());
+    const size_t threads = threads_for(slices, wanted.width());
+    if (suits_lanes(slices))
+      return for_sorted_lanes<T>(*slices.rows(), threads, make,
+                                 [](auto& solver, auto... row) { solver.solve_sorted(row...); });
+    for_slices(slices, threads, make, std::mem_fn(&Solver<T>::solve));
   });
 }
 
 void solve(const Slice& slice, const Wanted& wanted, Answers& answers, size_t most_threads) {
   with_ordinal_type(slice.values.type,
-                    [&]<class T>(T) { Solver<T>(wanted, answers, 1, most_threads, false).solve(0, slice); });
+                    [&]<class T>(T) { Solver<T>(wanted, answers, 1, false).solve(0, slice, most_threads); });
 }
 
 void round_neighbours(const Wanted& wanted, std::span<const int64_t> counts, const int64_t* lower,
                       const int64_t* upper, bool halfway, Answers& answers) {
-  const size_t width = wanted.width(), workers = threads_for(counts.size() * width, kSelectedPerThread / 4);
+  const size_t width = wanted.width(), workers = threads_for(counts.size() * width, kItemsPerThread / 16);
   for_chunks(counts.size(), counts.size() / (8 * workers), workers, [&](size_t, size_t begin, size_t end) {
     for (size_t row = begin; row < end; ++row) {
       const uint64_t count = uint64_t(counts[row]);

@@ -56,7 +56,8 @@ struct ItemType {
     const uint64_t sign = uint64_t(1) << (8 * size - 1);
     if (kind == 'f' && ordinal == lowest())
       return wide() ? 0x7ff8000000000000 : size == 4 ? 0x7fc00000 : 0x7e00;
-    if (kind == 'f' && ordinal < 0) return sign | -uint64_t(ordinal);
+    const uint64_t negative = uint64_t(ordinal >> 63);  // as a mask, since a branch on it can't be foreseen
+    if (kind == 'f') return ((uint64_t(ordinal) ^ negative) - negative) | (sign & negative);
     return encoding() == Encoding::unsigned_integer ? uint64_t(ordinal) ^ sign : uint64_t(ordinal);
   }
 };

@@ -1,23 +1,11 @@
 // One worker's share of a sieve with few cuts, a vector at a time.
 #pragma once
 
-#include <cfenv>
-
-#include "exact/interpolate.hpp"
+#include "exact/bounded.hpp"
 #include "percentiles/sieve.hpp"
 #include "runtime/threads.hpp"
 
 namespace exactile {
-
-// Some libraries make the processor treat subnormals as zero, which would break float comparisons.
-class StandardFloats {
- public:
-  StandardFloats() { std::fegetenv(&before_), std::fesetenv(FE_DFL_ENV); }
-  ~StandardFloats() { std::fesetenv(&before_); }
-
- private:
-  std::fenv_t before_;
-};
 
 // There are two stages. The first reads every item. It counts those below each band (a run of cells that
 // are not bulk) and below each cut between bulk cells, and sets aside the little that lies in a band.

@@ -15,12 +15,14 @@ ItemType type_of_keys(const ItemType& values) {
 }  // namespace
 
 template <class Key>
-Answers<Key>::Answers(const Job& job, Outcome& outcome)
+Answers<Key>::Answers(const Job& job, Outcome& outcome, size_t most_values)
     : job_(job),
       outcome_(outcome),
       plane_size_(job.size()),
       key_type_(type_of_keys<Key>(job.type)),
-      interpolator_(key_type_, job.result_type.size, false) {}
+      interpolator_(key_type_, job.result_type.size, false) {
+  for (const Quantile& quantile : job.quantiles) placings.emplace_back(job.definition, quantile, most_values);
+}
 
 template <class Key>
 void Answers<Key>::put(size_t index, uint64_t bits) {
@@ -159,23 +161,27 @@ Rounded Answers<Key>::distance(const Key (&keys)[4]) const {
   return total.over(4, job_.result_type);
 }
 
-// Most are one subtraction: of the median from a value, or of two values on either side of it, halved. A
-// float64 is over twice as long as a float32, so a difference of two of those may be rounded twice.
+// Twice the result is a sum of two differences, which two float64 nearly always hold exactly.
 template <class Key>
 void Answers<Key>::put_distances(const Block& block, const Found<Key>& middle, const Found<Key>& far) {
   const ItemType result = job_.result_type;
-  const bool subtracts =
+  const bool in_floats =
       std::is_floating_point_v<Key> && job_.results && result.kind == 'f' && result.size >= 4;
   for (size_t row = 0, index = block.index; row < block.size; ++row, ++index) {
     const bool answered = block.counts[row] >= 0 && middle.tops[row] == middle.tops[row];
     if (!answered && put_unanswered(index, block.counts[row], false)) continue;
     const Key keys[] = {middle.lower[row], middle.upper[row], far.lower[row], far.upper[row]};
-    const bool single = (keys[0] == keys[1]) & (keys[2] == keys[3]);
-    const auto [least, most] = std::minmax(keys[2], keys[3]);
-    const bool apart = (least <= keys[0]) & (most >= keys[1]);
-    const double difference = std::abs(double(keys[2]) - double(keys[single ? 0 : 3]));
-    if (subtracts & (single | (apart & (difference > 0x1p-125))) & (difference < 0x1p127)) {
-      const double value = single ? difference : difference / 2;
+    // Of two values on either side of the median, each is measured from the first of them instead.
+    const size_t apart = (keys[2] >= keys[1]) != (keys[3] >= keys[1]);
+    const Wide first = exact_sum(double(keys[2]), -double(keys[2 * apart]));
+    const Wide second = exact_sum(double(keys[3]), -double(keys[1 + apart]));
+    const Wide heads = exact_sum(first.hi, second.hi), tails = exact_sum(first.lo, second.lo);
+    const Wide rest = exact_sum(heads.lo, tails.hi), sum = exact_sum(heads.hi, rest.hi);
+    const double value = std::abs(sum.hi) / 2;
+    const bool rounds_once = (tails.lo == 0) & (rest.lo == 0) & (result.wide() | (sum.lo == 0));
+    const bool in_range = ((value > 0x1p-125) | (sum.hi == 0)) & (value < 0x1p127) &
+                          std::isfinite(double(keys[0]) + double(keys[1]));
+    if (in_floats & rounds_once & in_range) {
       put(index, result.wide() ? std::bit_cast<uint64_t>(value) : std::bit_cast<uint32_t>(float(value)));
       continue;
     }

@@ -1,21 +1,12 @@
 // From the neighbours that were found in some windows to results, each exact and rounded once.
 #pragma once
 
-#include <optional>
-
 #include "percentiles/results.hpp"
 #include "rolling/job.hpp"
 #include "rolling/loops.hpp"
+#include "rolling/placing.hpp"
 
 namespace exactile::rolling {
-
-// Up to kBlock neighbouring windows.
-struct Block {
-  size_t index;  // of the first one's result, in a plane
-  size_t size;
-  const int32_t* counts;  // of each one's values, or kTooFew or kHoldsNan
-  bool complete;          // whether every one is known to have an answer
-};
 
 template <class Key>
 struct Found {
@@ -31,7 +22,10 @@ struct Undefined {
 template <class Key>
 class Answers {
  public:
-  Answers(const Job& job, Outcome& outcome);
+  // Each call takes up to kBlock windows, and no window has over `most_values`.
+  Answers(const Job& job, Outcome& outcome, size_t most_values);
+
+  std::vector<Placing> placings;  // one for each quantile
 
   void put_too_few(size_t index, size_t size);
   void put_quantile(size_t plane, const Block& block, const Found<Key>& found);

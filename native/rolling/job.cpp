@@ -20,25 +20,18 @@ Bounds bounds_of(const Job& job, size_t segment) {
   return {job.window, {size_t(job.offsets[segment]), size_t(job.offsets[segment + 1]) + job.window.added()}};
 }
 
-std::vector<Placing> placings_for(const Job& job) {
-  std::vector<Placing> placings;
-  for (const Quantile& quantile : job.quantiles)
-    placings.emplace_back(job.definition, quantile, job.rows() + job.window.added());
-  return placings;
-}
-
 template <class Key>
 class Worker {
  public:
   Worker(const Job& job, Outcome& outcome)
-      : job_(job), answers_(job, outcome), placings_(placings_for(job)), tiles_(job, answers_, placings_) {
-    if constexpr (std::is_floating_point_v<Key>) stretches_.emplace(job, answers_, placings_);
+      : job_(job), answers_(job, outcome, job.rows() + job.window.added()), tiles_(job, answers_) {
+    if constexpr (std::is_floating_point_v<Key>) stretches_.emplace(job, answers_);
   }
 
   // `begin` and `end` count rows through all the series.
   void answer(size_t begin, size_t end) {
     while (begin < end) {
-      const Series series(job_, begin / job_.windows(), panel_);
+      const Series series(job_, begin / job_.windows(), (end - 1) / job_.windows() + 1, panel_);
       const size_t first = job_.window.added_before();
       Rows rows = {begin - series.origin(), std::min(end - series.origin(), first + job_.windows())};
       begin += rows.size();
@@ -78,7 +71,6 @@ class Worker {
   const Job& job_;
   Panel panel_;
   Answers<Key> answers_;
-  std::vector<Placing> placings_;
   Tiles<Key> tiles_;
   std::optional<Stretches> stretches_;
 };

@@ -19,33 +19,44 @@ struct Marks {
   uint32_t before;
 };
 
-// A window over the kept values of a tile, as a bit for each place in their sorted order.
+// A word of a window's bits, and how many bits are set before it.
+struct Finger {
+  size_t word, under;
+};
+
+// A window, as a bit for each place in a tile's sorted order. The bit of the spare place after those is set.
 struct Cursor {
   uint64_t* bits;
-  size_t first, last;  // the kept values that are in the window, by their order of arrival
-  size_t word, under;  // where the last answer was found, and how many bits are set before that word
-  int64_t steps_left;  // how many more words it may cross
-  uint32_t* tree;      // for the counted walks: node 1 is the root, and word i is node leaves + i
-  uint32_t leaves;     // a power of two
+  size_t words;
+  Finger fingers[3] = {};      // where the last answers were found
+  size_t first = 0, last = 0;  // the values that are in the window, by their order of arrival
+  int64_t steps_left = 0;      // how many more words the fingers may cross, before the tree takes over
+  uint32_t* tree = nullptr;    // of the counts of bits: node 1 is the root, and word i is node leaves + i
+  size_t leaves = 0;           // a power of two, once the tree is filled in
 };
 
-// Some rows' windows, and what to find in them.
-struct Walk {
+// What a walk finds in some windows. Apart from the first two, the arrays have an item for each window.
+struct Sought {
+  const void* sorted = nullptr;  // the tile's keys, and one to spare
+  bool integers = false;         // whether those are int64, not float64
+
+  // For the key at each rank, unless that is negative; and unless null, for the next key. With all four,
+  // those are the median's neighbours, and the others are for the values at the two middle distances from it.
+  void* found[4] = {};
+  int32_t* ranks = nullptr;
+  const int32_t* counts = nullptr;
+  const double* tops = nullptr;  // 0 where the next key is not needed
+
+  // Or else: `halves` holds the place of each window's own value. Each is replaced by how many of the
+  // window's places lie under that place's two `limits`, added up.
+  uint32_t* halves = nullptr;
+  const uint32_t* limits = nullptr;
+};
+
+// Up to kBlock rising ranges of rows or of values.
+struct Ranges {
   size_t size;
-  const uint32_t *first, *last;             // the kept values in each window, by their order of arrival
-  const uint32_t* places;                   // of each kept value in sorted order, and of one to spare
-  const int32_t* ranks = nullptr;           // among a window's kept values; negative where none is wanted
-  const void* sorted = nullptr;             // 8-byte keys, and one to spare
-  void *lower = nullptr, *upper = nullptr;  // for the key at each rank, and unless null for the next
-};
-
-// What finds the median distance from the median in some windows. The arrays have an item for each window.
-struct Distances {
-  const void* sorted;  // the keys
-  bool integers;       // whether those are int64, not float64
-  const int32_t *counts, *ranks;
-  const double* tops;  // 0 where a median is the value at its rank, and otherwise it is halfway to the next
-  void* found[4];      // for the median's two neighbours, and the values at the two middle distances
+  uint32_t first[kBlock + 7], last[kBlock + 7];
 };
 
 // One rank that the network finds in each window, and the next too unless `upper` is null.
@@ -98,16 +109,8 @@ struct Loops {
   // For an odd width: the median distance from the median in each window, or NaN if that median is infinite.
   void (*sorted_distances)(const Stretch& stretch, double* distances);
 
-  // The first goes from word to word, and returns false if it runs out of steps. The second is slower, but
-  // takes log(words) steps a row at worst.
-  bool (*walk)(const Walk& walk, Cursor& cursor);
-  bool (*walk_counted)(const Walk& walk, Cursor& cursor);
-
-  // Replaces each row's two `limits`, which are places, by how many of its window's places lie under them.
-  void (*count_under)(const Walk& walk, Cursor& cursor, uint32_t (*limits)[2]);
-
-  // It uses the cursor's tree, if that has one.
-  void (*walk_distances)(const Walk& walk, Cursor& cursor, const Distances& distances);
+  // `windows` count the values by their order of arrival, and `places` has that of each, and one to spare.
+  void (*walk)(const Ranges& windows, const uint32_t* places, Cursor& cursor, const Sought& sought);
 
   // For each of `size` windows, where window i is `width` keys from i on and ranks the one `own` from there.
   // It may read a vector past the last.

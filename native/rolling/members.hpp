@@ -51,39 +51,47 @@ inline void copy_key(const void* sorted, size_t place, void* keys, size_t index)
   std::memcpy(static_cast<char*>(keys) + 8 * index, static_cast<const char*>(sorted) + 8 * place, 8);
 }
 
+// 1 or 0. A comparison's byte, if the compiler spills it and reads it back as a word, stalls the processor.
+inline size_t is_less(size_t a, size_t b) { return (a - b) >> 63; }
+
 // An answer seldom moves far from one window to the next, so a finger stays on the word that held the last
-// one, and knows how many members lie under that word. Each finger follows another rank.
+// one. Each finger follows another rank. This works on a copy of the cursor, which can stay in registers.
 template <NthBit kNthBit, size_t kFingers>
 class Members {
  public:
-  explicit Members(uint64_t* bits) : bits_(bits) {}
-
-  // Leaves only the spare place, which follows those of the `values`. The one after it is free for gaps.
-  void clear(size_t values) {
-    std::memset(bits_, 0, ((values + 1) / 64 + 1) * sizeof(uint64_t));
-    bits_[values / 64] = uint64_t(1) << values % 64;
-    for (Finger& finger : fingers_) finger = {};
+  explicit Members(Cursor& cursor) : cursor_(&cursor), bits_(cursor.bits) {
+    for (size_t finger = 0; finger < kFingers; ++finger) fingers_[finger] = cursor.fingers[finger];
   }
 
-  void add(size_t place) { toggle(place, 1); }
-  void remove(size_t place) { toggle(place, -size_t(1)); }
+  void save() const {
+    for (size_t finger = 0; finger < kFingers; ++finger) cursor_->fingers[finger] = fingers_[finger];
+  }
+
+  // `change` is 1 to add a place, -1 to remove it, or 0.
+  void toggle(size_t place, size_t change) {
+    bits_[place / 64] ^= (change & 1) << place % 64;
+    for (Finger& finger : fingers_) finger.under += change * is_less(place / 64, finger.word);
+  }
 
   // The place of the member with this rank.
   template <size_t kFinger = 0>
   size_t at(size_t rank) {
     auto& [word, under] = fingers_[kFinger];
-    if (rank - under >= count_bits(bits_[word])) {
+    if (rank - under >= count_bits(bits_[word])) [[unlikely]] {
+      const size_t from = word;
       while (rank < under) under -= count_bits(bits_[--word]);
       while (rank - under >= count_bits(bits_[word])) under += count_bits(bits_[word++]);
+      cursor_->steps_left -= int64_t(from < word ? word - from : from - word);
     }
     return 64 * word + kNthBit(bits_[word], unsigned(rank - under));
   }
 
-  // The next member's place, or the spare one.
-  size_t after(size_t place) const {
+  // The place of the member after the one at `place`, which has this rank; or the spare place.
+  size_t after(size_t place, size_t) const {
     size_t word = place / 64;
     uint64_t rest = bits_[word] & ~uint64_t(1) << place % 64;
-    while (!rest) rest = bits_[++word];
+    while (!rest) [[unlikely]]
+      rest = bits_[++word], --cursor_->steps_left;
     return 64 * word + size_t(__builtin_ctzll(rest));
   }
 
@@ -96,17 +104,53 @@ class Members {
   }
 
  private:
-  struct Finger {
-    size_t word = 0, under = 0;
-  };
-
-  void toggle(size_t place, size_t change) {
-    bits_[place / 64] ^= uint64_t(1) << place % 64;
-    for (Finger& finger : fingers_) finger.under += change * (place / 64 < finger.word);
-  }
-
+  Cursor* cursor_;
   uint64_t* bits_;
   Finger fingers_[kFingers];
+};
+
+// The same from the tree of counts, which is slower, but takes log(words) steps at worst.
+class CountedMembers {
+ public:
+  explicit CountedMembers(Cursor& cursor) : bits_(cursor.bits), tree_(cursor.tree), leaves_(cursor.leaves) {
+    if (leaves_) return;
+    cursor.leaves = leaves_ = size_t(1) << (63 - __builtin_clzll(2 * cursor.words - 1));
+    for (size_t word = 0; word < leaves_; ++word)
+      tree_[leaves_ + word] = word < cursor.words ? uint32_t(count_bits(bits_[word])) : 0;
+    for (size_t node = leaves_ - 1; node > 0; --node) tree_[node] = tree_[2 * node] + tree_[2 * node + 1];
+  }
+
+  void save() const {}
+
+  void toggle(size_t place, size_t change) {
+    bits_[place / 64] ^= (change & 1) << place % 64;
+    for (size_t node = leaves_ + place / 64; node > 1; node /= 2) tree_[node] += uint32_t(change);
+  }
+
+  template <size_t kFinger = 0>
+  size_t at(size_t rank) const {
+    size_t node = 1;
+    while (node < leaves_) {
+      const size_t left = tree_[2 * node], go_right = rank >= left;
+      rank -= left * go_right;
+      node = 2 * node + go_right;
+    }
+    return 64 * (node - leaves_) + nth_bit_by_counting(bits_[node - leaves_], unsigned(rank));
+  }
+
+  size_t after(size_t, size_t rank) const { return at(rank + 1); }
+
+  size_t under(size_t place) const {
+    size_t count = count_bits(bits_[place / 64] & ((uint64_t(1) << place % 64) - 1));
+    for (size_t node = leaves_ + place / 64; node > 1; node /= 2)
+      count += tree_[node - 1] & -uint32_t(node & 1);
+    return count;
+  }
+
+ private:
+  uint64_t* bits_;
+  uint32_t* tree_;
+  size_t leaves_;
 };
 
 }  // namespace

@@ -1,9 +1,19 @@
 // The place of one quantile in each of some windows, whose counts of values are mostly close together.
 #pragma once
 
-#include "rolling/answers.hpp"
+#include <vector>
+
+#include "percentiles/definition.hpp"
 
 namespace exactile::rolling {
+
+// Some neighbouring windows.
+struct Block {
+  size_t index;  // of the first one's result, in a plane
+  size_t size;
+  const int32_t* counts;  // of each one's values, or kTooFew or kHoldsNan
+  bool complete;          // whether every one is known to have an answer
+};
 
 class Placing {
  public:

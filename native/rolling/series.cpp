@@ -1,7 +1,6 @@
 #include "rolling/series.hpp"
 
 #include <cmath>
-#include <cstring>
 
 #include "percentiles/loaders.hpp"
 #include "rolling/loops.hpp"
@@ -49,17 +48,6 @@ uint64_t pack(const char* bools, ptrdiff_t stride, size_t count) {
   return bits;
 }
 
-const char* first_item(const View& array, size_t number) {
-  if (!array) return nullptr;
-  const char* item = array.bytes();
-  for (int axis = array.dimensions() - 2; axis >= 0; number /= array.extent(axis--)) {
-    item += ptrdiff_t(number % array.extent(axis)) * array.stride(axis);
-  }
-  return item;
-}
-
-ptrdiff_t row_stride(const View& array) { return array ? array.stride(array.dimensions() - 1) : 0; }
-
 }  // namespace
 
 bool read_keys(ItemType type, const char* items, ptrdiff_t stride, size_t count, double* keys) {
@@ -101,81 +89,57 @@ bool read_keys(ItemType type, const char* items, ptrdiff_t stride, size_t count,
   return type.is_time() && std::find(keys, keys + count, INT64_MIN) != keys + count;
 }
 
-const char* Panel::find(const Job& job, size_t number) {
-  constexpr size_t kSeries = 8, kFewestRows = 64, kMostRows = 1 << 15, kRowsAhead = 16, kLine = 64;
-  const View& values = job.values;
-  const size_t rows = job.rows(), size = job.type.size;
-  const ptrdiff_t stride = row_stride(values);
-  if (number - first_ < count_) return items_.data() + (number - first_) * rows * size;
-  if (rows < kFewestRows || rows > kMostRows || size_t(std::abs(stride)) < kLine) return nullptr;
-
-  first_ = number;
-  count_ = std::min(kSeries, values.size() / rows - number);
-  char* const copy = items_.room(count_ * rows * size);
-  const char* sources[kSeries];
-  for (size_t series = 0; series < count_; ++series) sources[series] = first_item(values, number + series);
-  with_unsigned_type(size, [&, count = count_]<class Item>(Item) {
-    for (size_t row = 0; row < rows; ++row) {
-      __builtin_prefetch(sources[count - 1] + ptrdiff_t(std::min(row + kRowsAhead, rows - 1)) * stride);
-      for (size_t series = 0; series < count; ++series) {
-        std::memcpy(copy + (series * rows + row) * sizeof(Item), sources[series] + ptrdiff_t(row) * stride,
-                    sizeof(Item));
-      }
-    }
-  });
-  return copy;
-}
-
-Series::Series(const Job& job, size_t number, Panel& panel)
+Series::Series(const Job& job, size_t number, size_t end, Panel& panel)
     : job_(job),
-      values_(panel.find(job, number)),
-      absent_(first_item(job.absent, number)),
-      stride_(values_ ? ptrdiff_t(job.type.size) : row_stride(job.values)),
+      values_(exactile::Rows(job.values).row(number)),
       origin_(number * job.windows() - job.window.added_before()) {
-  if (!values_) values_ = first_item(job.values, number);
+  // Threads may share a longer series, and each would copy all of it.
+  constexpr size_t kMostRows = 1 << 15;
+  const exactile::Rows all(job.values);
+  if (Panel::suits(all) && all.length() && all.length() <= kMostRows) values_ = panel.row(all, number, end);
+  if (job.absent) absent_ = exactile::Rows(job.absent).row(number);
 }
 
 // Some rows of the values or of their mask: where they lie, or in `copy` if they pass an end of the series.
-Series::Items Series::find(Items all, size_t size, uint64_t outside, int64_t first, size_t count, size_t step,
-                           Buffer<char>& copy) const {
-  const int64_t rows = int64_t(job_.rows());
-  if (!all.first) return all;
+Values Series::find(Values all, uint64_t outside, int64_t first, size_t count, size_t step,
+                    Buffer<char>& copy) const {
+  const int64_t rows = int64_t(all.size);
+  const size_t size = all.type.size;
   if (first >= 0 && first + int64_t(count * step) < rows + int64_t(step))
-    return {all.first + first * all.stride, all.stride * ptrdiff_t(step)};
+    return {all.type, all.data + first * all.stride, all.stride * ptrdiff_t(step), count};
   with_unsigned_type(size, [=, mode = job_.window.mode, items = copy.room(count * size)]<class Item>(Item) {
     Item* const to = reinterpret_cast<Item*>(items);
     for (size_t at = 0; at < count; ++at) {
       const int64_t index = first + int64_t(at * step), row = fold(index, rows, mode);
       if (row == index && step == 1 && all.stride == sizeof(Item)) {
         const size_t inside = std::min(count - at, size_t(rows - row));
-        std::memcpy(to + at, all.first + row * all.stride, inside * sizeof(Item));
+        std::memcpy(to + at, all.data + row * all.stride, inside * sizeof(Item));
         at += inside - 1;
       } else {
-        to[at] = row == kOutside ? Item(outside) : load<Item, false>(all.first + row * all.stride);
+        to[at] = row == kOutside ? Item(outside) : load<Item, false>(all.data + row * all.stride);
       }
     }
   });
-  return {copy.data(), ptrdiff_t(size)};
+  return {all.type, copy.data(), ptrdiff_t(size), count};
 }
 
 template <class Key>
 bool Series::read(size_t begin, size_t count, Key* keys, Gaps gaps, size_t step) const {
   const int64_t first = int64_t(begin - job_.window.added_before());
   Buffer<char> copy;
-  const Items values =
-      find({values_, stride_}, job_.type.size, job_.window.constant, first, count, step, copy);
-  const bool nans = read_keys(job_.type, values.first, values.stride, count, keys);
+  const Values values = find(values_, job_.window.constant, first, count, step, copy);
+  const bool nans = read_keys(job_.type, values.data, values.stride, count, keys);
   const size_t words = words_for(count);
   std::fill(keys + count, keys + 64 * words, 0);
   if (!nans && !absent_) return false;
 
   if (nans) mark_nans(keys, words, gaps.spoilers);
-  const Items mask = find({absent_, row_stride(job_.absent)}, 1, 0, first, count, step, copy);
+  const Values mask = absent_ ? find(*absent_, 0, first, count, step, copy) : values;
   uint64_t any = 0;
   for (size_t word = 0; word < words; ++word) {
     const size_t size = std::min<size_t>(count - 64 * word, 64);
     const uint64_t absent =
-        absent_ ? pack(mask.first + ptrdiff_t(64 * word) * mask.stride, mask.stride, size) : 0;
+        absent_ ? pack(mask.data + ptrdiff_t(64 * word) * mask.stride, mask.stride, size) : 0;
     const uint64_t nan = nans ? gaps.spoilers[word] & ~absent : 0;
     gaps.left_out[word] = job_.nan_spoils ? absent : absent | nan;
     gaps.spoilers[word] = job_.nan_spoils ? nan : 0;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "rolling/bounds.hpp"
-#include "runtime/buffer.hpp"
 
 namespace exactile::rolling {
 
@@ -21,21 +20,10 @@ struct NeedsIntegerKeys {};
 bool read_keys(ItemType type, const char* items, ptrdiff_t stride, size_t count, double* keys);
 bool read_keys(ItemType type, const char* items, ptrdiff_t stride, size_t count, int64_t* keys);
 
-// A copy of a few neighbouring series whose rows lie far apart, as those along axis 0 of a table do. Read
-// one by one, each would fetch a cache line for every value.
-class Panel {
- public:
-  // The series' values side by side, or null where copying them doesn't pay.
-  const char* find(const Job& job, size_t number);
-
- private:
-  Buffer<char> items_;
-  size_t first_ = 0, count_ = 0;
-};
-
 class Series {
  public:
-  Series(const Job& job, size_t number, Panel& panel);
+  // The series before `end` may be copied into the panel with it.
+  Series(const Job& job, size_t number, size_t end, Panel& panel);
 
   // The index, in a plane of results, of row 0.
   size_t origin() const { return origin_; }
@@ -46,17 +34,12 @@ class Series {
   bool read(size_t begin, size_t count, Key* keys, Gaps gaps, size_t step = 1) const;
 
  private:
-  struct Items {
-    const char* first;
-    ptrdiff_t stride;
-  };
-
-  Items find(Items all, size_t size, uint64_t outside, int64_t first, size_t count, size_t step,
-             Buffer<char>& copy) const;
+  Values find(Values all, uint64_t outside, int64_t first, size_t count, size_t step,
+              Buffer<char>& copy) const;
 
   const Job& job_;
-  const char *values_, *absent_;
-  ptrdiff_t stride_;
+  Values values_;
+  std::optional<Values> absent_;
   size_t origin_;
 };
 

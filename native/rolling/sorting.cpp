@@ -124,6 +124,32 @@ size_t Sorting<Key>::sort(const Key* keys, size_t count, const uint8_t* gaps) {
   return size_ = size;
 }
 
+template <class Key>
+const uint32_t* Sorting<Key>::find_places(size_t count) {
+  uint32_t* const places = places_.room(count + 1);
+  if (size_ < count) std::fill_n(places, count, size_ + 1);
+  places[count] = 0;
+  Watch::for_each(size_, [=, order = order()](size_t at) { places[uint32_t(order[at])] = uint32_t(at); });
+  return places;
+}
+
+template <class Key>
+const uint32_t* Sorting<Key>::find_limits(unsigned tie_halves) {
+  const Key* const keys = sorted();
+  uint32_t* const limits = limits_.room(2 * size_ + 4);
+  std::fill_n(limits + 2 * size_, 4, 0);
+  for (size_t side = 0; side < 2; ++side) {
+    const bool ends = tie_halves + side >= 2;
+    uint32_t limit = 0;
+    Watch::for_each(size_, [&, size = size_](size_t step) {
+      const size_t at = ends ? size - 1 - step : step;
+      limit = step && keys[at] == keys[ends ? at + 1 : at - 1] ? limit : uint32_t(at + ends);
+      limits[2 * at + side] = limit;
+    });
+  }
+  return limits;
+}
+
 template class Sorting<double>;
 template class Sorting<int64_t>;
 

@@ -15,6 +15,12 @@ class Sorting {
   const Key* sorted() const { return sorted_.data(); }     // with one to spare
   const uint64_t* order() const { return order_.data(); }  // each one's index in `keys`, in the low half
 
+  // The place of each of the `count` keys in the sorted order, and one to spare. A gap's is size() + 1.
+  const uint32_t* find_places(size_t count);
+
+  // Two for each place: where its ties begin, or where they end. `tie_halves` of the two are the latter.
+  const uint32_t* find_limits(unsigned tie_halves);
+
  private:
   void sort_range(size_t begin, size_t size, bool by_value);
 
@@ -22,6 +28,7 @@ class Sorting {
   size_t size_;
   Buffer<Key> sorted_;
   Buffer<uint64_t> order_, spare_;  // with a rough key in the high half
+  Buffer<uint32_t> places_, limits_;
 };
 
 }  // namespace exactile::rolling

@@ -1,5 +1,6 @@
 // The loops, put together for one instruction set.
 #include "rolling/blend.hpp"
+#include "rolling/distances.hpp"
 #include "rolling/marking.hpp"
 #include "rolling/network.hpp"
 #include "rolling/walk.hpp"
@@ -17,9 +18,7 @@ const Loops& Loops::of() {
                                    Network::run,
                                    rolling::sorted_distances,
                                    rolling::walk,
-                                   rolling::walk_counted,
-                                   rolling::count_under,
-                                   rolling::walk_distances,
+
                                    Blend::rank_by_comparing,
                                    Blend::blend_doubles,
                                    Blend::blend_floats};

@@ -1,8 +1,7 @@
-// The values nearest to the median form one stretch of the sorted values. So the k-th smallest distance
-// comes from a binary search for that stretch, which compares exact sums and never rounds a distance.
-#include <array>
+// The median distance from the median, in slices.
 #include <cmath>
 
+#include "percentiles/nearest_half.hpp"
 #include "statistics/reduce.hpp"
 
 namespace exactile::statistics {
@@ -66,25 +65,26 @@ template <class At>
   return begin;
 }
 
-// The value whose distance has this rank. Nothing if that needs a stretch that starts outside [begin, end).
+// Nothing if that needs a stretch that starts outside [begin, end).
 template <class At>
-[[gnu::always_inline]] inline std::optional<int64_t> at_distance(const Median& median, At at, int64_t count,
-                                                                 int64_t rank, int64_t begin, int64_t end) {
+[[gnu::always_inline]] inline Rounded median_distance(const Median& median, const Places& places, At at,
+                                                      int64_t begin, int64_t end) {
+  const int64_t rank = int64_t(places.first.rank), starts = int64_t(places.count) - rank;
   if (begin >= end) return std::nullopt;
-  const int64_t start = balanced_start(median, at, rank, begin, end);
-  if ((start == begin && begin > 0) || (start == end && end < count - rank)) return std::nullopt;
-  if (start == 0) return at(rank);
-  if (start == count - rank) return at(start - 1);
-  return at(start + rank - ((rank + 1) & -int64_t(median.right_is_as_far(at(start - 1), at(start + rank)))));
+  const int64_t balanced = balanced_start(median, at, rank, begin, end);
+  if ((begin > 0 && balanced < begin + 2) || (end < starts && balanced + 2 > end)) return std::nullopt;
+  const auto right_is_as_far = [&](int64_t left, int64_t right) __attribute__((always_inline)) {
+    return median.right_is_as_far(at(left), at(right));
+  };
+  const auto [first, second] =
+      middle_distances(balanced, starts, rank, places.first.numerator != 0, right_is_as_far);
+  return median.mean_distance(at(first), at(second));
 }
-
-using Ranks = std::array<int64_t, 2>;
-using Pair = std::optional<std::array<int64_t, 2>>;
 
 // A sample says where the stretch's ends lie, and one pass keeps the values in a band round each.
 template <class T>
-Pair by_bands(const Median& median, const Slice& slice, Ranks ranks, int64_t count, size_t threads,
-              Ordered<T>& sample) {
+Rounded by_bands(const Median& median, const Places& places, const Slice& slice, size_t threads,
+                 Ordered<T>& sample) {
   const Census drawn = sample.read(
       Sample(slice, size_t(std::pow(double(slice.values.size), 2.0 / 3)), slice.values.size).slice(), 1);
   const auto size = int64_t(drawn.count), half = size / 2, margin = int64_t(2 * std::sqrt(double(size)));
@@ -117,12 +117,9 @@ Pair by_bands(const Median& median, const Slice& slice, Ranks ranks, int64_t cou
   const auto at = [&](int64_t rank) -> int64_t {
     return rank < left_end ? left[rank - left_rank] : right[rank - right_rank];
   };
-  const auto find = [&](int64_t rank) {
-    return at_distance(median, at, count, rank, std::max(left_rank, right_rank - rank),
-                       std::min(left_end, right_end - rank));
-  };
-  const auto first = find(ranks[0]), second = find(ranks[1]);
-  return first && second ? Pair({*first, *second}) : std::nullopt;
+  const int64_t rank = int64_t(places.first.rank);
+  return median_distance(median, places, at, std::max(left_rank, right_rank - rank),
+                         std::min(left_end, right_end - rank));
 }
 
 // Every definition puts the median on a value or halfway between two.
@@ -133,13 +130,9 @@ struct MedianDistance {
 
   template <class At>
   [[gnu::always_inline]] int64_t of_sorted(const Places& places, At at) const {
-    const int64_t count = int64_t(places.count), rank = int64_t(places.first.rank);
-    const bool is_halfway = places.first.numerator != 0;
-    const Median median{type, at(rank), at(rank + is_halfway)};
+    const Median median{type, at(places.first.rank), at(places.first.upper_rank())};
     if (!median.is_finite()) return type.lowest();
-    const int64_t first = *at_distance(median, at, count, rank, 0, count - rank);
-    return median.mean_distance(
-        first, is_halfway ? *at_distance(median, at, count, rank + 1, 0, count - rank - 1) : first);
+    return *median_distance(median, places, at, 0, int64_t(places.count - places.first.rank));
   }
 
   template <class T>
@@ -147,9 +140,7 @@ struct MedianDistance {
                       Ordered<T>& ordered) const {
     const Median median{type, found.lower[0], found.upper[0]};
     if (!median.is_finite()) return type.lowest();
-    const Ranks ranks = {int64_t(places.first.rank), int64_t(places.first.upper_rank())};
-    if (const Pair far = by_bands(median, slice, ranks, found.count, threads, ordered))
-      return median.mean_distance((*far)[0], (*far)[1]);
+    if (const Rounded distance = by_bands(median, places, slice, threads, ordered)) return *distance;
     require(ordered.read(slice, threads).count == places.count, "the values changed during the call");
     return of_sorted(places, [&](size_t rank) { return ordered.at(rank); });
   }

@@ -1,6 +1,7 @@
 // Statistics with a result for each row.
+#include "runtime/search.hpp"
+#include "runtime/threads.hpp"
 #include "statistics/statistics.hpp"
-#include "statistics/walk.hpp"
 
 namespace exactile::statistics {
 namespace {
@@ -19,15 +20,14 @@ void read_groups(const RowGroups& groups, size_t begin, size_t count, int64_t* f
 template <class Body>
 void for_rows(size_t size, const RowGroups& groups, Body&& body) {
   require(groups.codes ? groups.codes->size == size : groups.count == 1, "each row needs a group");
-  for_chunks(size, 8 * kItemsPerChunk, threads_for(size, kItemsPerThread),
-             [&](size_t, size_t begin, size_t end) {
-               int64_t found[kBlock];
-               for (; begin < end; begin += kBlock) {
-                 const size_t count = std::min(kBlock, end - begin);
-                 if (groups.codes) read_groups(groups, begin, count, found);
-                 body(begin, count, groups.codes ? found : nullptr);
-               }
-             });
+  for_chunks(size, 256 * kBlock, threads_for(size, kItemsPerThread), [&](size_t, size_t begin, size_t end) {
+    int64_t found[kBlock];
+    for (; begin < end; begin += kBlock) {
+      const size_t count = std::min(kBlock, end - begin);
+      if (groups.codes) read_groups(groups, begin, count, found);
+      body(begin, count, groups.codes ? found : nullptr);
+    }
+  });
 }
 
 template <class T>
@@ -71,20 +71,18 @@ void find_bins(const Values& values, const RowGroups& groups, Table edges, Resul
   const bool can_be_nan = values.type.can_be_missing();
   for_rows(values.size, groups, [&](size_t begin, size_t count, const int64_t* group) {
     int64_t ordinals[kBlock];
-    const int64_t* places[kBlock];
+    size_t places[kBlock];
     values.read_wide(begin, count, ordinals);
-    const auto row_of = [&](size_t at) { return edges.data() + (group ? size_t(group[at]) * width : 0); };
-    // All the searches of a block take each step together, so none waits for its own last load.
+    const auto row_of = [&](size_t at) { return group ? size_t(group[at]) * width : 0; };
     for (size_t at = 0; at < count; ++at) places[at] = row_of(at);
-    for (size_t size = width - 1; size > 1; size -= size / 2) {
-      for (size_t at = 0; at < count; ++at) places[at] += (places[at][size / 2] < ordinals[at]) * (size / 2);
-    }
+    search_in_step(width - 2, count, places,
+                   [&](size_t at, size_t edge) { return edges[edge + 1] < ordinals[at]; });
     const int64_t lowest = values.type.lowest();
     for (size_t at = 0; at < count; ++at) {
-      const int64_t *const row = row_of(at), ordinal = ordinals[at];
+      const int64_t *const row = &edges[row_of(at)], ordinal = ordinals[at];
       const bool inside =
           (ordinal >= row[0]) & (ordinal <= row[width - 1]) & !(can_be_nan & (ordinal == lowest));
-      bins[begin + at] = inside ? places[at] - row : -1;
+      bins[begin + at] = inside ? int64_t(places[at] - row_of(at)) : -1;
     }
   });
 }

@@ -39,21 +39,26 @@ Total held_sum(const Slice& slice, T low, T high, size_t threads) {
     });
     return total;
   }
-  struct Share {
-    Total total;
-    std::vector<uint64_t> bins;
-  };
-  std::vector<Share> shares;
-  while (shares.size() < threads) shares.push_back({Total(type), std::vector<uint64_t>(2 * 2048)});
-  for_blocks<T>(slice, threads, [&](size_t worker, const T* ordinals, size_t count) {
-    Share& share = shares[worker];
-    if (type.kind == 'f') {
-      return add_held_floats(ordinals, count, low, high, FloatFormat::of_size(type.size), share.bins.data(),
-                             share.total.floats());
+  std::mutex merging;
+  Chunks chunks(slice.values.size, 32 * kBlock);
+  run_workers(std::min(threads, threads_for(slice.values.size, kItemsPerThread)), [&](size_t) {
+    Total own(type);
+    uint64_t bins[2 * 2048] = {};
+    T ordinals[kBlock + kSlack];
+    for (size_t begin, end; chunks.take(begin, end);) {
+      for (; begin < end; begin += kBlock) {
+        size_t count = std::min(kBlock, end - begin);
+        slice.values.read(begin, count, ordinals);
+        if (slice.gaps) count = slice.gaps.keep_present(begin, count, ordinals, ordinals);
+        if (type.kind == 'f')
+          add_held_floats(ordinals, count, low, high, FloatFormat::of_size(type.size), bins, own.floats());
+        for (size_t at = 0; type.kind != 'f' && at < count; ++at)
+          own.add(std::clamp(ordinals[at], low, high));
+      }
     }
-    for (size_t at = 0; at < count; ++at) share.total.add(std::clamp(ordinals[at], low, high));
+    const std::lock_guard lock(merging);
+    total.add(own);
   });
-  for (const Share& share : shares) total.add(share.total);
   return total;
 }
 

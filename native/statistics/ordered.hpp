@@ -2,7 +2,6 @@
 #pragma once
 
 #include "percentiles/bracketing.hpp"
-#include "statistics/walk.hpp"
 
 namespace exactile::statistics {
 

@@ -1,15 +1,16 @@
 // The rank of each value in its slice. Rows are sorted as single integers, with the leading bits of the value
 // above the number of the row, which lets the vector sort do the work and keeps ties in the order of rows.
 #include "exact/wide.hpp"
+#include "percentiles/each_slice.hpp"
 #include "percentiles/selection.hpp"
 #include "statistics/statistics.hpp"
-#include "statistics/walk.hpp"
 
 namespace exactile::statistics {
 namespace {
 
 constexpr int64_t kNewValue = INT64_MIN;  // marks a sorted row whose value differs from the one before
 constexpr size_t kAhead = 32;             // how many rows ahead a scattered write is announced
+constexpr size_t kFewValues = 16;         // which are quicker to compare with each other than to sort
 
 class Ranker {
  public:
@@ -18,6 +19,8 @@ class Ranker {
     results_ = results;
     const size_t size = read(slice, rule.descending);
     if (size == 0) return 0;
+    if (size <= kFewValues && !slice.weights && rule.ties != Ties::dense)
+      return rank_by_comparing(size, rule), size;
     int64_t* const rows = rows_.data();
     const bool is_rough = sort_roughly(rows, size, threads);
 
@@ -67,6 +70,19 @@ class Ranker {
     return size;
   }
 
+  void rank_by_comparing(size_t size, const RankRule rule) const {
+    int64_t ordinals[kFewValues];
+    for (size_t at = 0; at < size; ++at) ordinals[at] = results_[rows_.data()[at]];
+    for (size_t at = 0; at < size; ++at) {
+      int64_t before = 0, tied = 0;
+      for (size_t other = 0; other < size; ++other) {
+        before += ordinals[other] < ordinals[at];
+        tied += (ordinals[other] == ordinals[at]) & (other <= at || rule.ties != Ties::first);
+      }
+      results_[rows_.data()[at]] = std::bit_cast<int64_t>(rule.result(rule.halves(before, tied), total_));
+    }
+  }
+
   // Returns whether values that differ may have the same leading bits.
   bool sort_roughly(int64_t* rows, size_t size, size_t threads) const {
     const int64_t *const ordinals = results_, mask = mask_;
@@ -109,7 +125,7 @@ class Ranker {
       while (shares_ranks && end < last && rows[end] >= 0) ++end;
       int64_t tied = is_dense ? 1 : counts ? 0 : int64_t(end - at);
       for (size_t tie = at; counts && tie < end; ++tie) tied += counts[rows[tie] & mask];
-      const double rank = rule.result(2 * before + rule.tie_halves() * tied + rule.added_halves(), total);
+      const double rank = rule.result(rule.halves(before, tied), total);
       for (before += tied; at < end; ++at) {
         __builtin_prefetch(results + (rows[std::min(at + kAhead, last - 1)] & mask), 1);
         results[rows[at] & mask] = std::bit_cast<int64_t>(rank);
@@ -133,9 +149,9 @@ void ranks_in_slices(const Slices& slices, RankRule rule, Results ranks) {
   require(ranks.size() == slices.total_size(), "each value needs a result");
   require(!slices.weighted() || rule.ties < Ties::first, "this rank takes no weights");
   for_slices(
-      slices, [] { return Ranker(); },
-      [&](Ranker& ranker, size_t index, size_t threads) {
-        ranker.rank(slices[index], rule, threads, ranks.data() + slices.size_before(index));
+      slices, threads_for(slices.total_size(), kItemsPerThread / 8), [] { return Ranker(); },
+      [&](Ranker& ranker, size_t index, const Slice& slice, size_t threads) {
+        ranker.rank(slice, rule, threads, ranks.data() + slices.size_before(index));
       });
 }
 

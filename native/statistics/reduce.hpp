@@ -5,7 +5,7 @@
 // is for the slices that copies(slice) turns down, once the quantiles' neighbours have been found.
 #pragma once
 
-#include "percentiles/lanes.hpp"
+#include "percentiles/each_slice.hpp"
 #include "percentiles/solve.hpp"
 #include "statistics/ordered.hpp"
 #include "statistics/statistics.hpp"
@@ -84,19 +84,11 @@ void reduce(Data data, const Wanted& wanted, Answers& answers) {
     if (data.slice)
       return make().of_slice(0, *data.slice, threads_for(data.slice->values.size, kItemsPerThread));
     const Slices& slices = *data.slices;
-    if (!suits_lanes(slices))
-      return for_slices(slices, make, [&](auto& reducer, size_t row, size_t threads) {
-        reducer.of_slice(row, slices[row], threads);
-      });
-    const size_t length = slices.rows()->length();
-    const std::vector<Exchange> network = sorting_network(length);
-    for_chunks(slices.count(), kItemsPerChunk / length / kSlack * kSlack,
-               threads_for(slices.total_size(), kItemsPerThread / 8), [&](size_t, size_t begin, size_t end) {
-                 auto reducer = make();
-                 sort_in_lanes<T>(
-                     *slices.rows(), network, begin, end,
-                     [&](size_t row, Census census, auto at) { reducer.of_lane(row, census, at); });
-               });
+    const size_t threads = threads_for(slices, 1);
+    if (suits_lanes(slices))
+      return for_sorted_lanes<T>(*slices.rows(), threads, make,
+                                 [](auto& reducer, auto... row) { reducer.of_lane(row...); });
+    for_slices(slices, threads, make, std::mem_fn(&Reducer<Statistic, T>::of_slice));
   });
 }
 
