@@ -74,7 +74,8 @@ def write_xlsb(path, rows, number_format="General", merged=()):
     strings, sheet = {}, [record(129), record(148, "4I", 0, 0, 0, 0), record(145)]
     for index, row in rows.items():
         sheet += [record(0, "I21x", index), *(cell_record(*own) for own in row.items())]
-    sheet += [record(146), *(record(176, "4I", *span) for span in merged), record(130)]
+    sheet += [record(146), record(177, "I", len(merged)), *(record(176, "4I", *span) for span in merged)]
+    sheet += [record(178), record(130)]
     styles = [record(615, "I", 1), record(44, "H", 164, texts=[number_format]), record(616)]
     styles += [record(626, "I", 1), record(47, "HH12x", 0xFFFF, 9), record(627), record(617, "I", 2)]
     parts = {

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from struct import iter_unpack, pack, unpack, unpack_from
 from typing import TypeAlias
 
-from exactile.tables.read.workbook.prepared import Merge, Prepared, check_size, kinds_of_styles, shown
+from exactile.tables.read.workbook.prepared import Prepared, check_size, kinds_of_styles, shown
 from exactile.tables.read.workbook.xlsx import linked_paths
 from exactile.tables.request.errors import InputError
 
@@ -24,7 +24,7 @@ _FORMULA, _SHORT_NUMBERS, _SHARED, _NUMBER, _SHORT_NUMBER = 0x06, 0xBD, 0xFD, 0x
 _OTHER_CELLS = (0xD6, 0x204, 0x205)
 
 _B_ROW, _B_SHORT_NUMBER, _B_NUMBER, _B_SHARED, _B_FORMULA, _B_LAST_CELL = 0, 2, 5, 7, 9, 11
-_B_STRING, _B_FORMAT, _B_STYLE, _B_SHEET, _B_MERGE, _B_CELL_STYLES = 19, 44, 47, 156, 176, 617
+_B_STRING, _B_FORMAT, _B_STYLE, _B_SHEET, _B_CELL_STYLES = 19, 44, 47, 156, 617
 
 
 def prepare_xls(name: str, content: bytes) -> Prepared:
@@ -65,11 +65,7 @@ def prepare_xlsb(name: str, book: zipfile.ZipFile) -> Prepared:
     sheets = [
         paths.get(_xlsb_text(data, 8), "") for kind, data in records("xl/workbook.bin") if kind == _B_SHEET
     ]
-    merges: dict[int, list[Merge]] = {index: [] for index in range(len(sheets))}
-    cells = (_xlsb_cells(records(path), sizes, merges[index]) for index, path in enumerate(sheets))
-    prepared = _prepared(name, cells, kinds)
-    prepared.merges = merges
-    return prepared
+    return _prepared(name, (_xlsb_cells(records(path), sizes) for path in sheets), kinds)
 
 
 def _prepared(name: str, sheets: Iterable[Iterable[Cell]], kinds: Mapping[int, str]) -> Prepared:
@@ -157,15 +153,11 @@ def _xlsb_records(part: bytes) -> Iterator[Record]:
         yield kind, part[at - size : at]
 
 
-def _xlsb_cells(records: Iterable[Record], sizes: Sequence[int], merges: list[Merge]) -> Iterator[Cell]:
-    """It fills `merges` too, which calamine doesn't read in this format."""
+def _xlsb_cells(records: Iterable[Record], sizes: Sequence[int]) -> Iterator[Cell]:
     row = 0
     for kind, data in records:
         if kind == _B_ROW:
             (row,) = unpack_from("<I", data)
-        elif kind == _B_MERGE:
-            top, bottom, first, last = unpack_from("<4I", data)
-            merges.append(((top, first), (bottom, last)))
         elif _B_SHORT_NUMBER <= kind <= _B_LAST_CELL:
             column, style = unpack_from("<II", data)
             number, size = math.nan, 0

@@ -4,36 +4,19 @@ import itertools
 import re
 import zipfile
 
-from exactile.tables.read.workbook.prepared import MARK, Merge, Prepared, check_size
+from exactile.tables.read.workbook.prepared import Prepared, Shown, check_size, shown
 
 _TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(\s[^<>]*+|/?)>")
 _SPACES = re.compile(rb"""text:c\s*=\s*["'](\d{1,18})""")
 _COUNT = re.compile(rb"""number-(\w+-\w+)\s*=\s*["'](\d{1,18})""")
-_SHARE = re.compile(rb'office:value-type="percentage"([^<>]*?) office:value="')
-_DURATION = re.compile(
-    rb'office:value-type="time"([^<>]*?) office:time-value="(-?)PT(\d+)H(\d+)M(\d+\.?\d*)S'
-)
+_SHARE = re.compile(rb'office:value-type="percentage"[^<>]*? office:value="([^"]+)')
+_DURATION = re.compile(rb'office:time-value="(-?)PT(\d+)H(\d+)M(\d+\.?\d*)S')
 
 
 def prepare(name: str, book: zipfile.ZipFile) -> Prepared:
-    content = book.read("content.xml")
-    merges = _measure(name, content)
-
-    def as_days(cell: re.Match[bytes]) -> bytes:
-        days = (float(cell[3]) * 3600 + float(cell[4]) * 60 + float(cell[5])) / 86400
-        return _as_text(cell, ":" if days < 1 else "d") + cell[2] + repr(days).encode()
-
-    content = _DURATION.sub(as_days, _SHARE.sub(lambda cell: _as_text(cell, "%"), content))
-    return Prepared({"content.xml": content}, merges=merges)
-
-
-def _as_text(cell: re.Match[bytes], kind: str) -> bytes:
-    return b'office:value-type="string"%s office:string-value="%s' % (cell[1], (MARK + kind).encode())
-
-
-def _measure(name: str, content: bytes) -> dict[int, list[Merge]]:
-    """Refuse sheets that would be too large written out, which happens to all at once. Gives their merges."""
-    merges: dict[int, list[Merge]] = {}
+    """Refuse sheets that would be too large written out, which happens to all at once."""
+    content, prepared = book.read("content.xml"), Prepared()
+    merges = prepared.merges = {}
     earlier_cells = text_bytes = row = height = column = last_row = last_column = 0
     for tag, following in itertools.pairwise(itertools.chain(_TAG.finditer(content), [None])):
         assert tag
@@ -53,6 +36,9 @@ def _measure(name: str, content: bytes) -> dict[int, list[Merge]]:
                     map(int, _SPACES.findall(cell))
                 )
                 check_size(name, earlier_cells + last_row * last_column, text_bytes)
+                if own := _shown(tag[2]):
+                    places = itertools.product(range(row, last_row), range(column, column + width))
+                    prepared.shown.setdefault(len(merges) - 1, {}).update(dict.fromkeys(places, own))
             if b"-spanned" in tag[2] and merges:
                 last = (
                     row + counts.get(b"rows-spanned", 1) - 1,
@@ -60,4 +46,13 @@ def _measure(name: str, content: bytes) -> dict[int, list[Merge]]:
                 )
                 merges[len(merges) - 1].append(((row, column), last))
             column += width
-    return merges
+    return prepared
+
+
+def _shown(attributes: bytes) -> Shown | None:
+    if share := _SHARE.search(attributes):
+        return shown("%", float(share[1]))
+    if not (time := _DURATION.search(attributes)):
+        return None
+    days = (float(time[2]) * 3600 + float(time[3]) * 60 + float(time[4])) / 86400
+    return shown(":" if days < 1 else "d", -days if time[1] else days)

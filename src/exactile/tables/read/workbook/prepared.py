@@ -1,7 +1,7 @@
 """What is learned of a workbook, and changed in it, before calamine reads it.
 
-calamine gives no number formats, and rounds durations. So a cell whose format matters is rewritten as text:
-MARK, a letter for its kind, and the number that it stores. In the binary formats it is put right afterwards.
+calamine gives no number formats, and rounds durations. So in xlsx a cell whose format matters becomes text:
+MARK, a letter for its kind, and the number that it stores. In other formats it is put right afterwards.
 """
 
 import re
