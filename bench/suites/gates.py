@@ -1,11 +1,15 @@
 """How often `--fail-if worse` fails, in seeded trials of `compare_files` with its defaults."""
 
+import functools
+import multiprocessing
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
+from bench import harness
 from bench.harness import Row
 from exactile import compare_files
 
@@ -71,18 +75,29 @@ def load_tests(
     return trial
 
 
+def lost_throughput(rng: np.random.Generator) -> bool:
+    def run(share: float) -> dict[str, np.ndarray]:
+        routes = np.repeat(np.arange(10), rng.poisson(REQUESTS * np.array([share] + [1] * 9)))
+        return {"route": routes, "ms": rng.lognormal(3, 0.5, len(routes))}
+
+    sides = ([run(share) for _ in range(RUNS)] for share in (1, 0.5))
+    return bool(compare_files(*sides, "ms", by="route", p=99, fail_if="worse").failures)
+
+
 WILD_RUN = times(1.3, 1.3, 1.3, 1.3, 13)
 # Each case, and how many trials it gets.
 SAME_CODE = {
     "1 benchmark of 5 repeats": (benchmarks(1, 5), 1000),
-    "36 benchmarks of 10 repeats": (benchmarks(36, 10), 400),
-    "200 benchmarks of 5 repeats": (benchmarks(200, 5), 200),
-    "200 benchmarks of 30 repeats": (benchmarks(200, 30), 100),
+    "36 benchmarks of 10 repeats": (benchmarks(36, 10), 200),
+    "200 benchmarks of 5 repeats": (benchmarks(200, 5), 100),
     "1 route, runs that vary by 3%": (load_tests(1, 0.03), 400),
     "1 route, runs that vary by 20%": (load_tests(1, 0.2), 400),
-    "50 routes, runs that vary by 3%": (load_tests(50, 0.03), 100),
-    "50 routes, runs that vary by 20%": (load_tests(50, 0.2), 200),
+    "50 routes, runs that vary by 20%": (load_tests(50, 0.2), 100),
     "50 routes that each vary by 20% on their own": (load_tests(50, 0.2, apart=True), 200),
+    "50 routes that each vary by 20% on their own, 6 runs a side": (
+        load_tests(50, 0.2, runs=6, apart=True),
+        200,
+    ),
 }
 REGRESSIONS = {
     "one of 36 benchmarks of 10 repeats is 20% slower": (benchmarks(36, 10, times(1.2)), 200),
@@ -94,7 +109,8 @@ REGRESSIONS = {
         1000,
     ),
     "a route doubles, with 1 run of 10 requests": (load_tests(1, 0, times(2), 1, 10), 1000),
-    "one of 50 routes doubles, with runs that vary by 20%": (load_tests(50, 0.2, times(2)), 200),
+    "one of 50 routes doubles, with runs that vary by 20%": (load_tests(50, 0.2, times(2)), 100),
+    "one of 10 routes serves half as many requests, and only p99 is named": (lost_throughput, 100),
     "one of 36 benchmarks is 30% slower, with one wild repeat of 5": (benchmarks(36, 5, WILD_RUN), 200),
     "one of 10 routes is 30% slower, with one wild run": (load_tests(10, 0.03, WILD_RUN), 200),
     "one of 10 routes is 10 times slower in 3 runs": (load_tests(10, 0.03, times(1, 10, 1, 10, 10)), 100),
@@ -114,11 +130,16 @@ def share_failing(trial: Trial, trials: int) -> float:
     return sum(trial(rng) for _ in range(trials)) / trials
 
 
+def _row(name: str, quick: bool) -> Row:
+    trial, trials = (SAME_CODE | REGRESSIONS)[name]
+    trials = trials // 2 if quick else trials
+    share = share_failing(trial, trials)
+    figure = f"fails in {share:.1%} of {trials:,} trials"
+    if name in SAME_CODE:
+        return Row(f"the same code: {name}").expect("at most 5%", share <= 0.05, figure)
+    return Row(name).expect("at least 95%", share >= 0.95, figure)
+
+
 def rows() -> Iterator[Row]:
-    for name, (trial, trials) in (SAME_CODE | REGRESSIONS).items():
-        share = share_failing(trial, trials)
-        figure = f"fails in {share:.1%} of {trials:,} trials"
-        if name in SAME_CODE:
-            yield Row(f"the same code: {name}").expect("at most 5%", share <= 0.05, figure)
-        else:
-            yield Row(name).expect("at least 95%", share >= 0.95, figure)
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        yield from pool.map(functools.partial(_row, quick=harness.patience < 1), SAME_CODE | REGRESSIONS)

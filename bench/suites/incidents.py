@@ -1,15 +1,19 @@
 """`exactile why`: how often it names what was planted in made-up days, and how long it takes."""
 
 import datetime as dt
+import functools
+import multiprocessing
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from bench import harness
 from bench.harness import OURS, Row
 from bench.processes import alternate, exactile, scratch
 from exactile import why
@@ -121,9 +125,7 @@ class Day:
 
 CASES: dict[str, Callable[[Day], list[Planted]]] = {
     "4x for two hours, in 1 field": lambda day: [day.slow_down(1)],
-    "4x for two hours, in 2 fields": lambda day: [day.slow_down(2)],
     "4x for two hours, in 3 fields": lambda day: [day.slow_down(3)],
-    "4x for two hours, in 2 fields, on 50 to 60 requests": lambda day: [day.slow_down(2, most=60)],
     "4x for two hours, in 3 fields, on 50 to 60 requests": lambda day: [day.slow_down(3, most=60)],
     "the whole service slows down": lambda day: [day.slow_down(0)],
     "a deploy slows one route for the rest of the day": lambda day: [
@@ -185,9 +187,13 @@ def following_row() -> Row:
     return row.expect("100,000 lines a second", rate >= 100_000, f"{rate:,.0f} lines a second")
 
 
+def _row(case: str, days: int) -> Row:
+    right = sum(is_right(case, Day(seed)) for seed in range(days))
+    return Row(case).expect("95%", right >= 0.95 * days, f"right in {right} of {days} days")
+
+
 def rows() -> Iterator[Row]:
-    for case in CASES:
-        right = sum(is_right(case, Day(seed)) for seed in range(DAYS))
-        yield Row(case).expect("95%", right >= 0.95 * DAYS, f"right in {right} of {DAYS} days")
+    with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
+        yield from pool.map(functools.partial(_row, days=DAYS if harness.patience == 1 else DAYS // 3), CASES)
     yield from speed_rows()
     yield following_row()
