@@ -179,9 +179,10 @@ def test_a_group_that_some_runs_lack_is_named(run, sides, save):
     assert "in only some of the runs: /b (2 of 3 after)" in run(*sides[1])[1]
 
 
-def test_two_folders_are_said_to_be_one_run_each(run, sides, tmp_path):
-    assert "pooled as one run" in run(tmp_path / "old", tmp_path / "new")[2]
-    assert "pooled" not in run(tmp_path / "old" / "0.csv", tmp_path / "new" / "0.csv")[2]
+def test_each_file_of_a_folder_is_a_run_however_the_sides_are_named(run, sides, tmp_path):
+    old, new = tmp_path / "old", tmp_path / "new"
+    assert run(old, new) == run("--before", old, "--after", new)
+    assert "3 runs a side" in run(old, new)[1]
 
 
 def test_benchmarks_of_two_names_are_compared_by_splitting(run, save):

@@ -255,3 +255,11 @@ def test_what_is_new_is_held_against_the_other_rows(field):
     assert row["usual"]["50"] == linear(table.filter(~is_new)["ms"], 50)
     assert row["during"]["95"] == linear(table.filter(is_new)["ms"], 95)
     assert "(new)" in result.to_text(200)
+
+
+def test_a_files_only_column_of_times_need_not_be_named(incident, tmp_path):
+    incident[0].write_csv(path := tmp_path / "day.csv")
+    assert [row["where"] for row in why(path, "ms").rows] == [incident[1]]
+    incident[0].with_columns(end="ts").write_csv(path)
+    with pytest.raises(ValueError, match="as in time='ts'"):
+        why(path, "ms")

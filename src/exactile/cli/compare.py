@@ -6,28 +6,16 @@ from typing import Any
 
 import click
 
-from exactile.cli import inputs, output, questions
-from exactile.notation.printing import markdown_view
-from exactile.tables import Description
+from exactile.cli import inputs, questions
 from exactile.tables.comparing import DEFAULT_PERCENTILES, compare_files
-from exactile.tables.read.folders import expanded
 from exactile.tables.report.gate import FAIL_IF
 
 _EXAMPLES = """\
 exactile compare old.csv new.csv -c ms --by route
 exactile compare --before 'old/*.json' --after 'new/*.json' --fail-if worse --format markdown
 exactile compare requests.csv -c ms --split version --plot change.png"""
-_SECTIONS = {
-    "before": "What to compare",
-    "column": "What to compute",
-    "by": "Rows and groups",
-    "style": "Results",
-    "input_format": "Reading files",
-    "memory": "Other",
-}
-_FORMS = "name two files, or give --before and --after, or name files and give --split"
-# A table in a log has no screen to fit, and need only stay in one block.
-_PIPED_WIDTH = 160
+_SECTIONS = {"before": "What to compare", "column": "What to compute", "by": "Rows and groups"}
+_FORMS = "name two files or folders, or give --before and --after, or name files and give --split"
 
 
 @click.command(cls=questions.SectionedCommand, sections=_SECTIONS, examples=_EXAMPLES)
@@ -65,12 +53,9 @@ _PIPED_WIDTH = 160
 @click.option(
     "--ignore-count", is_flag=True, help="Leave out the row of counts, where runs differ in length."
 )
-@click.option(
-    "--plot",
-    type=click.Path(dir_okay=False),
-    help="Draw both distributions and the change, as PNG, SVG or PDF.",
+@inputs.with_options(
+    questions.plot_option("both distributions and the change"), *inputs.READING, questions.MEMORY
 )
-@inputs.with_options(*inputs.READING, questions.MEMORY)
 def command(
     files: Sequence[str], before: Sequence[str], after: Sequence[str], style: str, **options: Any
 ) -> int:
@@ -82,17 +67,8 @@ def command(
     sides = _sides(files, before, after, options["split"])
     if click.get_current_context().get_parameter_source("p") == click.core.ParameterSource.DEFAULT:
         options["p"] = None
-
-    def show(result: Description) -> None:
-        view = result.view(width := output.terminal_width() or _PIPED_WIDTH)
-        if style == "table":
-            output.print_text(view.text(width))
-        elif style == "markdown":
-            output.print_text("".join(markdown_view(view)).rstrip())
-        else:
-            output.note(*view.remarks)
-
     ask = functools.partial(compare_files, *sides, **options)
+    show = functools.partial(questions.print_view, style=style)
     return questions.answer(ask, style, bool(options["fail_if"]), show)
 
 
@@ -107,8 +83,4 @@ def _sides(
         return before, after
     if before or after or not files or (split is None and len(files) != 2):
         raise click.UsageError(_FORMS)
-    if split is not None:
-        return files, None
-    if any(len(expanded([own], lambda note: None)) > 1 for own in files):
-        output.note("each side's files are pooled as one run; with --before and --after, each file is a run")
-    return [files[:1]], [files[1:]]
+    return (files[0], files[1]) if split is None else (files, None)

@@ -22,14 +22,7 @@ exactile access.log --log-format combined -c body_bytes_sent --by path --routes
 exactile k6.json --where metric=http_req_duration -c data.value --check 'p95<300'
 exactile requests.csv -c ms --where route=/checkout --worst 10
 seq 1000 | exactile -p 50,99.9 --method excel.exc --exact"""
-
-_SECTIONS = {
-    "column": "What to compute",
-    "by": "Rows and groups",
-    "style": "Results",
-    "input_format": "Reading files",
-    "memory": "Other",
-}
+_SECTIONS = {"column": "What to compute", "by": "Rows and groups"}
 
 
 @click.command(cls=questions.SectionedCommand, sections=_SECTIONS, examples=_EXAMPLES, commands=SUBCOMMANDS)
@@ -63,9 +56,7 @@ _SECTIONS = {
     help="Exit 1 unless every group has data and meets this, such as 'p95<300ms'.",
 )
 @click.option("--allow-gaps", is_flag=True, help="Let a check pass though an interval has no rows.")
-@click.option(
-    "--plot", type=click.Path(dir_okay=False), help="Draw the distribution and its tail, as PNG, SVG or PDF."
-)
+@inputs.with_options(questions.plot_option("the distribution and its tail"))
 @click.option("--follow", is_flag=True, help="Read a log as it grows, and redraw each second, until Ctrl-C.")
 @inputs.with_options(*inputs.READING, questions.MEMORY)
 @click.version_option(__version__, message="exactile %(version)s")

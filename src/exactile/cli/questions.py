@@ -1,4 +1,4 @@
-"""The options that the default command and `compare` share, their help in sections, and their answer."""
+"""The options that the commands on files share, their help in sections, and their answer."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -8,25 +8,30 @@ import click
 from exactile.cli import output
 from exactile.cli.main import CHECK_FAILED
 from exactile.cli.progress import progress_bar
+from exactile.notation.printing import markdown_view
 from exactile.percentiles.methods import DEFINITIONS
 from exactile.system.console import writing_results
 from exactile.tables import Description
 from exactile.tables.convert.column_types import NoDataError
 
+# A table in a log has no screen to fit, and need only stay in one block.
+_PIPED_WIDTH = 160
+_LAST_SECTIONS = {"style": "Results", "input_format": "Reading files", "memory": "Other"}
+
 
 class SectionedCommand(click.Command):
-    """`sections` maps the first option of each section of the help to its title."""
+    """`sections` gives the titles of the first sections of the help, by the option that starts each."""
 
     def __init__(
         self,
         *arguments: Any,
-        sections: Mapping[str, str],
+        sections: dict[str, str],
         examples: str,
         commands: Mapping[str, str] | None = None,
         **options: Any,
     ):
         super().__init__(*arguments, **options)
-        self._sections, self._examples, self._commands = sections, examples, commands
+        self._sections, self._examples, self._commands = _LAST_SECTIONS | sections, examples, commands
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, Sequence[tuple[str, str]]] = {}
@@ -112,6 +117,21 @@ MEMORY = click.option(
     metavar="SIZE",
     help="Spill values to a temporary file past this, such as 512MB. Default: half of the machine's.",
 )
+
+
+def plot_option(what: str) -> Any:
+    return click.option("--plot", type=click.Path(dir_okay=False), help=f"Draw {what}, as PNG, SVG or PDF.")
+
+
+def print_view(result: Description, style: str) -> None:
+    """The table for people, even in a pipe. Beside JSON or CSV, its remarks are notes."""
+    view = result.view(width := output.terminal_width() or _PIPED_WIDTH)
+    if style == "markdown" and view.fields:
+        output.print_text("".join(markdown_view(view)).rstrip())
+    elif style in ("table", "markdown"):
+        output.print_text(view.text(width))
+    else:
+        output.note(*view.remarks)
 
 
 def answer(

@@ -72,9 +72,8 @@ def compare_files(
 ) -> Description:
     """How the percentiles of files or data frames changed, and whether that fails a gate.
 
-    Each side is a path, a folder, a glob, a data frame or a list of these, and each file or frame is a run. A
-    list within the list pools its files as one run. With `split`, `before` holds both sides. Each keyword is
-    the command's option of that name.
+    Each side is a path, a folder, a glob, a data frame or a list of these, and each file or frame is a run.
+    With `split`, `before` holds both sides. Each keyword is the command's option of that name.
 
     >>> old = [{"ms": [10, 12, 14]}, {"ms": [11, 13, 15]}, {"ms": [10, 12, 15]}]
     >>> new = [{"ms": [2 * ms for ms in run["ms"]]} for run in old]
@@ -184,19 +183,17 @@ class _RunReader:
         )
         return pairs, (before, after), baseline
 
-    def _runs_of(self, side: Any) -> list[Sequence[Any]]:
-        given = expanded(side if isinstance(side, list | tuple) else [side], self.notes.append)
-        runs: list[Sequence[Any]] = [own if isinstance(own, list | tuple) else [own] for own in given]
-        if not runs:
+    def _runs_of(self, side: Any) -> list[Any]:
+        if not (runs := expanded(side if isinstance(side, list | tuple) else [side], self.notes.append)):
             raise NoDataError("a side has no runs")
         return runs
 
-    def _read(self, sources: Sequence[Any], watch: Watcher | None = None) -> Loaded:
-        scan = Scan(sources, self.selection, self.options, self.notes.append)
+    def _read(self, run: Any, watch: Watcher | None = None) -> Loaded:
+        scan = Scan([run], self.selection, self.options, self.notes.append)
         scan.reading.advance = counter(self.progress, "Reading", scan.total_bytes)
         loaded = Loader(scan, self.spill_file, self.budget).run(watch)
         if not loaded.rows.any():
-            source, kept = name_of(sources[0]), " and ".join(own.text for own in self.selection.where)
+            source, kept = name_of(run), " and ".join(own.text for own in self.selection.where)
             raise NoDataError(f"there are no values in {source}" + (f" where {kept}" if kept else ""))
         if not find_name(FORK, self.selection.by):
             # Without this key, the forks of a benchmark are several runs of one group.

@@ -70,8 +70,7 @@ def why(
     options, budget, notes = ReadingOptions(**input_options), read_budget(memory), list[str]()
     zone = times.find_zone(options.timezone)
     require_counts(digits=digits)
-    if time is None:
-        raise _no_time_column(sources, options)
+    time = time or _only_time_column(sources, options)
     if plot is not None:
         from exactile.tables.report.plots import canvas
         from exactile.tables.report.plots import findings as plots
@@ -162,23 +161,24 @@ def _command(sources: Sequence[Any], options: dict[str, Any]) -> str:
     return " ".join(["exactile", shlex.join(map(os.fspath, sources)), *flags])
 
 
-def _no_time_column(sources: Sequence[Any], options: ReadingOptions) -> InputError:
-    """Names the columns whose first cells are times. A file that can't be read raises its own error."""
+def _only_time_column(sources: Sequence[Any], options: ReadingOptions) -> str:
+    """The one column whose first cells are times. A file that can't be read raises its own error."""
     scan, found = Scan(sources, Selection(whole_rows=True), options, lambda note: None), []
     with contextlib.closing(scan.batches(1)) as batches:
         parts = (scanned[0].batch for scanned in batches)
-        batch = next((part for part in parts if part is not None and part.size), None)
-        if batch is None:
-            return InputError(f"{title_of(sources) or 'the table'} has no rows")
+        if (batch := next((part for part in parts if part is not None and part.size), None)) is None:
+            raise InputError(f"{title_of(sources) or 'the table'} has no rows")
         for name, data in batch.columns.items():
             with contextlib.suppress(ValueError):
                 moments = as_times(batch, name, data, scan.reading)
-                found += (
-                    [name] if moments.values.count and moments.bad is None and not moments.refusal else []
-                )
-    if found:
-        return InputError(f"name the column of times, as in {option('time', found[0])}")
-    return InputError(
-        f"{option('time')} must name a column of times, and none was found among {listed(batch.names, 10)}",
-        f"give the layout of unusual ones with {option('time_format')}",
-    )
+                if moments.values.count and moments.bad is None and not moments.refusal:
+                    found.append(name)
+    if not found:
+        raise InputError(
+            f"{option('time')} must name a column of times, and none was found among "
+            f"{listed(batch.names, 10)}",
+            f"give the layout of unusual ones with {option('time_format')}",
+        )
+    if len(found) > 1 or not scan.total_bytes:  # What is no file may not bear a second reading.
+        raise InputError(f"name the column of times, as in {option('time', found[0])}")
+    return found[0]

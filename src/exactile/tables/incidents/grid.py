@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from exactile.notation.options import option
 from exactile.tables.incidents.baseline import may_be_a_cause, share_told_by_time
@@ -42,7 +41,7 @@ class Grid:
             np.flatnonzero(self.lots <= min((_FITTED_ROWS << 16) // size, 0xFFFF))
         )
         self.step, self.edges = _intervals(sample.times, self.fitted, zone)
-        self.bins = _bins_of(sample.times, self.edges)
+        self.bins = self.edges[1:].searchsorted(sample.times, "right").astype(np.uint16)
         told = [share_told_by_time(field, self.bins, self.fitted) for field in self.fields]
         self.causes = {
             index: field for index, field in enumerate(self.fields) if may_be_a_cause(field, told[index])
@@ -80,15 +79,3 @@ def _intervals(moments: times.Times, sampled: RowIndexes, zone: dt.tzinfo) -> tu
     starts = times.interval_starts(seen, step, zone)
     ends = times.interval_starts(starts + (step + step // 4), step, zone)  # A day may have 25 hours.
     return step, np.array(sorted({*starts.tolist(), *ends.tolist()}))
-
-
-def _bins_of(moments: times.Times, edges: times.Times) -> NDArray[np.uint16]:
-    """A log is nearly in order, so a run of its rows needs few of the edges, and often none."""
-    bins = np.empty(len(moments), np.uint16)
-    for start in range(0, len(moments), 1 << 12):
-        own = moments[start : start + (1 << 12)]
-        first, last = edges.searchsorted([own.min(), own.max()], "right") - 1
-        bins[start : start + len(own)] = first + (
-            edges[first + 1 : last + 1].searchsorted(own, "right") if last > first else 0
-        )
-    return bins

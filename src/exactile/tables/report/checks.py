@@ -22,7 +22,7 @@ from exactile.tables.aggregate.grouped_values import Counts, GroupedValues
 from exactile.tables.aggregate.loading import Loaded
 from exactile.tables.aggregate.statistics import Statistics
 from exactile.tables.convert.column_types import ColumnType
-from exactile.tables.report.gaps import empty_end, find_gaps, gap_in_a_series
+from exactile.tables.report.gaps import empty_end, gap_in_a_series, skipped_intervals
 from exactile.tables.report.results import ColumnResults
 from exactile.tables.request import times
 from exactile.tables.request.errors import InputError
@@ -141,15 +141,15 @@ def on_gaps(loaded: Loaded, since: int | None, until: int | None) -> tuple[list[
 
     if (start := empty_end(time, since, until)) is not None:
         return [f"check failed: the interval at {times.iso_text(start, time.zone)} had no rows; {remedy}"], []
-    size, start = find_gaps(keys, time)
-    empty = f"{counted(size, 'interval')} had no rows"
-    if start is not None:
-        return [f"check failed: {empty} (see {times.iso_text(start, time.zone)}); {remedy}"], []
-    if size and (gap := gap_in_a_series(loaded, time, _ROWS_MISSED)):
+    count, starts = skipped_intervals(time)
+    if len(starts):
+        first = times.iso_text(int(starts[0]), time.zone)
+        return [f"check failed: {counted(count, 'interval')} had no rows (see {first}); {remedy}"], []
+    if gap := gap_in_a_series(loaded, time, _ROWS_MISSED):
         return [f"check failed: a busy group had no rows in an interval (see {named(*gap)}); {remedy}"], []
-    if size and (gap := gap_in_a_series(loaded, time, 0)):
+    if gap := gap_in_a_series(loaded, time, 0):
         strict = f"with {option('keep_empty', True)} that fails a check"
-        return [], [f"{empty} in some quiet group (see {named(*gap)}); {strict}"]
+        return [], [f"a quiet group had no rows in an interval (see {named(*gap)}); {strict}"]
     return [], []
 
 

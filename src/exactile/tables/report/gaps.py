@@ -21,14 +21,12 @@ def following(time: Key, starts: times.Times) -> times.Times:
     return np.where(later > starts, later, further)
 
 
-def find_gaps(keys: GroupKeys, time: Key) -> tuple[int, int | None]:
-    """How many intervals the series lack in all, and the start of the first that every series lacks."""
-    timed, _, examples = _timed_series(keys, time)
+def skipped_intervals(time: Key) -> tuple[int, times.Times]:
+    """How many intervals between the first and the last have no rows, and where each gap starts."""
     expected = following(time, time.distinct[:-1])
-    skipped = expected[expected < time.distinct[1:]]
-    return _interval_count(time, expected) * len(examples) - len(timed), int(skipped[0]) if len(
-        skipped
-    ) else None
+    # A gap of over 292 years fits only an unsigned difference.
+    gaps = (np.maximum(time.distinct[1:], expected) - expected).view(np.uint64)
+    return int(np.rint(gaps / time.every).sum()), expected[gaps > 0]
 
 
 def gap_in_a_series(loaded: Loaded, time: Key, rows_due: int) -> tuple[int, int] | None:
@@ -62,7 +60,7 @@ def with_empty_intervals(loaded: Loaded) -> Loaded:
     if (time := keys.time) is None or not len(time.distinct):
         return loaded
     timed, series, examples = _timed_series(keys, time)
-    if (size := _interval_count(time, following(time, time.distinct[:-1])) * len(examples)) > MAX_GROUPS:
+    if (size := (len(time.distinct) + skipped_intervals(time)[0]) * len(examples)) > MAX_GROUPS:
         raise InputError(
             f"{option('keep_empty', True)} would make {size:,} groups, past the limit of {MAX_GROUPS:,}",
             f"use a longer {option('every')}, or leave stray times out with {option('where')}",
@@ -89,9 +87,3 @@ def _timed_series(keys: GroupKeys, time: Key) -> tuple[NDArray[np.intp], NDArray
     timed = np.flatnonzero(time.ranks < len(time.distinct))
     _, examples, series = np.unique(keys.series()[timed], return_index=True, return_inverse=True)
     return timed, series, examples
-
-
-def _interval_count(time: Key, expected: times.Times) -> int:
-    # A gap of over 292 years fits only an unsigned difference.
-    gaps = (np.maximum(time.distinct[1:], expected) - expected).view(np.uint64)
-    return len(time.distinct) + int(np.rint(gaps / time.every).sum())
