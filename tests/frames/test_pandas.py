@@ -221,8 +221,8 @@ def test_windows_are_labelled_as_pandas_labels_them(window, by):
         (lambda frame: frame.x.ex.rank(kind="weak"), ValueError, "call percentile_rank"),
         (lambda frame: frame.x.ex.rank("strict"), ValueError, "axis='strict'"),
         (lambda frame: frame.x.ex.median(sort=False), TypeError, "pass by= or level= too"),
-        (lambda frame: frame.x.ex.trimmed_mean(0.1, method="hazen"), TypeError, "no option 'method'"),
-        (lambda frame: frame.x.ex.qcut(2, exact=True), TypeError, "no option 'exact'"),
+        (lambda frame: frame.x.ex.trimmed_mean(0.1, method="hazen"), TypeError, "argument 'method'"),
+        (lambda frame: frame.x.ex.qcut(2, exact=True), TypeError, "argument 'exact'"),
         (lambda frame: frame.x.ex.median(weighting="counts"), ValueError, "pass weights= too"),
         (
             lambda frame: frame.x.rolling(2).ex.median(engine_kwargs={"nogil": True}),
@@ -241,7 +241,7 @@ def test_windows_are_labelled_as_pandas_labels_them(window, by):
         (
             lambda frame: frame.x.ex.median(metod="lower"),
             TypeError,
-            "no option 'metod' .did you mean 'method'",
+            "argument 'metod' .did you mean 'method'",
         ),
         (lambda frame: frame.x.ex.quantile(95), ValueError, "q=0.95"),
     ],

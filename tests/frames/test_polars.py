@@ -168,7 +168,7 @@ def test_nothing_runs_until_collect():
         (lambda: x.ex.quantile(0.1, "lower", method="hazen"), TypeError, "give only one"),
         (lambda: x.ex.quantile(0.1, "nearest", method="hazen"), TypeError, "give only one"),
         (lambda: x.ex.rolling(2, min_periods=1, min_samples=1), TypeError, "give only one"),
-        (lambda: x.ex.rolling_median(2, by="k"), TypeError, "no option 'by'"),
+        (lambda: x.ex.rolling_median(2, by="k"), TypeError, "argument 'by'"),
         (lambda: x.ex.median(weighting="counts"), ValueError, "pass weights= too"),
         (lambda: x.ex.rolling_median(2, [1, 2]), NotImplementedError, "weights="),
         (lambda: x.implode().list.ex.median(by="k"), TypeError, "no keys"),

@@ -106,10 +106,8 @@ def _trim_mean(
     if not isinstance(proportiontocut, int | float):
         raise DeclinedError("a share that is no plain number")
     mean = _scipy(functools.partial(ex.trimmed_mean, share=proportiontocut), a, axis, nan_policy, keepdims)
-    if (
-        np.isnan(mean).any()
-        and "nan_policy" not in inspect.signature(sys.modules["scipy.stats"].trim_mean).parameters
-    ):
+    scipy = sys.modules["scipy.stats"]
+    if np.isnan(mean).any() and "nan_policy" not in inspect.signature(scipy.trim_mean).parameters:
         raise DeclinedError("a NaN, which this release of SciPy trims away")
     return mean
 

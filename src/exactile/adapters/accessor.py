@@ -11,7 +11,7 @@ from typing import Any, ClassVar, TypeVar
 
 from exactile.adapters.questions import Labels, Percent, Query
 from exactile.notation.confidence import read_confidence
-from exactile.notation.text import unknown_name
+from exactile.notation.text import closest, did_you_mean, listed, unknown_name
 from exactile.percentiles.quantiles import Quantiles
 from exactile.percentiles.statistics.interval import Intervals
 from exactile.percentiles.statistics.iqr import Iqr
@@ -78,7 +78,10 @@ def _spelled_out(method: Any, shared: list[inspect.Parameter], along: str | None
         if options or "method" in places:
             for name in options:
                 if name in lacks or not (is_open or name in own):
-                    raise TypeError(f".ex.{method.__name__}: {unknown_name(name, list(own)[1:], 'option')}")
+                    hint = f"{did_you_mean(closest(name, own))}; it takes {listed(list(own)[1:])}"
+                    raise TypeError(
+                        f".ex.{method.__name__}() got an unexpected keyword argument {name!r}{hint}"
+                    )
             _refuse_rivals(dict(zip(places, arguments, strict=False)) | options)
         return method(*arguments, **options)
 

@@ -191,10 +191,13 @@ class FrameAccessor(Accessor):
         table = internals.numeric_part(frame) if numeric_only else frame
         last = max(table.shape[axis in (1, "columns")] - 1, 1)
         exact = functions.quantile(np.arange(last + 1), statistic.quantiles.in_range, method=interpolation)
-        rows = frame.quantile(exact / last, axis, numeric_only, "nearest", "table")
         assert labels
-        rows = rows.set_axis(pd.Index(labels.items, float, name=getattr(q, "name", None)))
-        return rows if labels.several else rows.iloc[0]
+        if not labels.several:
+            return frame.quantile(exact[0] / last, axis, numeric_only, "nearest", "table").rename(
+                labels.items[0]
+            )
+        rows = frame.quantile(exact / last, axis, numeric_only, "nearest", "table")
+        return rows.set_axis(pd.Index(labels.items, float, name=getattr(q, "name", None)))
 
 
 class GroupsAccessor(Accessor):

@@ -9,16 +9,9 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from exactile.adapters.nan_last import answer_with_nan_last, ranked_with_nan_last
-from exactile.adapters.polars.series import (
-    WHOLE,
-    Rows,
-    as_type,
-    has_machine_type,
-    is_measurable,
-    read_series,
-    to_series,
-)
+from exactile.adapters.nan_last import answer_with_nan_last
+from exactile.adapters.polars import series
+from exactile.adapters.polars.series import WHOLE, Rows, as_type, read_series, to_series
 from exactile.adapters.questions import Labels, Percent, Query, quantiles_at
 from exactile.columns.weights import read_weights
 from exactile.percentiles import pipeline
@@ -67,7 +60,7 @@ class Job:
         return self.question is None or bool(self.question.per_row)
 
     def takes(self, dtype: Any) -> bool:
-        return self.question is not None and is_measurable(dtype)
+        return self.question is not None and series.is_measurable(dtype)
 
     def returns(self, dtype: Any) -> Any:
         """The results' type."""
@@ -105,7 +98,7 @@ class Quantile(Job):
         return replace(self, question=question._replace(transform=self.question.transform))
 
     def returns(self, dtype: Any) -> Any:
-        is_kept = self.keeps_integers and dtype.is_integer() and has_machine_type(dtype)
+        is_kept = self.keeps_integers and dtype.is_integer() and series.has_machine_type(dtype)
         item = dtype if is_kept or type(dtype) is pl.Float16 else quantile_type(dtype)
         return pl.List(item) if self.question.several else item
 
@@ -120,12 +113,9 @@ class Quantile(Job):
     def directly(self, values: Any) -> Any:
         """The result as Python's, by the direct binding. None if that declines, or a NaN needs its place."""
         found = self.question.directly(values) if values.dtype.is_numeric() else None
-        if found is None:
+        if found is None or (np.isnan(found).any() if found.ndim else found != found):
             return None
-        if found.ndim:
-            found = found if self.keeps_integers else found.astype(float)
-            return None if np.isnan(found).any() else found.tolist()
-        return None if found != found else found.item() if self.keeps_integers else float(found)
+        return (found if self.keeps_integers else np.float64(found)).tolist()
 
 
 def quantile_type(dtype: Any) -> Any:
@@ -139,13 +129,13 @@ class Rank(Job):
     method: str
 
     def takes(self, dtype: Any) -> bool:
-        return has_machine_type(dtype)
+        return series.has_machine_type(dtype)
 
     def returns(self, dtype: Any) -> Any:
         return rank_type(self.method)
 
     def run(self, values: Any, beside: Any, rows: Rows) -> Any:
-        partition = rows.partition(ranked_with_nan_last(read_series(values.to_physical())))
+        partition = rows.partition(series.read_to_rank(values))
         return to_series(self.question.under(_OMIT).answer(partition), None).cast(rank_type(self.method))
 
 

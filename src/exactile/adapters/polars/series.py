@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from exactile.adapters.nan_last import ranked_with_nan_last
 from exactile.adapters.questions import Labels, with_float_results
 from exactile.columns.column import Column
 from exactile.columns.from_arrow import read_polars
@@ -92,6 +93,13 @@ def read_series(series: Any, as_polars: bool = False) -> Column:
     if as_polars and column.codebook:
         return replace(column, codebook=replace(column.codebook, picked=FLOAT64))
     return column
+
+
+def read_to_rank(series: Any) -> Column:
+    """A column in the same order. Polars runs a whole query for `to_physical`, so numbers are spared it."""
+    return ranked_with_nan_last(
+        read_series(series if type(series.dtype) in _NUMBERS else series.to_physical())
+    )
 
 
 def _read_numbers(series: Any, dtype: str) -> Column:

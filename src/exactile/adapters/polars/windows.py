@@ -10,13 +10,13 @@ import numpy as np
 import polars as pl
 
 from exactile import _kernel
-from exactile.adapters.nan_last import quantiles_with_nan_last, ranked_with_nan_last
+from exactile.adapters.nan_last import quantiles_with_nan_last
+from exactile.adapters.polars import series
 from exactile.adapters.polars.jobs import Job, quantile_type, rank_type
 from exactile.adapters.polars.series import (
     Rows,
     as_type,
     group_numbers,
-    has_machine_type,
     is_measurable,
     read_series,
     to_series,
@@ -113,7 +113,7 @@ class Rolled(Job):
     stands_in: bool = False  # for Polars' method, and so takes no type that it is slower on
 
     def takes(self, dtype: Any) -> bool:
-        return has_machine_type(dtype) if self.rank or self.stands_in else is_measurable(dtype)
+        return series.has_machine_type(dtype) if self.rank or self.stands_in else is_measurable(dtype)
 
     def returns(self, dtype: Any) -> Any:
         if self.rank:
@@ -142,11 +142,9 @@ class Rolled(Job):
         options = self.question.options
         options = options if options.has_default else options._replace(default=np.ma.masked)
         if not isinstance(self.question.statistic, Percentiles):
-            column = read_series(values.to_physical() if self.rank else values)
-            is_last = self.rank and not options.nan_policy
-            return to_series(
-                solve(ranked_with_nan_last(column) if is_last else column, options), values.dtype
-            )
+            is_nan_last = self.rank and not (options.nan_policy and values.dtype.is_float())
+            column = series.read_to_rank(values) if is_nan_last else read_series(values)
+            return to_series(solve(column, options), values.dtype)
         # A float keeps the order of what it rounds, so picking among the floats also rounds just once.
         if isinstance(values.dtype, pl.Float16) or (values.dtype.is_integer() and options.definition.picks):
             values = values.cast(pl.Float64)
@@ -159,6 +157,6 @@ def _is_in_order(times: Any, offsets: Array) -> bool:
         return False
     if not is_measurable(times.dtype):
         return True  # so that their reader refuses them
-    ticks = times.to_physical()
-    ticks = ticks.to_numpy() if ticks.dtype == pl.Int64 else read_times(ticks, len(ticks)).ticks
-    return _kernel.first_bad_time(ticks, offsets) < 0
+    if len(offsets) == 2:
+        return bool(times.is_sorted())
+    return _kernel.first_bad_time(read_times(times.to_physical(), len(times)).ticks, offsets) < 0

@@ -29,9 +29,7 @@ class Request(NamedTuple):
     keep_attrs: bool | None = None
     numeric_only: bool = False
     keepdims: bool = False
-    as_flox: bool = (
-        False  # whether xarray would hand these groups to flox, which lays its results out otherwise
-    )
+    as_flox: bool = False  # whether xarray would hand the groups to flox, which has its own layout
 
     @property
     def is_quantile(self) -> bool:
@@ -44,9 +42,8 @@ class Request(NamedTuple):
 
     def attrs_of(self, variable: Any) -> Any:
         """In xarray's `quantile`, a variable loses them only if the global option says so too."""
-        return (
-            variable.attrs if self.keep_attrs or (self.is_own_quantile and labels.keeps_attrs(None)) else None
-        )
+        keeps = self.keep_attrs or (self.is_own_quantile and labels.keeps_attrs(None))
+        return variable.attrs if keeps else None
 
     def job(self, values: Any, axes: tuple[int, ...]) -> blocks.Job:
         """With xarray's defaults and its type of result, which depend on the values' type."""
@@ -56,9 +53,8 @@ class Request(NamedTuple):
         is_narrow = dtype.kind == "f" and dtype.itemsize < 8 and not blocks.is_foreign(values)
         if is_percentile and is_narrow and not options.definition.picks:
             by_numbagg = options.omit_nan and not self.as_flox and internals.widens_medians(values)
-            options = (
-                options._replace(into=np.dtype(np.float64)) if question.labels or by_numbagg else options
-            )
+            if question.labels or by_numbagg:
+                options = options._replace(into=np.dtype(np.float64))
         return blocks.Job(question.under(options), axes, question.per_row or self.weights is not None)
 
     def on_array(self, values: Any, axis: Any = None) -> Any:
