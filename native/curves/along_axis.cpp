@@ -135,7 +135,7 @@ class Queue {
   void flush() {
     using Limits = std::numeric_limits<Position>;
     block_.size = padded(size_);
-    loops_for<Position>().round(
+    active<BlockLoops<Position>>().round(
         block_, {xs_, nullptr, ys_, nullptr, 2 * kBlockSize, true, Limits::lowest(), Limits::max(), 0, 0});
     for (size_t slot = 0; slot < size_; ++slot) {
       const double value = is_open(block_.values[slot]) ? settle(slot) : block_.values[slot];

@@ -5,7 +5,8 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
+
+#include "runtime/isa.hpp"
 
 namespace exactile::curves {
 
@@ -66,24 +67,10 @@ struct BlockLoops {
   bool (*interleaves)(const Block<Position>& block, const Position* knots);
   // Fills `values`, and says whether none is open. A wrong piece can only leave its point open.
   bool (*round)(Block<Position>& block, const Knots<Position>& knots);
+
+  template <Isa>
+  static const BlockLoops& of();
 };
-
-struct CurveLoops {
-  BlockLoops<double> floats;
-  BlockLoops<int64_t> integers;
-};
-
-extern const CurveLoops kPortableLoops, kAvx2Loops, kAvx512Loops;
-const CurveLoops& active_loops();
-
-template <class Position>
-const BlockLoops<Position>& loops_for() {
-  if constexpr (std::is_integral_v<Position>) {
-    return active_loops().integers;
-  } else {
-    return active_loops().floats;
-  }
-}
 
 // Adds to each piece the number of the `count` knots from there that lie at or before its point. All the
 // searches go in step, without branches, so that their loads overlap.
@@ -107,7 +94,7 @@ void find_pieces(const Position* knots, size_t start, size_t count, const Positi
   // Comparing with every knot takes fewer instructions than a search does.
   int64_t starts[kBlockSize / kPointsPerStart];
   std::ranges::fill(starts, start);
-  loops_for<Position>().count_knots(knots, starts, count, points, size, pieces);
+  active<BlockLoops<Position>>().count_knots(knots, starts, count, points, size, pieces);
 }
 
 }  // namespace exactile::curves

@@ -47,7 +47,7 @@ std::vector<size_t> Polyline::evaluate_among(const Position* xs, std::span<const
                               xs[last],
                               left_.value_or(value_of(0)),
                               right_.value_or(value_of(last))};
-  const BlockLoops<Position>& loops = loops_for<Position>();
+  const BlockLoops<Position>& loops = active<BlockLoops<Position>>();
 
   const size_t workers = threads_for(points.size(), kPointsPerThread);
   // Chunks as large as a huge page keep two threads from waiting on the same page fault.

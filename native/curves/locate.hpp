@@ -23,7 +23,7 @@ class Locator {
   void locate(Block<Position>& block, const Extent<Position>& extent) {
     // Points on a shifted or staggered grid go on from the last block's, one in each piece.
     if (previous_ + block.size < knots_.size() &&
-        loops_for<Position>().interleaves(block, &knots_[previous_])) {
+        active<BlockLoops<Position>>().interleaves(block, &knots_[previous_])) {
       block.pieces = Pieces::consecutive;
       std::iota(block.piece, block.piece + block.size, int64_t(previous_ + 1));
       previous_ += block.size;
@@ -70,8 +70,8 @@ class Locator {
     if (size_t(most) > kFewKnots) return false;
     for (size_t group = 0; group < groups; ++group)
       starts[group] = std::min(starts[group], int64_t(knots_.size()) - most);
-    loops_for<Position>().count_knots(knots_.data(), starts, size_t(most), block.points, block.size,
-                                      block.piece);
+    active<BlockLoops<Position>>().count_knots(knots_.data(), starts, size_t(most), block.points, block.size,
+                                               block.piece);
     return true;
   }
 

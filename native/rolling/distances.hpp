@@ -31,13 +31,13 @@ inline void sorted_distances(const Stretch& stretch, double* distances) {
   for (size_t at = 0; at <= width; ++at) sorted[at] = top;
   V leaving[2], entering[2], found[2];
   for (size_t at = 0; at < width; at += 2) {
-    Ops::gather_two(stretch.keys + at, windows, entering[0], entering[1]);
+    gather_two(stretch.keys + at, windows, entering[0], entering[1]);
     replace(top, entering[0]);
     if (at + 1 < width) replace(top, entering[1]);
   }
   for (size_t at = 0; at < windows; at += 2) {
-    Ops::gather_two(stretch.keys + at, windows, leaving[0], leaving[1]);
-    Ops::gather_two(stretch.keys + at + width, windows, entering[0], entering[1]);
+    gather_two(stretch.keys + at, windows, leaving[0], leaving[1]);
+    gather_two(stretch.keys + at + width, windows, entering[0], entering[1]);
     for (size_t step = 0; step < 2; ++step) replace(leaving[step], entering[step]), found[step] = distance();
     Ops::scatter_two(found[0], found[1], distances + at, windows);
   }

@@ -234,7 +234,7 @@ class Network {
 #pragma GCC unroll 8
     for (size_t at = 0; at < kLeaf; at += 2) {
       runs[0][at] = runs[0][at + 1] = top();
-      if (at < count) Ops::gather_two(entering_ + offset + at, lane_step_, runs[0][at], runs[0][at + 1]);
+      if (at < count) gather_two(entering_ + offset + at, lane_step_, runs[0][at], runs[0][at + 1]);
       if (at + 1 == count) runs[0][at + 1] = top();
     }
     merge_runs<1>(runs);

@@ -15,11 +15,12 @@ struct Ops : PlainOps<VectorOf<double, 32>, VectorOf<float, 16>> {
   static Vector max(Vector a, Vector b) { return _mm256_max_pd(a, b); }
   static uint64_t bits_of(Bits<Vector> mask) { return unsigned(_mm256_movemask_pd(__m256d(mask))); }
 
-  static void gather_two(const double* items, size_t step, Vector& first, Vector& second) {
-    const __m256d even = _mm256_loadu2_m128d(items + 2 * step, items);
-    const __m256d odd = _mm256_loadu2_m128d(items + 3 * step, items + step);
-    first = _mm256_unpacklo_pd(even, odd);
-    second = _mm256_unpackhi_pd(even, odd);
+  static Pair<Vector> product(Vector a, Vector b) { return {a * b, _mm256_fmsub_pd(a, b, a * b)}; }
+
+  static Pair<Vector> pairs_at(auto address) {
+    const __m256d even = _mm256_loadu2_m128d(address(2), address(0));
+    const __m256d odd = _mm256_loadu2_m128d(address(3), address(1));
+    return {_mm256_unpacklo_pd(even, odd), _mm256_unpackhi_pd(even, odd)};
   }
   static void scatter_two(Vector first, Vector second, double* items, size_t step) {
     _mm256_storeu2_m128d(items + 2 * step, items, _mm256_unpacklo_pd(first, second));

@@ -15,6 +15,18 @@ struct Ops : PlainOps<VectorOf<double, 64>, VectorOf<float, 32>> {
   static Vector min(Vector a, Vector b) { return _mm512_maskz_min_pd(0xff, a, b); }
   static Vector max(Vector a, Vector b) { return _mm512_maskz_max_pd(0xff, a, b); }
   static uint64_t bits_of(Bits<Vector> mask) { return _mm512_movepi64_mask(__m512i(mask)); }
+  static Pair<Vector> product(Vector a, Vector b) { return {a * b, _mm512_fmsub_pd(a, b, a * b)}; }
+
+  // Loads and shuffles beat the gather instruction on most processors.
+  static Pair<Vector> pairs_at(auto address) {
+    const auto alternate = [&](size_t lane) -> Vector {
+      const __m256d low = _mm256_loadu2_m128d(address(lane + 2), address(lane));
+      const __m256d high = _mm256_loadu2_m128d(address(lane + 6), address(lane + 4));
+      return _mm512_mask_broadcast_f64x4(_mm512_castpd256_pd512(low), 0xf0, high);
+    };
+    const Vector even = alternate(0), odd = alternate(1);
+    return {_mm512_maskz_unpacklo_pd(0xff, even, odd), _mm512_maskz_unpackhi_pd(0xff, even, odd)};
+  }
 
   template <class V>
   static size_t count_at_most(V a, V b) {

@@ -42,14 +42,18 @@ struct PlainOps {
 
   static uint64_t bits_of(Bits<V> mask) { return bits_of_lanes(mask); }
 
-  // Two neighbouring items of each lane, the lanes being `step` items apart.
-  static void gather_two(const double* items, size_t step, V& first, V& second) {
-    V own{}, next{};
-#pragma GCC unroll 8
-    for (size_t lane = 0; lane < kLanes; ++lane) {
-      own[lane] = items[lane * step], next[lane] = items[lane * step + 1];
-    }
-    first = own, second = next;
+  // `exact_product` in each lane.
+  static Pair<V> product(V a, V b) {
+    V rest{};
+    for (size_t lane = 0; lane < kLanes; ++lane) rest[lane] = exact_product(a[lane], b[lane]).lo;
+    return {a * b, rest};
+  }
+
+  // The two neighbouring items at each lane's `address`, as `hi` and `lo`.
+  static Pair<V> pairs_at(auto address) {
+    double even[2], odd[2];
+    std::memcpy(even, address(0), sizeof even), std::memcpy(odd, address(1), sizeof odd);
+    return {V{even[0], odd[0]}, V{even[1], odd[1]}};
   }
   static void scatter_two(V first, V second, double* items, size_t step) {
 #pragma GCC unroll 8

@@ -5,3 +5,15 @@
 #pragma once
 
 #include EXACTILE_PRIMITIVES
+
+namespace exactile {
+namespace {
+
+// Two neighbouring items of each lane, the lanes being `step` items apart.
+inline void gather_two(const double* items, size_t step, Ops::Vector& first, Ops::Vector& second) {
+  const auto [own, next] = Ops::pairs_at([=](size_t lane) { return items + lane * step; });
+  first = own, second = next;
+}
+
+}  // namespace
+}  // namespace exactile

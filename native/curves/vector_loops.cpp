@@ -1,27 +1,21 @@
-// The loops over a block, written once. `Ops` gives an instruction set's primitives:
-//
-//   Lanes                    a vector of doubles
-//   product(a, b)            `exact_product`, in each lane
-//   all(mask)                whether every lane is true
-//   pairs_at(column, index)  the two 8-byte items that start at each lane's index, as `hi` and `lo`
-//
-// Each file that includes this is compiled with its own flags, so nothing here may call a function that
-// another file could share.
-#pragma once
-
+// The loops over a block, for one instruction set.
 #include "curves/block.hpp"
 #include "curves/bracket.hpp"
+#include "vectors/primitives.hpp"
 
 namespace exactile::curves {
 namespace {
 
-template <class Ops, class Position>
+using V = Ops::Vector;
+using Mask = Bits<V>;
+constexpr size_t kLanes = Ops::kLanes;
+
+bool all(Mask mask) { return Ops::bits_of(mask) == (1u << kLanes) - 1; }
+
+template <class Position>
 struct Loops {
-  using V = typename Ops::Lanes;
-  using Mask = Bits<V>;
   static constexpr bool kIntegers = std::is_integral_v<Position>;
   using Positions = std::conditional_t<kIntegers, Mask, V>;
-  static constexpr size_t kLanes = sizeof(V) / sizeof(double);
 
   template <class Vector>
   static Vector load(const void* from) {
@@ -41,7 +35,7 @@ struct Loops {
     auto ascends = load<Positions>(points) <= load<Positions>(points + 1);
     for (size_t i = kLanes; i < size; i += kLanes)
       ascends &= load<Positions>(points + i - 1) <= load<Positions>(points + i);
-    if (size > kLanes && Ops::all(ascends)) return {points[0], points[size - 1], true};
+    if (size > kLanes && all(ascends)) return {points[0], points[size - 1], true};
 
     Position least = kIntegers ? Position(INT64_MAX) : Position(kInfinity), greatest = -least;
     Positions lows = Positions{} + least, highs = Positions{} + greatest;
@@ -80,7 +74,7 @@ struct Loops {
   static bool interleaves(const Block<Position>& block, const Position* knots) {
     for (size_t i = 0; i < block.size; i += kLanes) {
       const auto point = load<Positions>(block.points + i);
-      if (!Ops::all((load<Positions>(knots + i) <= point) & (point < load<Positions>(knots + i + 1))))
+      if (!all((load<Positions>(knots + i) <= point) & (point < load<Positions>(knots + i + 1))))
         return false;
     }
     return true;
@@ -92,15 +86,18 @@ struct Loops {
   };
 
   [[gnu::always_inline]] static Ends ends_at(const void* column, const double* rests, const int64_t* index) {
-    const Pair<V> rounded = Ops::pairs_at(static_cast<const double*>(column), index);
-    const Pair<V> rest = rests ? Ops::pairs_at(rests, index) : Pair<V>{};
+    const auto pairs_in = [index](const double* items) {
+      return Ops::pairs_at([=](size_t lane) { return items + index[lane]; });
+    };
+    const Pair<V> rounded = pairs_in(static_cast<const double*>(column)),
+                  rest = rests ? pairs_in(rests) : Pair<V>{};
     return {{rounded.hi, rest.hi}, {rounded.lo, rest.lo}};
   }
 
   // The distance from one position up to another, exactly.
   [[gnu::always_inline]] static Pair<V> distance(V from, V to) {
     if constexpr (kIntegers) {
-      using Unsigned [[gnu::vector_size(sizeof(V))]] = uint64_t;
+      using Unsigned = VectorOf<uint64_t, sizeof(V)>;
       return widen_bits<V>(Unsigned(to) - Unsigned(from), 0);
     } else {
       return exact_sum(to, -from);
@@ -141,7 +138,7 @@ struct Loops {
     const Mask is_midway =
         (2 * offset.hi == width.hi) & (2 * offset.lo == width.lo) & (found.low < found.high);
     if (may_tie) value = is_midway ? (y0 + y1) * 0.5 + 0.0 : value;
-    if (Ops::all(value == value)) return value;
+    if (all(value == value)) return value;
 
     // Rounding keeps order, so all that lies between two values that round alike does too.
     const Mask is_first = (y0 == y1) | (kWide ? Mask{} : offset.hi == 0);
@@ -150,7 +147,7 @@ struct Loops {
     value = is_first ? (y0 == y0 ? y0 + 0.0 : nan) : value;
     value = place.inside ? value : open;
     value = point == point ? with_outside(knots, point, value) : nan;
-    if (!may_tie || Ops::all(Mask(value) != -1)) return value;
+    if (!may_tie || all(Mask(value) != -1)) return value;
 
     const V first = lowest_bit(y0), second = lowest_bit(y1);
     const Grains<V> grains{lowest_bit(width), lowest_bit(offset), first < second ? first : second};
@@ -188,7 +185,7 @@ struct Loops {
       store(block.values + i, found.low);
       brackets[i / kLanes] = found;
       open[open_count] = i;
-      open_count += !Ops::all(found.low == found.high);
+      open_count += !all(found.low == found.high);
     }
     Mask closed = Mask{} - 1;
     for (size_t next = 0; next < open_count; ++next) {
@@ -199,7 +196,7 @@ struct Loops {
       store(block.values + i, value);
       closed &= Mask(value) != -1;
     }
-    return Ops::all(closed);
+    return all(closed);
   }
 
   template <bool kWide>
@@ -237,12 +234,19 @@ struct Loops {
     }
     return round_as<false>(block, knots);
   }
-
-  static constexpr BlockLoops<Position> kTable{survey, count_knots, interleaves, round};
 };
 
-template <class Ops>
-constexpr CurveLoops kLoops{Loops<Ops, double>::kTable, Loops<Ops, int64_t>::kTable};
-
 }  // namespace
+
+template <class Position>
+template <Isa>
+const BlockLoops<Position>& BlockLoops<Position>::of() {
+  using Own = Loops<Position>;
+  static constexpr BlockLoops kLoops{Own::survey, Own::count_knots, Own::interleaves, Own::round};
+  return kLoops;
+}
+
+template const BlockLoops<double>& BlockLoops<double>::of<kIsa>();
+template const BlockLoops<int64_t>& BlockLoops<int64_t>::of<kIsa>();
+
 }  // namespace exactile::curves
