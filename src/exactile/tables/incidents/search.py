@@ -23,6 +23,7 @@ from exactile.tables.read.batches import Mask, RowIndexes
 MOST_FINDINGS = 10
 _MOST_ROUNDS = 30
 _MOST_SCREENED_BINS = 100
+_ROWS_IN_CACHE = 1 << 15  # Comparing all at once takes four times as long.
 _LEAST_SLOW_ROWS = 8
 _SUSPECTS_TRIED = 6
 _LEAST_SCORE = 15  # as a log likelihood ratio, once each condition is paid for
@@ -99,8 +100,11 @@ class _Search:
         return found
 
     def _slow(self, level: int) -> Mask:
-        limits = self._usual[LEVELS.index(level)].take(self._baseline.cells)
-        return np.asarray(self._values > limits) & ~self._is_excused
+        limits, cells, slow = self._usual[LEVELS.index(level)], self._baseline.cells, ~self._is_excused
+        for start in range(0, len(slow), _ROWS_IN_CACHE):
+            rows = slice(start, start + _ROWS_IN_CACHE)
+            slow[rows] &= self._values[rows] > limits.take(cells[rows])
+        return slow
 
     def _clearest(self, own: _Pass, slow: Mask) -> Incident | None:
         """Screen every group on coarse bins and a sample, then try the best, and wider ones, on all rows."""
