@@ -1,11 +1,11 @@
-"""Running a record's program, and reading the observations that it prints."""
+"""Running Python in a child: a record's program, or a worker that loads a function."""
 
+import os
 import sys
 from dataclasses import dataclass
 from typing import Any
 
-from exactile.cases.functions import parse_json
-from exactile.cases.sandbox import Child, ChildLimitError
+from exactile.cases.sandbox import Child, ChildError, ChildLimitError, parse_json
 
 DEFAULT_TIMEOUT = 10.0
 
@@ -23,6 +23,21 @@ class Execution:
     exit_code: int | None
     report: dict[str, Any] | None = None
     problem: str = ""
+
+
+def in_file(path: str | os.PathLike[str], name: str) -> dict[str, Any]:
+    """The `target` for the function `name` in a file."""
+    if not os.path.isfile(path):
+        raise FileNotFoundError(f"{path} is not a file")
+    return {"file": os.path.abspath(path), "name": name}
+
+
+def load_function(worker: Child, target: dict[str, Any], seconds: float) -> dict[str, Any]:
+    """Have a worker load `target`, able to import what this process can. Returns what it says of it."""
+    worker.tell({**target, "import_path": [os.path.abspath(folder) for folder in (*sys.path, "")]})
+    if "error" in (message := worker.hear(seconds)):
+        raise ChildError(str(message["error"]).removeprefix("LookupError: "))
+    return message
 
 
 def program_file(source: str) -> dict[str, bytes]:

@@ -7,6 +7,7 @@ The pipes are served by threads, which work anywhere.
 """
 
 import contextlib
+import json
 import os
 import queue
 import tempfile
@@ -14,7 +15,7 @@ import threading
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO, Self, cast
+from typing import IO, Any, Self, cast
 
 from exactile.system import processes
 
@@ -34,7 +35,11 @@ _SETTINGS = {
 _LAST_OUTPUT = 2
 
 
-class ChildLimitError(Exception):
+class ChildError(Exception):
+    """A child ended, or did not do what it was asked."""
+
+
+class ChildLimitError(ChildError):
     """A child was stopped at a limit."""
 
 
@@ -55,6 +60,14 @@ def isolation() -> str:
 def check_timeout(seconds: float) -> None:
     if not 0 < seconds <= LONGEST_TIMEOUT:
         raise ValueError(f"timeout={seconds} must be above 0 and at most {LONGEST_TIMEOUT} seconds")
+
+
+def parse_json(text: str | bytes) -> Any:
+    """The value in `text`, or None where it isn't JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
 
 
 class Child:
@@ -114,6 +127,18 @@ class Child:
         self._input.put(data)
         if last:
             self._input.put(None)
+
+    def tell(self, *messages: Any, last: bool = False) -> None:
+        """Send each as a line of JSON."""
+        self.send("".join(json.dumps(message) + "\n" for message in messages).encode(), last=last)
+
+    def hear(self, seconds: float) -> dict[str, Any]:
+        """A worker's next message."""
+        if (text := self.read_line(seconds)) is None:
+            raise ChildError(self.last_words())
+        if not isinstance(message := parse_json(text), dict):
+            raise ChildError("wrote over the worker's messages")
+        return message
 
     def read_line(self, seconds: float) -> bytes | None:
         """The next line of standard output, or None once the child has ended."""

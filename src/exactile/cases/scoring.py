@@ -8,18 +8,19 @@ and neither what it prints nor how it exits can count as a pass.
 import math
 import os
 import re
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from exactile.cases import functions
-from exactile.cases.functions import WORKER, ChildError, line, receive
-from exactile.cases.programs import DEFAULT_TIMEOUT, program_file, read_report
+from exactile.cases import worker
+from exactile.cases.programs import DEFAULT_TIMEOUT, in_file, load_function, program_file, read_report
 from exactile.cases.record import Record, Source, load_one
-from exactile.cases.sandbox import Child, ChildLimitError, TimeLimitError, check_timeout
+from exactile.cases.sandbox import Child, ChildError, TimeLimitError, check_timeout
 
 VARIANTS = range(1, 6)
+_WORKER = (sys.executable, "-P", worker.__file__)
 _VARIANT_LINE = re.compile(r"^N = \d+(?=[ \t\r]*$)", re.MULTILINE)
 
 
@@ -40,7 +41,7 @@ class Score:
 def score(record: Source, solution: str | os.PathLike[str], *, timeout: float = DEFAULT_TIMEOUT) -> Score:
     """Run the `solve` in the file `solution` on the fixtures for N = 1 to 5, in `timeout` seconds each."""
     check_timeout(timeout)
-    loaded, target = load_one(record), functions.in_file(solution, "solve")
+    loaded, target = load_one(record), in_file(solution, "solve")
     with ThreadPoolExecutor(len(VARIANTS)) as pool:
         variants = list(pool.map(lambda n: _try(loaded, n, target, timeout), VARIANTS))
     return Score(loaded.id, all(variant.outcome == "pass" for variant in variants), variants)
@@ -75,19 +76,19 @@ def _try(record: Record, n: int, target: dict[str, Any], timeout: float) -> Vari
     deadline = time.monotonic() + timeout
     raised, calls = None, 0
     with (
-        Child([*WORKER, "fixtures"], files=program_file(program)) as case,
-        Child([*WORKER, "serve"]) as solver,
+        Child([*_WORKER, "fixtures"], files=program_file(program)) as case,
+        Child([*_WORKER, "serve"]) as solver,
     ):
         try:
-            functions.load(solver, target, timeout)
-            while "arguments" in (message := receive(case, deadline - time.monotonic())):
-                solver.send(line(message))
-                reply = receive(solver, deadline - time.monotonic())
+            load_function(solver, target, timeout)
+            while "arguments" in (message := case.hear(deadline - time.monotonic())):
+                solver.tell(message)
+                reply = solver.hear(deadline - time.monotonic())
                 raised, calls = raised or reply.get("error"), calls + 1
-                case.send(line(reply))
+                case.tell(reply)
         except TimeLimitError:
             return Variant(n, "timeout", f"took more than {timeout:g} s")
-        except (ChildError, ChildLimitError) as error:
+        except ChildError as error:
             return Variant(n, "crash", str(raised or error))
     if "unusable" in message or not calls:
         raise record.error(

@@ -10,8 +10,7 @@ from typing import Any
 
 from exactile.audit.subjects.outline import ANY_ARGUMENTS, Outline
 from exactile.audit.subjects.subject import Call, Reply, Subject
-from exactile.cases.functions import ChildError, line
-from exactile.cases.sandbox import GIB, Child, ChildLimitError, TimeLimitError
+from exactile.cases.sandbox import GIB, Child, ChildError, ChildLimitError, TimeLimitError
 from exactile.exact.numbers import parse
 from exactile.system.console import split_command
 
@@ -51,7 +50,7 @@ class Command(Subject):
             self.close()
             self._child = Child(self._words, environment=self._environment, memory=2 * GIB)
         child = self._child
-        child.send(b"".join(line(call.arguments) for call in batch), last=self._waits_for_end)
+        child.tell(*(call.arguments for call in batch), last=self._waits_for_end)
         for call in batch:
             while (text := self._read(child)) is not None and not text.strip():
                 pass

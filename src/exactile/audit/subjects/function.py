@@ -15,9 +15,8 @@ import cloudpickle
 import exactile
 from exactile.audit.subjects.outline import Outline, source_of
 from exactile.audit.subjects.subject import FIRST_CALL, LOADING, Call, NotAuditedError, Reply, Subject
-from exactile.cases import functions
-from exactile.cases.functions import ChildError, line, receive
-from exactile.cases.sandbox import GIB, Child, ChildLimitError
+from exactile.cases.programs import in_file, load_function
+from exactile.cases.sandbox import GIB, Child, ChildError
 from exactile.cases.worker import decode
 
 # The worker needs only the standard library. Empty stand-ins for our packages let it be imported without
@@ -46,7 +45,7 @@ class Function(Subject):
         self.source: tuple[str, str] | None = None
         if isinstance(function, str):
             path, name = self.source = split_target(function)
-            self.name, self._target = f"{Path(path).name}:{name}", functions.in_file(path, name)
+            self.name, self._target = f"{Path(path).name}:{name}", in_file(path, name)
             self._target |= {"project": os.path.abspath(project or ""), "may_run_whole": project is None}
         elif callable(function) or isinstance(function, property):
             inner = function.fget if isinstance(function, property) else function
@@ -67,11 +66,12 @@ class Function(Subject):
     def _replies(self, batch: list[Call]) -> Generator[Reply, None, None]:
         child = self._child or self._start()
         for wrapper, calls in itertools.groupby(batch, key=lambda call: call.wrapper):
-            lines = (line({"arguments": list(call.arguments.values())}) for call in calls)
-            child.send(line({"wrapper": wrapper}) + b"".join(lines))
+            child.tell(
+                {"wrapper": wrapper}, *({"arguments": list(call.arguments.values())} for call in calls)
+            )
         for call in batch:
             seconds = self._patience()
-            while "importing" in (message := receive(child, seconds)):
+            while "importing" in (message := child.hear(seconds)):
                 seconds = self.timeout * FIRST_CALL
             self._answers += "result" in message
             changed = decode(message.get("arguments"))
@@ -88,8 +88,8 @@ class Function(Subject):
         # A callable is already part of the caller's program.
         self._child = Child(command, files=self._files, memory=2 * GIB, trusted="pickle" in self._target)
         try:
-            message = functions.load(self._child, self._target, LOADING * self.timeout)
-        except (ChildError, ChildLimitError) as error:
+            message = load_function(self._child, self._target, LOADING * self.timeout)
+        except ChildError as error:
             kind, _, reason = str(error).partition(": ")
             if kind == "UnavailableError":
                 raise NotAuditedError(f"It can't be loaded: {reason}.") from None

@@ -12,8 +12,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from exactile.audit.subjects.outline import Outline
-from exactile.cases.functions import ChildError
-from exactile.cases.sandbox import Child, ChildLimitError, TimeLimitError, check_timeout
+from exactile.cases.sandbox import Child, ChildError, TimeLimitError, check_timeout
 from exactile.exact.numbers import Exact, datum, parse
 
 DEFAULT_TIMEOUT = 1.0
@@ -100,7 +99,7 @@ class Subject(ABC):
                 for index in waiting:
                     try:
                         reply = replies[index] = next(answers)
-                    except (ChildError, ChildLimitError) as error:
+                    except ChildError as error:
                         replies[index] = self._losses[calls[index].key()] = self._lost(calls[index], error)
                         break
                     if reply.kinds[:1] == ("NameError",):
@@ -141,7 +140,7 @@ class Subject(ABC):
 
     @abstractmethod
     def _replies(self, batch: list[Call]) -> Generator[Reply, None, None]:
-        """Raises `ChildError` or `ChildLimitError` at the call that the process doesn't survive."""
+        """Raises `ChildError` at the call that the process doesn't survive."""
 
     def _patience(self) -> float:
         """The seconds allowed for the next answer."""
