@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # __init__.pyi lists the public names. Each loads on first use, so a short run pays only for what it needs.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
