@@ -1,4 +1,4 @@
-"""What release 0.2.0 stored, beside what it answered. The samples were made by it, and never change."""
+"""What releases stored, beside what they answered. The samples never change."""
 
 import json
 import shutil
@@ -44,3 +44,14 @@ def test_messages_that_were_waiting_still_are(clock, db):
     (webhook,) = service._webhooks
     assert [json.loads(text)["status"] for text in webhook.waiting] == ["firing", "resolved", "firing"]
     service.close()
+
+
+def test_version_3_keeps_its_alerts_and_the_members_of_its_set(clocked, tmp_path):
+    db = shutil.copy(SAMPLES / "metrics-v3.db", tmp_path / "metrics.db")
+    server = clocked(db=db, rules=["latency_ms under50 < 99"])
+    server.wait(1, "users:newcomer|s")
+    alerts = server.json("/api/alerts")
+    assert [(alert["state"], alert["fired_at"]) for alert in alerts] == [("firing", 1_800_000_000)] * 2
+    assert server.json("/api/summary?name=users")[0]["value"] == 3
+    server.wait(61)
+    assert server.json("/api/summary?name=users")[0]["value"] == 0
