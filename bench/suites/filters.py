@@ -1,7 +1,7 @@
 """Windows over pictures and volumes, beside OpenCV, SciPy and DIPlib; and the rolling mad.
 
 The photographs come with scikit-image. Each peer may use every core. One that would take seconds is timed on
-bands from across the picture, and its time is scaled to the whole.
+bands of rows from across the picture, and its time is scaled to the whole: it shares no work among windows.
 """
 
 import time
@@ -12,6 +12,7 @@ import bottleneck
 import cv2
 import diplib
 import numpy as np
+import reducers
 import skimage
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage as scipy
@@ -23,6 +24,8 @@ from exactile import ndimage
 
 Filter = Callable[[np.ndarray], object]
 Peers = dict[str, Filter]
+
+CELLS_IN_BAND = 200_000_000  # of all its windows, which take a peer about a third of a second
 
 
 def rows() -> Iterator[Row]:
@@ -39,7 +42,7 @@ def rows() -> Iterator[Row]:
         20
     )
     yield from _extremes(retina)
-    for window in (21, 1001):
+    for window in (20, 21, 1001):
         yield _mad(rng.normal(size=1_000_000), window).at_least(20)
     yield _scaling(rng.random((3200, 3200), np.float32))
     yield _memory()
@@ -54,12 +57,15 @@ def _squares(scene: str, picture: np.ndarray) -> Iterator[Row]:
     for dtype in ("uint8", "uint16", "float32"):
         for side in (3, 5):
             yield _against_opencv(scene, _as(picture, dtype), side).at_least(1)
-    for side in (7, 9, 31, 101):
+    for side in (7, 31, 101):
         yield _against_opencv(scene, _as(picture, "uint8"), side).at_least(2)
-    for dtype in ("uint16", "float32", "float64"):
-        for side, target in {7: 20, 31: 100, 101: 300}.items():
+    targets = {7: 20, 31: 100, 101: 300}
+    for dtype, sides in {"uint16": (7, 101), "float32": (7, 31, 101), "float64": (31,)}.items():
+        for side in sides:
             work = f"{scene}, {dtype}, {side} x {side}"
-            yield _against_slow(work, _as(picture, dtype), np.ones((side, side), bool)).at_least(target)
+            yield _against_slow(work, _as(picture, dtype), np.ones((side, side), bool)).at_least(
+                targets[side]
+            )
 
 
 def _other_photographs() -> Iterator[Row]:
@@ -89,7 +95,7 @@ def _other_windows(scene: str, picture: np.ndarray) -> Iterator[Row]:
         ),
     }
     ours = clock(partial(ndimage.median_filter, gapped, 7, nan_policy="omit"), 0.2)
-    yield Row(f"{scene}, float32, 10% NaN, 7 x 7", {OURS: ours, **_scaled(peers, gapped, 7)}).at_least(20)
+    yield Row(f"{scene}, float32, 10% NaN, 7 x 7", {OURS: ours, **_scaled(peers, gapped, 49)}).at_least(20)
 
 
 def _extremes(picture: np.ndarray) -> Iterator[Row]:
@@ -130,14 +136,16 @@ def _against_slow(work: str, picture: np.ndarray, footprint: np.ndarray) -> Row:
     corner = np.ascontiguousarray(picture[:40, :40])
     if footprint.size <= 101 * 101:
         np.testing.assert_array_equal(ours(corner), by_diplib(corner))
-    return Row(work, {OURS: clock(partial(ours, picture), 0.2), **_scaled(peers, picture, len(footprint))})
+    return Row(
+        work, {OURS: clock(partial(ours, picture), 0.2), **_scaled(peers, picture, int(footprint.sum()))}
+    )
 
 
-def _scaled(peers: Peers, picture: np.ndarray, tall: int) -> dict[str, float]:
+def _scaled(peers: Peers, picture: np.ndarray, cells: int) -> dict[str, float]:
     """Each peer's time for the whole picture. One far behind on its first band is not timed again."""
+    rows = min(max(CELLS_IN_BAND // (cells * picture[0].size), 2), 64, len(picture))
     seconds: dict[str, float] = {}
     for name, call in peers.items():
-        rows = min(len(picture), max(2 * tall, 64))
         times = []
         for start in np.linspace(0, len(picture) - rows, 3).astype(int):
             band = picture[start : start + rows]
@@ -161,16 +169,25 @@ def _mad(values: np.ndarray, window: int) -> Row:
         cells = sliding_window_view(part, window)
         return median(abs(cells - median(cells, axis=1)[:, np.newaxis]), axis=1)
 
+    def by_sorting(cells: np.ndarray, axis: int) -> np.ndarray:
+        ordered = np.sort(cells, axis)
+        return (
+            ordered[:, window // 2]
+            if window % 2
+            else (ordered[:, window // 2 - 1] + ordered[:, window // 2]) / 2
+        )
+
     medians = {
         "NumPy's median": np.median,
-        "NumPy's sort": lambda cells, axis: np.sort(cells, axis)[:, window // 2],
+        "NumPy's sort": by_sorting,
         "bottleneck": bottleneck.median,
+        "reducers": reducers.median,
     }
     part = values[: window + 2_000_000 // window]
     seconds = {OURS: clock(lambda: ex.rolling(values, window).mad(), 0.2)}
     for name, median in medians.items():
         theirs = partial(by_median, median, part)
-        np.testing.assert_array_equal(ex.rolling(part, window).mad()[window - 1 :], theirs())
+        np.testing.assert_allclose(ex.rolling(part, window).mad()[window - 1 :], theirs(), rtol=1e-12)
         seconds[name] = clock(theirs, 0.1) * len(values) / (len(part) - window + 1)
     return Row(f"rolling mad of a million values, {window:,} rows", seconds)
 

@@ -5,12 +5,14 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from types import ModuleType
 
 import duckdb
 import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
+import reducers
 from scipy import stats
 
 import exactile as ex
@@ -19,6 +21,7 @@ from exactile import _kernel
 
 SIZE = 10_000_000
 FOUR = [50, 95, 99, 99.9]
+FASTEST = ("Polars", "reducers")
 
 PEAK_MEMORY = """
 import pathlib, numpy as np, exactile as ex
@@ -31,26 +34,34 @@ print((peak() - before) / values.nbytes)
 """
 
 
-def peers(values: np.ndarray, ps: list[float]) -> dict[str, Callable[[], object]]:
+def peers(values: np.ndarray, ps: list[float], only: tuple[str, ...] = ()) -> dict[str, Callable[[], object]]:
     """Each one's quickest call for the job. NaN is omitted, or given as null where that is quicker."""
     qs, gaps = [p / 100 for p in ps], values.dtype.kind == "f" and bool(np.isnan(values).any())
     series, array = pl.Series(values, nan_to_null=True), pa.array(values, from_pandas=True)
     database = duckdb.connect()
-    database.from_arrow(pa.table({"x": array})).create("data")
-    numpy = (np.nanmedian, np.nanpercentile) if gaps else (np.median, np.percentile)
-    return {
-        "NumPy": (lambda: numpy[0](values)) if ps == [50] else lambda: numpy[1](values, ps),
+    if not only:
+        database.from_arrow(pa.table({"x": array})).create("data")
+
+    def like_numpy(library: ModuleType) -> Callable[[], object]:
+        if ps == [50]:
+            return partial(library.nanmedian if gaps else library.median, values)
+        return partial(library.nanpercentile if gaps else library.percentile, values, ps)
+
+    calls = {
+        "NumPy": like_numpy(np),
+        "reducers": like_numpy(reducers),
         "SciPy": lambda: stats.quantile(values, qs, nan_policy="omit" if gaps else "propagate"),
         "Polars": series.median if ps == [50] else lambda: series.quantile(qs, "linear"),
         "PyArrow": lambda: pc.quantile(array, qs),
         "DuckDB": lambda: database.execute(f"SELECT quantile_cont(x, {qs}) FROM data").fetchall(),
     }
+    return {name: calls[name] for name in only or calls}
 
 
 def contest(work: str, values: np.ndarray, ps: list[float], only: tuple[str, ...] = ()) -> Row:
-    calls = {name: call for name, call in peers(values, ps).items() if not only or name in only}
+    calls = peers(values, ps, only)
     ours = (lambda: ex.nanmedian(values)) if ps == [50] else lambda: ex.nanpercentile(values, ps)
-    np.testing.assert_allclose(ours(), calls["NumPy"](), rtol=1e-5)
+    np.testing.assert_allclose(ours(), calls["Polars"](), rtol=1e-5)
     return race(work, ours, calls)
 
 
@@ -87,7 +98,7 @@ def rows() -> Iterator[Row]:
     }
     for name, shaped in shapes.items():
         yield contest(
-            f"10 million, {name}, 4 percentiles", shaped, FOUR, ("NumPy", "Polars", "PyArrow")
+            f"10 million, {name}, 4 percentiles", shaped, FOUR, ("NumPy", "PyArrow", *FASTEST)
         ).within(2, random, "the time on random data")
     del ordered, shapes, shaped
 
@@ -97,7 +108,7 @@ def rows() -> Iterator[Row]:
         "float64 with 5% NaN": np.where(rng.random(SIZE) < 0.05, np.nan, values),
     }
     for name, typed in others.items():
-        yield contest(f"10 million {name}, median", typed, [50]).at_least(2.5)
+        yield contest(f"10 million {name}, median", typed, [50], ("NumPy", *FASTEST)).at_least(2.5)
     del others, typed
 
     cuts = np.linspace(0, 100, 1001)
@@ -109,11 +120,15 @@ def rows() -> Iterator[Row]:
     ).at_least(1)
 
     few = values[:100].copy()
-    row = race("100 values, p95", lambda: ex.percentile(few, 95), {"NumPy": lambda: np.percentile(few, 95)})
-    yield row.at_least(10)
+    row = race(
+        "100 values, p95",
+        lambda: ex.percentile(few, 95),
+        {"NumPy": lambda: np.percentile(few, 95), "reducers": lambda: reducers.percentile(few, 95)},
+    )
+    yield row.at_least(10, "NumPy").at_least(1)
 
     large = rng.random(10 * SIZE)
-    row = contest("100 million float64, 4 percentiles", large, FOUR, ("NumPy", "Polars"))
+    row = contest("100 million float64, 4 percentiles", large, FOUR, FASTEST)
     growth, to_max = row.seconds[OURS] / random, row.seconds[OURS] / clock(large.max)
     del large
     extra = float(subprocess.run([sys.executable, "-c", PEAK_MEMORY], capture_output=True, check=True).stdout)

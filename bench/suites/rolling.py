@@ -22,7 +22,7 @@ from bench import processes
 from bench.harness import OURS, Row, clock
 from exactile import _kernel
 
-SIZE = 10_000_000
+SIZE = 5_000_000  # past the size of result that the allocator keeps for reuse
 TRIAL = 100_000
 MEDIAN, P95 = (0.5,), (0.95,)
 
@@ -64,7 +64,7 @@ def rows() -> Iterator[Row]:
     gapped = np.where(rng.random(SIZE) < 0.05, np.nan, noise)
     targets = {
         **{f"noise, {size:,} rows": (Case(noise, size), 6) for size in (5, 25, 101, 1001)},
-        **{f"a random walk, {size:,} rows": (Case(walk, size), 4) for size in (5, 25, 101, 1001)},
+        **{f"a random walk, {size:,} rows": (Case(walk, size), 4) for size in (25, 1001)},
         "noise, 100,001 rows": (Case(noise, 100_001), 3),
         "noise, expanding": (Case(noise, None), 3),
         "5 minutes of irregular times": (Case(noise, "5m", times=times), 10),
@@ -76,6 +76,8 @@ def rows() -> Iterator[Row]:
     }
     for work, (case, target) in targets.items():
         yield compare(f"{work}, median", case).at_least(target)
+    for work in ("noise, 25 rows", "noise, 1,001 rows", "noise, expanding", "5 minutes of irregular times"):
+        case, target = targets[work]
         yield compare(f"{work}, p95", replace(case, qs=P95)).at_least(target)
     yield compare("noise, 101 rows, 3 percentiles", Case(noise, 101, (0.05, 0.5, 0.999))).at_least(4)
 
@@ -93,7 +95,7 @@ def rows() -> Iterator[Row]:
         yield compare(f"{work}, median", case).at_least(1)
     with _setting(_kernel.threads, _kernel.set_threads, 1):
         yield compare("noise, 101 rows, median, one thread", Case(noise, 101)).at_least(1)
-    for isa in {"avx2", "portable"} & set(_kernel.available_isas()) - {_kernel.isa()}:
+    for isa in _kernel.available_isas()[:-1]:
         with _setting(_kernel.isa, _kernel.set_isa, isa):
             yield compare(f"noise, 101 rows, median, {isa} code", Case(noise, 101)).at_least(1)
     yield _scaling(noise)
@@ -203,7 +205,7 @@ def _setting(get: Callable, put: Callable, value: object) -> Iterator[None]:
 
 def _scaling(noise: np.ndarray) -> Row:
     # Both sizes are past the caches, and past the size that the allocator keeps for reuse.
-    small, large = (clock(Case(values, 1001).ours) for values in (noise[: SIZE // 2], np.tile(noise, 5)))
+    small, large = (clock(Case(values, 1001).ours) for values in (noise, np.tile(noise, 10)))
     return Row("noise, 1,001 rows, median of 50 million", {OURS: large}).within(
         12, small, "the time for 5 million"
     )

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 
+import bottleneck
 import duckdb
 import fastpercentile
+import flox
 import numbagg
 import numpy as np
 import polars as pl
+import reducers
 from scipy import stats
 
 import exactile as ex
@@ -23,6 +26,8 @@ def rows() -> Iterator[Row]:
     yield _with_gaps(grid, 1)
     values = rng.random(SIZE)
     yield _short_slices(values.reshape(-1, 10))
+    for frames in (3, 15):
+        yield _stack(rng.random((frames, 1000, 1000), np.float32))
     yield _groups(values, rng.integers(0, 1000, SIZE), "1,000")
     yield _groups(values, rng.integers(0, 1_000_000, SIZE), "1,000,000")
     yield _one_percentile_in_groups(values, rng.integers(0, 1000, SIZE))
@@ -39,6 +44,7 @@ def _with_gaps(grid: np.ndarray, axis: int) -> Row:
     qs = np.array([0.1, 0.5, 0.9])
     peers = {
         "numbagg": lambda: numbagg.nanquantile(grid, qs, axis=axis),
+        "reducers": lambda: reducers.nanquantile(grid, qs, axis=axis),
         "SciPy": lambda: stats.quantile(grid, np.expand_dims(qs, 1 - axis), axis=axis, nan_policy="omit"),
         "NumPy": lambda: np.nanquantile(grid, qs, axis=axis),
     }
@@ -47,8 +53,21 @@ def _with_gaps(grid: np.ndarray, axis: int) -> Row:
 
 
 def _short_slices(table: np.ndarray) -> Row:
-    peers = {"NumPy": lambda: np.median(table, axis=1), "SciPy": lambda: stats.quantile(table, 0.5, axis=1)}
+    peers = {
+        "NumPy": lambda: np.median(table, axis=1),
+        "SciPy": lambda: stats.quantile(table, 0.5, axis=1),
+        "reducers": lambda: reducers.median(table, axis=1),
+    }
     return _checked("1,000,000 x 10, median of each row", lambda: ex.median(table, axis=1), peers).at_least(2)
+
+
+def _stack(frames: np.ndarray) -> Row:
+    peers = {
+        "reducers": lambda: reducers.nanmedian(frames, axis=0),
+        "bottleneck": lambda: bottleneck.nanmedian(frames, axis=0),
+    }
+    work = f"median down {len(frames)} float32 frames of a million pixels"
+    return _checked(work, lambda: ex.nanmedian(frames, axis=0), peers).at_least(1)
 
 
 def _groups(values: np.ndarray, keys: np.ndarray, count: str) -> Row:
@@ -62,6 +81,7 @@ def _groups(values: np.ndarray, keys: np.ndarray, count: str) -> Row:
         "DuckDB": lambda: database.sql(
             f"SELECT key, quantile_cont(x, {qs}) FROM data GROUP BY key"
         ).to_arrow_table(),
+        "flox": lambda: flox.groupby_reduce(values, keys, func="quantile", finalize_kwargs={"q": qs}),
     }
     np.testing.assert_allclose(
         ex.percentile_by(values, keys, FOUR).values, peers["Polars"]().sort("key").drop("key")

@@ -7,7 +7,7 @@ import numpy as np
 
 import exactile as ex
 from bench.harness import Row, race
-from bench.suites.percentiles import peers
+from bench.suites.percentiles import FASTEST, peers
 
 # On one short array the luck of the pivots moves any selection's time by a factor of two.
 SHORT, SHORT_ARRAYS = 10_000, 16
@@ -20,7 +20,8 @@ def rows() -> Iterator[Row]:
 
 
 def _median_of(arrays: list[np.ndarray]) -> Row:
-    ours, theirs = [partial(ex.median, values) for values in arrays], [peers(own, [50]) for own in arrays]
+    only = FASTEST if len(arrays[0]) > 10**7 else ()  # the others would take minutes
+    ours, theirs = [partial(ex.median, own) for own in arrays], [peers(own, [50], only) for own in arrays]
     np.testing.assert_allclose(ours[0](), theirs[0]["Polars"]())
     calls = {name: partial(_each, [own[name] for own in theirs]) for name in theirs[0]}
     row = race(f"{len(arrays[0]):,} values", partial(_each, ours), calls)

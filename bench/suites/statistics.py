@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 import bottleneck as bn
 import numpy as np
 import polars as pl
+import reducers
 from scipy import stats
 
 import exactile as ex
@@ -39,6 +40,7 @@ def _small(values: np.ndarray) -> Iterator[Row]:
         lambda: ex.mad(values),
         NumPy=lambda: np.median(abs(values - np.median(values))),
         bottleneck=lambda: bn.median(abs(values - bn.median(values))),
+        reducers=lambda: reducers.median(abs(values - reducers.median(values))),
     ).at_least(1)
     yield _checked(
         "`winsorize` of 1,000 values",
@@ -69,6 +71,7 @@ def _stacks(frames: np.ndarray) -> Iterator[Row]:
             f"`mad` {work}",
             lambda stack=stack: ex.mad(stack, axis=0),
             bottleneck=lambda stack=stack: bn.median(abs(stack - bn.median(stack, axis=0)), axis=0),
+            reducers=lambda stack=stack: reducers.median(abs(stack - reducers.median(stack, axis=0)), axis=0),
             SciPy=lambda stack=stack: stats.median_abs_deviation(stack, axis=0),
         ).at_least(8)
         yield _checked(
