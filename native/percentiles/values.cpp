@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "percentiles/loaders.hpp"
+#include "runtime/key_table.hpp"
 #include "runtime/threads.hpp"
 
 namespace exactile {
@@ -84,7 +85,8 @@ uint64_t fingerprint(std::span<const View> arrays) {
     for (const Values& column : columns) {
       column.read_wide(begin, count, ordinals);
       for (size_t at = 0; at < count; ++at) {
-        hashes[at] = scramble(hashes[at] + uint64_t(ordinals[at]) + 0x9e3779b97f4a7c15);
+        const uint64_t seed = hashes[at] + uint64_t(ordinals[at]) + kGoldenRatio;
+        hashes[at] = mix(seed, seed ^ 0xbf58476d1ce4e5b9);
       }
     }
     for (size_t at = 0; at < count; ++at) sum += hashes[at];

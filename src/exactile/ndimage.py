@@ -156,6 +156,10 @@ def _filter(
 
 def _hashable(argument: Any) -> Any:
     if type(argument) is np.ndarray:
+        if argument.ndim > 1:
+            raise TypeError(
+                f"an array of shape {argument.shape} can only be a footprint; pass it as footprint="
+            )
         argument = argument.tolist()
     return tuple(argument) if type(argument) is list else argument
 
@@ -212,14 +216,15 @@ def _read_window(ndim: int, size: Any, cells: bytes | None, mode: Any, origin: A
         raise RuntimeError("no footprint or filter size provided")
     if ndim == 0:
         return read_footprint(1, 1, (0,), True, 0, "nearest")
+    hint = "; for a colour picture, pass axes=(0, 1)" if axes is None and ndim == 3 else ""
     axes = _read_axes(axes, ndim)
     if cells is not None and len(size) != len(axes):
-        raise RuntimeError(f"footprint.ndim ({len(size)}) must match len(axes) ({len(axes)})")
+        raise RuntimeError(f"footprint.ndim ({len(size)}) must match len(axes) ({len(axes)}){hint}")
     for name, given in (("size", size), ("origin", origin)):
         if isinstance(given, tuple) and len(given) != len(axes):
             raise RuntimeError(
                 f"{name}={brief(given)}: a sequence argument must have length equal to input rank, "
-                f"or to that of axes, which is {len(axes)}"
+                f"or to that of axes, which is {len(axes)}{hint}"
             )
     # SciPy pairs a window with the axes in rising order, and origins likewise if every axis has one.
     if isinstance(origin, tuple) and len(axes) < ndim:

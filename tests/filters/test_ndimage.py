@@ -150,3 +150,12 @@ def test_scipy_is_not_imported():
         "import sys, exactile; exactile.ndimage.median_filter([1, 2], 3); sys.exit('scipy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_the_errors_of_a_newcomer_name_the_argument_to_use():
+    picture, disc = np.zeros((8, 8, 3)), np.ones((3, 3), bool)
+    with pytest.raises(TypeError, match="pass it as footprint="):
+        ndimage.median_filter(picture[..., 0], disc)
+    for window in ({"size": (3, 3)}, {"footprint": disc}):
+        with pytest.raises(RuntimeError, match=r"pass axes=\(0, 1\)"):
+            ndimage.median_filter(picture, **window)

@@ -89,11 +89,12 @@ class RankOf(Reduction):
     def solve(self, options: Options, source: Source) -> list[Results]:
         lasts, x_is_nan = last_ordinals(source.column, self.x, _COUNTS_TIES[self.kind])
         lowest = lowest_ordinal(source.column.values.dtype)
-        census, weights, totals = source.cumulative(np.maximum(lasts, lowest).astype(np.int64).ravel())
-        sides = np.where(lasts < lowest, 0, weights.reshape(len(totals), *lasts.shape))
-        table = _percentages(
-            sides.sum(axis=1), len(lasts) * np.where(totals, totals, 1)[:, np.newaxis], options
-        )
+        limits = np.maximum(lasts, lowest).astype(np.int64, copy=False)
+        census, weights, totals = source.cumulative(limits.ravel())
+        sides = weights.reshape(len(totals), *lasts.shape)
+        sides[:, lasts < lowest] = 0
+        parts = sides[:, 0] if len(lasts) == 1 else sides.sum(axis=1)
+        table = _percentages(parts, len(lasts) * np.where(totals, totals, 1)[:, np.newaxis], options)
         table[:, x_is_nan.ravel()] = math.nan
         return [finished(options, census, percentage_type(options), table)]
 
@@ -164,6 +165,6 @@ class OwnRanks(Transform):
 
 def _percentages(parts: Array, totals: Array, options: Options) -> Array:
     if not options.exact and parts.dtype != object and 100 * int(totals.max(initial=0)) < 2**53:
-        return np.asarray(100 * parts / totals)  # both are exact as floats, so the division rounds once
+        return np.asarray(100.0 * parts / totals)  # both are exact as floats, so the division rounds once
     exact = np.frompyfunc(Fraction, 2, 1)(100 * parts.astype(object), totals.astype(object))
     return np.asarray(exact, percentage_type(options).dtype)
