@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "runtime/array.hpp"
+#include "tables/bytes.hpp"
 #include "tables/labels.hpp"
 #include "tables/parse.hpp"
 #include "tables/routes.hpp"
@@ -79,9 +80,11 @@ Cells parts_of(const Cells& cells, Part&& part) {
 }
 
 bool is_ascii(Text text) {
-  uint8_t bits = 0;
-  for (const char c : text) bits |= c;
-  return bits < 0x80;
+  uint64_t bits = 0;
+  for (; text.size() >= 64; text.remove_prefix(64))
+    for (size_t at = 0; at < 64; at += 8) bits |= load<uint64_t>(&text[at]);
+  for (const char c : text) bits |= static_cast<uint8_t>(c);
+  return !(bits & 0x8080808080808080);
 }
 
 Cells word(const Cells& cells, size_t index) {

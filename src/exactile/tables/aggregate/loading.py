@@ -1,5 +1,6 @@
 """Running a scan into a store of values for each column."""
 
+import contextlib
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -79,10 +80,11 @@ class Loader:
     def run(self, watch: Watcher | None) -> Loaded:
         """`watch` sees each batch as it passes."""
         scan = self._scan
-        for scanned, columns in scan.batches(worker_count(self._budget), self._digests):
-            if watch:
-                watch(scanned, columns)
-            self._add(scanned, columns)
+        with contextlib.closing(scan.batches(worker_count(self._budget), self._digests)) as batches:
+            for scanned, columns in batches:
+                if watch:
+                    watch(scanned, columns)
+                self._add(scanned, columns)
         self._end_batches(len(scan.grouper) + 1)
         if arrow := sys.modules.get("pyarrow"):
             arrow.default_memory_pool().release_unused()  # the results are about to need the room

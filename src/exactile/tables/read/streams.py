@@ -80,8 +80,17 @@ class File:
     def read_whole(self) -> bytes:
         return joined(self.name, iter(lambda: self.read(1 << 20), b""))
 
+    def _to_a_line_break(self, size: int) -> int:
+        """A little more than `size`, if that ends a line: such blocks need no copying to be joined."""
+        if not self.is_plain or (start := self.raw.tell()) + size >= self.size:
+            return size
+        self.raw.seek(start + size)
+        rest = self.raw.readline(1 << 12)
+        self.raw.seek(start)
+        return size + len(rest)
+
     def blocks(self, options: ReadingOptions, size: int) -> Iterator[bytes]:
-        blocks = iter(lambda: self.read(size), b"")
+        blocks = iter(lambda: self.read(self._to_a_line_break(size)), b"")
         if options.is_utf8:
             yield from blocks
             return

@@ -118,8 +118,8 @@ class KeyColumn:
             distinct, indexes = _distinct(array, values.present)
         parts = np.array_split(distinct // self.tick, len(distinct) // _SPELLED_AT_ONCE + 1)
         spelled = itertools.chain(map(Cells.of_integers, parts), [Cells.of_texts([""])])
-        codes: Codes = np.concatenate(list(map(self._encode_cells, spelled)))
-        return codes.take(indexes)
+        codes: Codes = np.concatenate(list(map(self._encode_cells, spelled))).take(indexes)
+        return codes
 
 
 def _distinct(integers: NDArray[np.int64], present: Mask | None = None) -> tuple[NDArray[np.int64], Codes]:

@@ -3,6 +3,7 @@
 import collections
 import contextvars
 import itertools
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterator
 from queue import SimpleQueue
@@ -60,5 +61,6 @@ def prefetching_map(work: Callable[[Any], T], items: Iterator[Any], workers: int
     finally:
         for _ in threads:
             jobs.put(None)
-        for thread in threads:
-            thread.join()
+        if not sys.is_finalizing():  # By then they have been stopped, and would never answer.
+            for thread in threads:
+                thread.join()
