@@ -23,8 +23,7 @@ auto may_start(const char* at) {
 
 // The word around `at`, if it is a label.
 Text label_around(Text text, size_t at) {
-  constexpr std::array<Text, 7> kLabels{"total",   "totals",    "subtotal",  "subtotals",
-                                        "overall", "aggregate", "aggregated"};
+  constexpr std::array<Text, 6> kLabels{"total", "totals", "subtotal", "subtotals", "overall", "aggregated"};
   size_t begin = at, end = at;
   while (begin && at - begin < 4 && is_in_word(text[begin - 1])) --begin;
   while (end < text.size() && end - at < 8 && is_in_word(text[end])) ++end;

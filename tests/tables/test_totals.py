@@ -142,8 +142,13 @@ def test_a_total_is_found_anywhere_in_text(save, layout, above, label, below):
         described(5)
 
 
+@pytest.mark.parametrize("message", ["aggregate", "added to cart total", "Total exceeded"])
+def test_a_logs_words_are_no_totals(values, message):
+    assert values(LAYOUTS["lines"]([("find", 1), (message, 2), ("find", 4)]), "v") == [1, 2, 4]
+
+
 def test_the_quick_look_finds_each_label_at_each_place():
-    labels = ["Total", "TOTALS", "Subtotal", "overall", "Aggregate", "aggregated"]
+    labels = ["Total", "TOTALS", "Subtotal", "overall", "aggregated"]
     for label, before, after in itertools.product(labels, range(140), (0, 1, 80)):
         text = f"{',' * before}{label}{',' * after}".encode()
         assert _kernel.total_words(text, len(text)) == [label]

@@ -27,10 +27,10 @@ _VERSIONED_TABLES = {
 _COPY = (
     r"(?i)(~|\.~\d+~|\.(bak|backup|orig|old|save)\d*)$|(?<![^/\\])copy of "
     r"|( - (copy|kopie|copie|copia)( \(\d+\))?| copy( \d+)?| \((another )?copy( \d+)?\)"
-    r"|[._-](bak|backup|copy))(?=(\.\w+)*$)"
+    r"|[._-](bak|backup))(?=(\.\w+)*$)"
 )
-# A browser numbers the next download of that name, which may be other data or the same again.
-_NUMBERED = r" ?\(\d+\)(?=(\.\w+)*$)"
+# These may be other data, as a browser's next download of one name may, so their bytes decide.
+_POSSIBLE_COPY = r"(?i)( ?\(\d+\)|[._-]copy\d*)(?=(\.\w+)*$)"
 _COMPRESSION = r"(?i)\.(gz|bz2|xz|zst|zip)$"
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -109,7 +109,7 @@ def copies_among(paths: Sequence[str], notify: Callable[[str], object]) -> set[s
     def is_copy(path: str) -> bool:
         if (original := re.sub(_COPY, "", path)) != path:
             return original in names
-        original = re.sub(_NUMBERED, "", path)
+        original = re.sub(_POSSIBLE_COPY, "", path)
         is_there = original != path and original in originals and os.path.isfile(original)
         return is_there and filecmp.cmp(original, path, shallow=False)
 

@@ -20,7 +20,7 @@ KEY_COLUMNS = 4  # Later ones often hold free text, so a label there counts only
 LAST_ROWS = 5
 
 _TOTALS = {"total", "totals", "subtotal", "subtotals", "sub-total", "sub-totals"}
-_WHOLES = {"aggregate", "aggregated", "overall"}
+_WHOLES = {"aggregated", "overall"}
 _MEANS = {"average", "avg", "mean"}
 # Only these are telling among the free text of later columns.
 _BARE_LABELS = {*_TOTALS, "grand total", "grand totals", "mean", "avg"}
@@ -29,7 +29,18 @@ _POSSIBLE_WORDS = {*_TOTALS, "totale", "totaal", "gesamt", "insgesamt", "summe",
 _POSSIBLE_LABELS = {
     *_WHOLES,
     *_MEANS,
-    *("sum", "summary", "all", "gesamtergebnis", "gesamtsumme", "razem", "toplam", "\u03c3", "\u2211"),
+    *(
+        "sum",
+        "summary",
+        "all",
+        "aggregate",
+        "gesamtergebnis",
+        "gesamtsumme",
+        "razem",
+        "toplam",
+        "\u03c3",
+        "\u2211",
+    ),
     *("итог", "итого", "общий итог", "общий итого", "всего", "合计", "合計", "总计", "総計", "總計", "합계"),
 }
 # A label that starts with one of these counts only in the last row, and only if that is the sum.
@@ -47,8 +58,10 @@ def _key(label: str) -> str:
     return label.lower().strip("*_:=. ") if len(label) < 130 else "?"
 
 
-def _is_plain(key: str) -> bool:
-    return key in _WHOLES or key.rpartition(" ")[2] in _TOTALS
+def _is_plain(label: str) -> bool:
+    """Whether it marks totals anywhere, as North Total does and a log's "added to total" doesn't."""
+    words = _key(label).split()
+    return _key(label) in _WHOLES or (words[-1] in _TOTALS and not (len(words) > 2 and label.islower()))
 
 
 def _is_possible(key: str) -> bool:
@@ -109,7 +122,7 @@ def labelled_rows(batch: Batch, reading: Reading, is_last: bool) -> Found:
             if is_late:
                 is_telling = ends_the_table and key in _BARE_LABELS
             else:
-                is_telling = is_possible if ends_the_table else _is_plain(key)
+                is_telling = is_possible if ends_the_table else is_possible and _is_plain(label)
             is_doubted = is_telling and not is_key
             found |= {
                 row: TotalsRow(name, label, is_doubted) for row in rows if is_doubted or row not in found
@@ -190,14 +203,14 @@ def settle_totals(batch: Batch, found: Found) -> None:
     """Leave a batch's sums out, and doubt the other rows of totals."""
     if not found or batch.offsets is None:
         return
-    lines = batch.first_line + batch.offsets.astype(np.int64)
     is_data, left_out = np.ones(batch.size, bool), dict[str, None]()
-    for row in np.flatnonzero(np.isin(lines, list(found))).tolist():
-        totals = found[int(lines[row])]
+    for row, offset in enumerate(batch.offsets.tolist()):
+        if (totals := found.get(batch.first_line + offset)) is None:
+            continue
         if totals.is_sum:
             is_data[row], left_out[totals.label] = False, None
         elif totals.is_doubted:
-            batch.doubts[int(batch.offsets[row])] = InputError(
+            batch.doubts[offset] = InputError(
                 f"{batch.place(row)}: {quoted(totals.label)} looks like a row of totals",
                 f"leave it out with {option('where', f'{totals.column}!={totals.label}')}, "
                 f"or read it as data with {option('keep_totals', True)}",

@@ -31,6 +31,7 @@ class TotalsSearch:
         self._top_line, self._lock = text.first_line, threading.Lock()
         self._harmless = set[str]()  # words that the first batch has, and in no row of totals
         self._in_whole_file: totals.Found | None = None
+        self._unnoticed: list[int] = []  # the lines of sums there that the quick look would not find
 
     def batches(self) -> Iterator[tuple[RawBatch, Callable[[Batch], None]]]:
         """Each batch, and a function that settles its totals once it is split, on any thread."""
@@ -44,7 +45,9 @@ class TotalsSearch:
             yield raw, settle if is_settled else functools.partial(self._search_and_settle, raw)
 
     def _search_and_settle(self, raw: RawBatch, batch: Batch) -> None:
-        totals.settle_totals(batch, self._checked(self._plainly_labelled(raw), raw))
+        found = self._checked(labelled := self._plainly_labelled(raw), raw)
+        # A log that is being followed may have grown since it was read again.
+        totals.settle_totals(batch, found if labelled.keys() <= found.keys() else labelled)
 
     def _from_an_end(self, raw: RawBatch, is_first: bool) -> totals.Found:
         labelled = self._plainly_labelled(raw)
@@ -71,10 +74,12 @@ class TotalsSearch:
         with self._lock:
             if self._in_whole_file is None:
                 self._in_whole_file = totals.find_totals(self._read_again(), self._reading)
-        found, lines = self._in_whole_file, _kernel.count_lines(raw.data, raw.size)
-        unnoticed = (line for line, own in found.items() if own.is_sum and not own.is_doubted)
-        if is_first or all(0 <= line - raw.first_line <= lines for line in unnoticed):
-            return found
+                self._unnoticed = [
+                    line for line, own in self._in_whole_file.items() if own.is_sum and not own.is_doubted
+                ]
+        lines = _kernel.count_lines(raw.data, raw.size)
+        if is_first or all(0 <= line - raw.first_line <= lines for line in self._unnoticed):
+            return self._in_whole_file
         return _doubted(labelled)
 
     def _read_again(self) -> Iterator[tuple[Batch, bool]]:
