@@ -263,3 +263,14 @@ def test_a_files_only_column_of_times_need_not_be_named(incident, tmp_path):
     incident[0].with_columns(end="ts").write_csv(path)
     with pytest.raises(ValueError, match="as in time='ts'"):
         why(path, "ms")
+
+
+def test_a_date_beside_the_times_is_not_the_column_of_times(incident, tmp_path):
+    incident[0].select(pl.col("ts").dt.date().alias("date"), pl.all()).write_csv(path := tmp_path / "day.csv")
+    assert [row["where"] for row in why(path, "ms").rows] == [incident[1]]
+
+
+def test_most_lines_of_a_log_may_be_other_messages(incident):
+    table, where = incident
+    others = pl.concat([table.select("ts", msg=pl.lit("debug"))] * 15)
+    assert places(pl.concat([table.with_columns(msg=pl.lit("request")), others], how="diagonal"))[0] == where

@@ -9,6 +9,8 @@ import shlex
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from exactile.notation.options import as_flags, option
 from exactile.notation.text import counted, listed
 from exactile.tables.aggregate.loading import Progress, counter
@@ -94,17 +96,18 @@ def why(
 
     with contextlib.closing(SpillFile(budget // 8)) as spill_file:
         records = Records(scan, FieldCoder(scan.reading, tries_all=not by), spill_file, budget)
-        if records.value_count < _FEWEST_ROWS:
+        sample = records.sample(notes.append) if len(records) else None
+        count = 0 if sample is None else np.count_nonzero(~np.isnan(sample.values))
+        if sample is None or count < _FEWEST_ROWS:
             filters = {"where": where, "since": since, "until": until}
             narrowing = " or ".join(option(name) for name, given in filters.items() if given)
             remedy = f"widen {narrowing} to keep" if narrowing else "give"
             raise InputError(
-                f"too few rows have a time and a value to tell what is usual: {records.value_count}",
+                f"too few rows have a time and a value to tell what is usual: {count}",
                 f"{remedy} at least {_FEWEST_ROWS}, with some from before or after the trouble",
             )
         if records.untimed:
             notes.append(f"left out {counted(records.untimed, 'row')} with no time")
-        sample = records.sample(notes.append)
         grid = Grid(sample, zone, notes.append)
         if len(grid.edges) <= _FEWEST_BINS:
             raise InputError(
@@ -163,7 +166,7 @@ def _command(sources: Sequence[Any], options: dict[str, Any]) -> str:
 
 def _only_time_column(sources: Sequence[Any], options: ReadingOptions) -> str:
     """The one column whose first cells are times. A file that can't be read raises its own error."""
-    scan, found = Scan(sources, Selection(whole_rows=True), options, lambda note: None), []
+    scan, found = Scan(sources, Selection(whole_rows=True), options, lambda note: None), {}
     with contextlib.closing(scan.batches(1)) as batches:
         parts = (scanned[0].batch for scanned in batches)
         if (batch := next((part for part in parts if part is not None and part.size), None)) is None:
@@ -172,13 +175,16 @@ def _only_time_column(sources: Sequence[Any], options: ReadingOptions) -> str:
             with contextlib.suppress(ValueError):
                 moments = as_times(batch, name, data, scan.reading)
                 if moments.values.count and moments.bad is None and not moments.refusal:
-                    found.append(name)
+                    found[name] = (moments.values.only_present() % times.DAY).any()
     if not found:
         raise InputError(
             f"{option('time')} must name a column of times, and none was found among "
             f"{listed(batch.names, 10)}",
-            f"give the layout of unusual ones with {option('time_format')}",
+            batch.source.remedy or f"give the layout of unusual ones with {option('time_format')}",
         )
-    if len(found) > 1 or not scan.total_bytes:  # What is no file may not bear a second reading.
-        raise InputError(f"name the column of times, as in {option('time', found[0])}")
-    return found[0]
+    names = [name for name, has_hours in found.items() if has_hours] or [
+        *found
+    ]  # A date may stand beside them.
+    if len(names) > 1 or not scan.total_bytes:  # What is no file may not bear a second reading.
+        raise InputError(f"name the column of times, as in {option('time', names[0])}")
+    return names[0]

@@ -18,7 +18,7 @@ MOST_COMBINATIONS = 1_000_000  # of the values of one set of fields
 _MOST_BINS = 400
 _STEP_NAMES = "1s 2s 5s 10s 15s 30s 1m 2m 5m 10m 15m 30m 1h 2h 3h 6h 12h 1d 1w 4w 52w"
 _STEPS = [times.read_interval(step) for step in _STEP_NAMES.split()]
-_FITTED_ROWS = 200_000
+FITTED_ROWS = 200_000  # that what is usual is learned from
 
 Where: TypeAlias = tuple[tuple[int, int], ...]  # the index of each condition's field, and its code
 
@@ -32,17 +32,13 @@ class Incident(NamedTuple):
 
 
 class Grid:
-    """`fitted` are the rows, in a random order, that what is usual is learned from."""
-
     def __init__(self, sample: Sample, zone: dt.tzinfo, notify: Callable[[str], object]):
         self.fields, size, random = sample.fields, len(sample.times), np.random.default_rng(0)
-        self.lots = random.integers(0, 1 << 16, size, np.uint16)  # so that every sample is a fair one
-        self.fitted = random.permutation(
-            np.flatnonzero(self.lots <= min((_FITTED_ROWS << 16) // size, 0xFFFF))
-        )
-        self.step, self.edges = _intervals(sample.times, self.fitted, zone)
+        self._lots = random.integers(0, 1 << 16, size, np.uint16)
+        fitted = random.permutation(self.drawn(np.ones(size, bool), FITTED_ROWS))
+        self.step, self.edges = _intervals(sample.times, fitted, zone)
         self.bins = self.edges[1:].searchsorted(sample.times, "right").astype(np.uint16)
-        told = [share_told_by_time(field, self.bins, self.fitted) for field in self.fields]
+        told = [share_told_by_time(field, self.bins, fitted) for field in self.fields]
         self.causes = {
             index: field for index, field in enumerate(self.fields) if may_be_a_cause(field, told[index])
         }
@@ -55,6 +51,12 @@ class Grid:
                 f"left out {skipped:,} of {len(sets):,} sets of fields, whose values combine in over "
                 f"{MOST_COMBINATIONS:,} ways; {option('where')} narrows the rows"
             )
+
+    def drawn(self, among: Mask, most: int) -> RowIndexes:
+        """These rows, or a fair sample of about `most` of them."""
+        if (count := np.count_nonzero(among)) > most:
+            among = among & (self._lots < (most << 16) // count)
+        return np.flatnonzero(among)
 
     def rows_where(self, where: Where, among: Mask) -> RowIndexes:
         mask = among.copy()

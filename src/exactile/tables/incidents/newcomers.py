@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactile.tables.incidents.baseline import Baseline
-from exactile.tables.incidents.grid import Grid, Incident
+from exactile.tables.incidents.grid import FITTED_ROWS, Grid, Incident
 from exactile.tables.read.batches import Mask
 
 _EARLY_SHARE = 0.05  # of the rows. A value that is among them is not new
@@ -23,8 +23,8 @@ def newcomers(
     grid: Grid, values: NDArray[np.float64], is_open: Mask, least_rise: float
 ) -> Iterator[Incident]:
     """Those of which most open rows would be slow among the others, and above their median by that share."""
-    fitted = grid.fitted[is_open[grid.fitted]]
-    shares_before = np.append(0, np.bincount(grid.bins[grid.fitted]).cumsum()) / len(grid.fitted)
+    fitted, fair = (grid.drawn(rows, FITTED_ROWS) for rows in (is_open, np.ones_like(is_open)))
+    shares_before = np.append(0, np.bincount(grid.bins[fair]).cumsum()) / len(fair)
     early = np.flatnonzero(grid.bins < shares_before.searchsorted(_EARLY_SHARE))
     for index, field in grid.causes.items():
         is_late = np.bincount(field.codes[early], minlength=field.size) == 0

@@ -58,7 +58,7 @@ class Records:
     def __init__(self, scan: Scan, coder: FieldCoder, spill_file: SpillFile, budget: int):
         self._coder, self._spill_file, self._budget = coder, spill_file, budget
         self._blocks: list[_Block] = []
-        self.untimed = self.value_count = 0
+        self.untimed = 0  # the other rows
         for scanned, columns in scan.batches(worker_count(budget), coder.encode):
             if len(columns) > 1:
                 raise InputError(
@@ -72,7 +72,6 @@ class Records:
                 present = np.ones(scanned.size, bool) if values.present is None else values.present
                 arrays = [own[rows] for own in (scanned.times.array, values.array, present)]
                 self.untimed += scanned.size - len(arrays[0])
-                self.value_count += int(np.count_nonzero(arrays[2]))
                 if len(arrays[0]):
                     fields = scanned.annotation.items()
                     codes = {name: spill_file.put(own[rows]) for name, own in fields if name not in columns}

@@ -16,7 +16,7 @@ from exactile import _kernel
 from exactile.notation.options import option
 from exactile.percentiles.functions import percentile
 from exactile.tables.incidents.baseline import LEVELS, Baseline
-from exactile.tables.incidents.grid import Grid, Incident, Where
+from exactile.tables.incidents.grid import FITTED_ROWS, Grid, Incident, Where
 from exactile.tables.incidents.newcomers import newcomers
 from exactile.tables.read.batches import Mask, RowIndexes
 
@@ -69,7 +69,7 @@ class _Search:
 
     def __init__(self, grid: Grid, values: NDArray[np.float64], known: Mask, notify: Callable[[str], object]):
         self._grid, self._values, self._known, self._notify = grid, values, known, notify
-        self._fitted = grid.fitted[known[grid.fitted]]
+        self._fitted = grid.drawn(known, FITTED_ROWS)
         self._baseline = Baseline(values, [*grid.causes.values()], self._fitted)
         self._is_open = known.copy()  # not yet part of a finding
         self._is_excused = np.zeros(len(values), bool)  # slow in a change too small to report
@@ -108,11 +108,7 @@ class _Search:
 
     def _clearest(self, own: _Pass, slow: Mask) -> Incident | None:
         """Screen every group on coarse bins and a sample, then try the best, and wider ones, on all rows."""
-        parts = []
-        for mask in (slow & self._is_open, ~slow & self._is_open):
-            if (count := np.count_nonzero(mask)) > own.screened_rows:
-                mask &= self._grid.lots < (own.screened_rows << 16) // count
-            parts.append(np.flatnonzero(mask))
+        parts = [self._grid.drawn(mask & self._is_open, own.screened_rows) for mask in (slow, ~slow)]
         rows = np.concatenate(parts)
         sets = [fields for fields in self._grid.sets if len(fields) <= own.most_conditions]
         coarse = self._grid.bins.take(rows) // np.uint16(

@@ -105,7 +105,7 @@ def _draw_distributions(
         lines.append(line)
     set_scale(axes, "x", np.concatenate(drawn))
     axes.set(xlabel=axis.label, ylabel="% at or under")
-    axes.legend(lines, map(shortened, names), loc="lower right")
+    axes.legend(lines, map(shortened, names))
 
 
 def _draw_change(
