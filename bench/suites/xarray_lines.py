@@ -59,9 +59,10 @@ def lines(shape: tuple[int, int, int]) -> dict[str, Line]:
     }
 
 
-def in_xarray(line: Line, **options: bool) -> object:
+def in_xarray(line: Line, ex: Callable = lambda own: own, **options: bool) -> object:
+    """Our line pays for setting the options too."""
     with xr.set_options(**{"use_flox": False} | options):
-        return line(lambda own: own)
+        return line(ex)
 
 
 def rows() -> Iterator[Row]:
@@ -84,8 +85,8 @@ def _contests(size: int) -> dict[str, Contest]:
             peers["xarray with bottleneck"] = partial(in_xarray, line, use_bottleneck=True, use_numbagg=False)
         if any(words in work for words in (" by month", "text key", "of each")):
             peers = {"xarray with flox": partial(in_xarray, line, use_flox=True), **peers}
-        contests[work] = Contest(partial(line, lambda own: own.ex), peers, check)
+        contests[work] = Contest(partial(in_xarray, line, lambda own: own.ex), peers, check)
         if work in UNEDITED:
-            unedited = Contest(partial(line, lambda own: own), peers, check, accelerates=True)
+            unedited = Contest(partial(in_xarray, line), peers, check, accelerates=True)
             contests[f"{work}, under `accelerate()`"] = unedited
     return contests

@@ -250,3 +250,11 @@ def test_arrays_that_were_each_shuffled_by_themselves_are_refused(log):
     assert ex.percentile_by(both[:, 0], both[:, 1], 90).values.tolist() == [
         float(reference.percentile(log.x[log.k == key], 90)) for key in range(3)
     ]
+
+
+@pytest.mark.parametrize("least", [0, 5, 99])
+def test_groups_where_some_or_all_partitions_are_empty(least):
+    frame = pd.DataFrame({"x": range(9), "key": list("abcabcabc")})
+    parts, frame = (own[own.x >= least] for own in (dd.from_pandas(frame, npartitions=4), frame))
+    ours, theirs = (ex.median(own.x, by=own.key) for own in (parts, frame))
+    assert (list(ours.keys), ours.values.tolist()) == (list(theirs.keys), theirs.values.tolist())

@@ -7,6 +7,7 @@ import abc
 import functools
 import inspect
 from collections.abc import Callable
+from inspect import Parameter
 from typing import Any, ClassVar, TypeVar
 
 from exactile.adapters.questions import Labels, Percent, Query
@@ -57,7 +58,7 @@ def lacking(*names: str) -> Callable[[_Method], _Method]:
     return mark
 
 
-def _spelled_out(method: Any, shared: list[inspect.Parameter], along: str | None) -> Any:
+def _spelled_out(method: Any, shared: list[Parameter], along: str | None) -> Any:
     """With the `shared` options in its signature and its docstring, and refusing any that would be ignored.
 
     The option `along` may also follow the method's own arguments by position.
@@ -68,8 +69,8 @@ def _spelled_out(method: Any, shared: list[inspect.Parameter], along: str | None
         own |= {one.name: one for one in shared if one.name not in own and one.name not in lacks}
     along = along if along in own and along not in places else None
     if along:
-        own[along] = own[along].replace(kind=inspect.Parameter.POSITIONAL_OR_KEYWORD)
-    is_open = any(one.kind is one.VAR_KEYWORD for one in own.values())
+        own[along] = own[along].replace(kind=Parameter.POSITIONAL_OR_KEYWORD)
+    is_open = any(one.kind is one.VAR_KEYWORD for one in own.values())  # and checks its options itself
 
     @functools.wraps(method)
     def checked(*arguments: Any, **options: Any) -> Any:
@@ -78,10 +79,7 @@ def _spelled_out(method: Any, shared: list[inspect.Parameter], along: str | None
         if options or "method" in places:
             for name in options:
                 if name in lacks or not (is_open or name in own):
-                    hint = f"{did_you_mean(closest(name, own))}; it takes {listed(list(own)[1:])}"
-                    raise TypeError(
-                        f".ex.{method.__name__}() got an unexpected keyword argument {name!r}{hint}"
-                    )
+                    raise _unknown_option(method.__name__, name, list(own)[1:])
             _refuse_rivals(dict(zip(places, arguments, strict=False)) | options)
         return method(*arguments, **options)
 
@@ -93,6 +91,11 @@ def _spelled_out(method: Any, shared: list[inspect.Parameter], along: str | None
     signature = inspect.Signature(sorted(bare, key=lambda one: one.kind))
     vars(checked).update(as_written=method, __signature__=signature)
     return checked
+
+
+def _unknown_option(method: str, name: str, known: list[str]) -> TypeError:
+    hint = f"{did_you_mean(closest(name, known))}; it takes {listed(known)}"
+    return TypeError(f".ex.{method}() got an unexpected keyword argument {name!r}{hint}")
 
 
 def _refuse_rivals(given: dict[str, Any]) -> None:
@@ -110,9 +113,7 @@ class Namespace(abc.ABC):
     def __init_subclass__(cls) -> None:
         asked = inspect.signature(cls._ask).parameters.values()
         shared = [one for one in asked if one.kind is one.KEYWORD_ONLY]
-        shared += [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=...) for name in cls._passed_on
-        ]
+        shared += [Parameter(name, Parameter.KEYWORD_ONLY, default=...) for name in cls._passed_on]
         for name in cls._methods():
             method = getattr(cls, name)
             setattr(cls, name, _spelled_out(getattr(method, "as_written", method), shared, cls._along))

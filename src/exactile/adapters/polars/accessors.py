@@ -20,18 +20,16 @@ _BESIDE = "exactile: weights or times"
 
 
 class _OfColumn(pl.Expr):  # type: ignore[misc]
-    """A statistic of a plain column. Its `over` groups the rows as `by=` does, in half of Polars' time."""
+    """A statistic of a plain column. Its `over` groups the rows as `by=` does, which is quicker."""
 
-    by_keys: Any = None
+    by_keys: Any = None  # a copy has none, and so is an ordinary expression
 
     def over(self, *keys: Any, **options: Any) -> Any:
         names = keys[0] if len(keys) == 1 and type(keys[0]) is list else keys
         are_names = names and all(type(name) is str and pl.col(name).meta.is_column() for name in names)
-        return (
-            self.by_keys(names)
-            if self.by_keys and are_names and not options
-            else super().over(*keys, **options)
-        )
+        if self.by_keys and are_names and not options:
+            return self.by_keys(names)
+        return super().over(*keys, **options)
 
 
 class ExpressionAccessor(Methods):

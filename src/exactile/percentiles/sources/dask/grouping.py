@@ -38,7 +38,7 @@ LEAST_TASK_ROWS = 1 << 20
 _CANDIDATES = 1024  # the largest groups that the first pass remembers
 
 
-class Survey(NamedTuple):
+class GroupSizes(NamedTuple):
     """What the first pass learns."""
 
     rows: int
@@ -48,17 +48,17 @@ class Survey(NamedTuple):
     fingerprint: int
 
     @staticmethod
-    def of(part: GroupedRows) -> "Survey":
+    def of(part: GroupedRows) -> "GroupSizes":
         facts = WeightFacts() if part.weights is None else inspect_weights(part.weights)
         dtypes = frozenset([part.column.values.dtype] if len(part.codes) else [])
-        return Survey(len(part.codes), part.largest(_CANDIDATES), facts, dtypes, part.fingerprint())
+        return GroupSizes(len(part.codes), part.largest(_CANDIDATES), facts, dtypes, part.fingerprint())
 
     @staticmethod
-    def merged(parts: Sequence["Survey"]) -> "Survey":
+    def merged(parts: Sequence["GroupSizes"]) -> "GroupSizes":
         rows, tables, facts, dtypes, fingerprints = zip(*parts, strict=True)
         table = GroupedRows.joined(tables)
         largest = table.largest(_CANDIDATES, table.column.values)
-        return Survey(
+        return GroupSizes(
             sum(rows), largest, sum(facts, WeightFacts()), frozenset().union(*dtypes), sum(fingerprints)
         )
 
@@ -87,7 +87,7 @@ def _solve(
     dtype: DType | None,
 ) -> list[tuple[Keys, T]]:  # fmt: skip
     rows = [task(partial(GroupedRows.read, dtype, weighted), *part) for part in parts]
-    seen: Survey = merged([task(Survey.of, part) for part in rows], Survey.merged).compute()
+    seen: GroupSizes = merged([task(GroupSizes.of, part) for part in rows], GroupSizes.merged).compute()
     keys, sizes = seen.largest.keys, seen.largest.column.values
     if len(seen.dtypes) > 1:
         raise MixedTypesError(seen.dtypes)
@@ -169,7 +169,6 @@ def _solve_buckets(
         rows = GroupedRows.joined([shard for _, shard in shards])
         column = replace(like, values=rows.column.values, absent=rows.column.absent)
         weights = Weights.among(facts, rows.weights) if facts and rows.weights is not None else None
-        solved.append(
-            (rows.keys, solve(Memory(Partition(column, weights, codes=rows.codes, span=len(rows.hashes)))))
-        )
+        partition = Partition(column, weights, codes=rows.codes, span=len(rows.hashes))
+        solved.append((rows.keys, solve(Memory(partition))))
     return solved

@@ -50,40 +50,28 @@ class GroupedRows:
         """All their rows, with one group for each distinct key."""
         keys = join([part.keys for part in parts])
         groups, labels = encode_keys(keys)
-        examples, starts = (
-            example_rows(groups, len(labels[0])),
-            np.cumsum([len(part.hashes) for part in parts]),
-        )
-        codes = [own[part.codes] for own, part in zip(np.split(groups, starts[:-1]), parts, strict=True)]
-        columns, weights = (
-            [part.column for part in parts],
-            [part.weights for part in parts if part.weights is not None],
-        )
-        return GroupedRows(
-            Column(
-                np.concatenate([own.values for own in columns]), np.concatenate(list(map(_absent, columns)))
-            ),
-            np.concatenate(weights) if weights else None,
-            np.concatenate(codes),
-            take(keys, examples),
-            np.concatenate([part.hashes for part in parts])[examples],
-        )
+        examples = example_rows(groups, len(labels[0]))
+        renumbered = np.split(groups, np.cumsum([len(part.hashes) for part in parts[:-1]], dtype=int))
+        codes = np.concatenate([own[part.codes] for own, part in zip(renumbered, parts, strict=True)])
+        values = np.concatenate([part.column.values for part in parts])
+        column = Column(values, np.concatenate([_absent(part.column) for part in parts]))
+        amounts = [part.weights for part in parts if part.weights is not None]
+        weights = np.concatenate(amounts) if amounts else None
+        hashes = np.concatenate([part.hashes for part in parts])[examples]
+        return GroupedRows(column, weights, codes, take(keys, examples), hashes)
 
     def only(self, rows: Array, groups: Array, places: Array) -> "GroupedRows":
         """These `rows`, which make up these `groups`. `places` has the new code of each of those groups."""
-        weights = None if self.weights is None else self.weights[rows]
+        weights, codes = None if self.weights is None else self.weights[rows], places[self.codes[rows]]
         column = Column(self.column.values, self.column.absent).map(lambda array: array[rows])
-        return GroupedRows(
-            column, weights, places[self.codes[rows]], take(self.keys, groups), self.hashes[groups]
-        )
+        return GroupedRows(column, weights, codes, take(self.keys, groups), self.hashes[groups])
 
     def largest(self, count: int, sizes: Array | None = None) -> "GroupedRows":
         """A row for each of the `count` largest groups, holding its count of rows, or its `sizes`."""
         totals = np.bincount(self.codes, sizes, len(self.hashes)).astype(np.int64)
         top = totals.argpartition(-count)[-count:] if len(totals) > count else np.arange(len(totals))
-        return GroupedRows(
-            Column(totals[top]), None, np.arange(len(top)), take(self.keys, top), self.hashes[top]
-        )
+        keys = take(self.keys, top)
+        return GroupedRows(Column(totals[top]), None, np.arange(len(top)), keys, self.hashes[top])
 
     def fingerprint(self) -> int:
         return fingerprint(self.column.values, self.column.absent, self.weights, self.hashes[self.codes])
