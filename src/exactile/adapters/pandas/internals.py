@@ -4,6 +4,7 @@ Nothing here asks whether an attribute exists, so a change in pandas is an error
 """
 
 import copy
+from operator import attrgetter, methodcaller
 from typing import Any
 
 import numpy as np
@@ -26,10 +27,11 @@ _TIMES = (pd.arrays.DatetimeArray, pd.arrays.TimedeltaArray)
 _FIRST = np.zeros(1, np.intp)
 
 concatenated = concat_compat  # arrays as one, of the type that pandas finds for them
-
-
-def array_of(series: Any) -> Any:
-    return series._values
+array_of = attrgetter("_values")  # of a Series
+numeric_part = methodcaller("_get_numeric_data")  # of a frame
+grouper_of = attrgetter("_grouper")  # of a grouping or a resampler
+window_values = attrgetter("_selected_obj")
+window_times = attrgetter("_on", "_win_freq_i8")  # what `on` names, or the index; a duration in its ticks
 
 
 def blocks_of(data: Any) -> list[tuple[Any, Array]]:
@@ -66,11 +68,9 @@ def boxed(array: Any) -> Any:
     if type(array) is not np.ndarray or array.dtype.kind not in "mM":
         return array
     kind = pd.arrays.DatetimeArray if array.dtype.kind == "M" else pd.arrays.TimedeltaArray
-    return (
-        kind._simple_new(array, dtype=array.dtype)
-        if is_supported_dtype(array.dtype)
-        else kind._from_sequence(array)
-    )
+    if is_supported_dtype(array.dtype):
+        return kind._simple_new(array, dtype=array.dtype)
+    return kind._from_sequence(array)
 
 
 def boxed_like(array: Any, time: Any) -> Any:
@@ -80,10 +80,6 @@ def boxed_like(array: Any, time: Any) -> Any:
 
 def zoned(times: Array, dtype: Any) -> Any:
     return pd.arrays.DatetimeArray._simple_new(times, dtype=dtype)
-
-
-def numeric_part(data: Any) -> Any:
-    return data._get_numeric_data()
 
 
 def series_like(data: Any, array: Any, index: Any, name: Any) -> Any:
@@ -123,10 +119,6 @@ def selected_values(grouping: Any) -> Any:
     if type(names) is list and len(places) == data.shape[1] and all(name in places for name in names):
         return data.take([places[name] for name in names], axis=1)  # as below, in a third of the time
     return grouping._obj_with_exclusions
-
-
-def grouper_of(grouping: Any) -> Any:
-    return grouping._grouper
 
 
 def keys_of(grouper: Any) -> tuple[list[Any], bool, bool]:
@@ -200,20 +192,11 @@ def resampling(resampler: Any) -> tuple[Any, Any, Any]:
     return key, times, lambda own: rule._get_resampler(pd.Series(rows[: len(own)], own, copy=False))._grouper
 
 
-def window_values(windows: Any) -> Any:
-    return windows._selected_obj
-
-
 def window_grouper(windows: Any) -> tuple[Any, bool] | None:
     """The grouper and `as_index`, for windows within groups."""
     if type(windows) in (pd.api.typing.Rolling, pd.api.typing.Expanding):
         return None
     return windows._grouper, windows._as_index
-
-
-def window_times(windows: Any) -> tuple[Any, Any]:
-    """What `on` names, or the index; and for a duration, its length in the ticks of that."""
-    return windows._on, windows._win_freq_i8
 
 
 def window_ticks(windows: Any) -> Array:
