@@ -9,7 +9,7 @@ namespace {
 
 constexpr size_t kWindowsPerThread = 1 << 13;
 // For the network: the bytes of results that pay for a thread at 3 x 3, and those in a tile and in its rows.
-constexpr size_t kBytesPerThread = 3 << 20, kTileBytes = 1 << 16, kRowBytes = 1 << 12;
+constexpr size_t kBytesPerThread = 7 << 17, kTileBytes = 1 << 16, kRowBytes = 1 << 12;
 
 // Whether the job asks for the middle value of squares that the network takes.
 bool suits_network(const Job& job, const Footprint& footprint) {

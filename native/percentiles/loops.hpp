@@ -39,7 +39,8 @@ struct Loops {
                 size_t* below);
 
   // Copies to `kept` the items that lie in any of up to kBandsAtOnce bands, and the NaNs, and returns
-  // how many. Adds to `below` how many items lie below each band.
+  // how many. Adds to `below` how many items lie below each band. Neither end of a band lies below that of
+  // the one before.
   size_t (*filter)(const void* items, size_t size, Encoding encoding, const Band<T>* bands, size_t band_count,
                    size_t* below, T* kept);
 

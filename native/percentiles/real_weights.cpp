@@ -56,6 +56,7 @@ void settle_near_ties(const Slice& slice, std::span<const Quantile> quantiles, i
     if (lower[at] != upper[at]) bands.push_back({lower[at], upper[at]});
   }
   if (bands.empty()) return;
+  std::ranges::sort(bands, {}, [](const Band<int64_t>& band) { return std::pair(band.first, band.last); });
 
   // Cell i ends with candidate i, the next holds all greater values, and the last, the NaNs, is dropped.
   const std::vector<int64_t> candidates = values_within(slice, bands);

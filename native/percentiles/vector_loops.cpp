@@ -156,15 +156,16 @@ struct Algorithm {
     }
     T* out = kept;
     const auto outside = [&](Vector vector, auto counted) __attribute__((always_inline)) {
-      Mask unwanted{};
+      // An item can lie only in the last band that it is not under.
+      Limit<encoding> end = last[kBands - 1];
+      Mask under;
 #pragma GCC unroll 4
-      for (size_t band = 0; band < kBands; ++band) {
-        const Mask under = first[band].exceeds(vector);
-        const Mask apart = Ops::either(under, last[band].falls_short_of(vector));
+      for (int band = int(kBands) - 1; band >= 0; --band) {
+        under = first[band].exceeds(vector);
         counts[band] = Ops::count(counts[band], counted(under));
-        unwanted = band ? Ops::both(unwanted, apart) : apart;
+        if (band) end.value = Ops::choose(under, last[band - 1].value, end.value);
       }
-      return unwanted;
+      return Ops::either(under, end.falls_short_of(vector));
     };
     const auto every_lane = [](Mask mask) { return mask; };
     if constexpr (!Ops::kCompresses) {

@@ -46,6 +46,10 @@ struct Ordinals : PlainOrdinals<T, 32> {
     return Vector(_mm256_maskload_epi32(static_cast<const int*>(from), __m256i(wanted)));
   }
 
+  static Vector choose(Vector mask, Vector set, Vector clear) {
+    return Vector(_mm256_blendv_ps(__m256(clear), __m256(set), __m256(mask)));
+  }
+
   static unsigned bits_of(Vector mask) {
     return sizeof(T) == 8 ? _mm256_movemask_pd(__m256d(mask)) : _mm256_movemask_ps(__m256(mask));
   }

@@ -64,6 +64,9 @@ struct Masked<int64_t> {
     return _mm512_cmp_pd_mask(__m512d(a), __m512d(b), _CMP_LT_OQ);
   }
   static Mask equal(Vector a, Vector b) { return _mm512_cmpeq_epi64_mask(a, b); }
+  static Vector choose(Mask mask, Vector set, Vector clear) {
+    return _mm512_mask_mov_epi64(clear, mask, set);
+  }
   static Vector splat(int64_t value) { return _mm512_set1_epi64(value); }
   static Vector min(Vector a, Vector b) { return _mm512_maskz_min_epi64(0xff, a, b); }
   static Vector count(Vector counts, Mask mask) {
@@ -88,6 +91,9 @@ struct Masked<int32_t> {
     return _mm512_cmp_ps_mask(__m512(a), __m512(b), _CMP_LT_OQ);
   }
   static Mask equal(Vector a, Vector b) { return _mm512_cmpeq_epi32_mask(a, b); }
+  static Vector choose(Mask mask, Vector set, Vector clear) {
+    return _mm512_mask_mov_epi32(clear, mask, set);
+  }
   static Vector splat(int32_t value) { return _mm512_set1_epi32(value); }
   static Vector min(Vector a, Vector b) { return _mm512_maskz_min_epi32(0xffff, a, b); }
   static Vector count(Vector counts, Mask mask) {

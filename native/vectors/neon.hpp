@@ -62,6 +62,7 @@ struct Ordinals {
   static Mask equal(Vector a, Vector b) { return each<Half::equal>(a, b); }
   static Mask either(Mask a, Mask b) { return each<Half::either>(a, b); }
   static Mask both(Mask a, Mask b) { return each<Half::both>(a, b); }
+  static Vector choose(Mask mask, Vector set, Vector clear) { return each<Half::choose>(mask, set, clear); }
   static Vector count(Vector counts, Mask mask) { return each<Half::count>(counts, mask); }
   static Vector flip_sign(Vector vector) { return each<Half::flip_sign>(vector); }
   static Vector from_float(Vector bits) { return each<Half::from_float>(bits); }

@@ -95,6 +95,7 @@ struct PlainOrdinals {
   static Mask equal(Vector a, Vector b) { return Mask(a == b); }
   static Mask either(Mask a, Mask b) { return a | b; }
   static Mask both(Mask a, Mask b) { return a & b; }
+  static Vector choose(Mask mask, Vector set, Vector clear) { return clear ^ ((set ^ clear) & mask); }
   static Vector count(Vector counts, Mask mask) { return counts - mask; }
   static uint64_t bits_of(Mask mask) { return bits_of_lanes(mask); }
   static Vector flip_sign(Vector vector) { return vector ^ kSign; }
