@@ -1,10 +1,9 @@
 """`python tools/check_install.py PYTHON...` installs the last commit as a user would, and tries it.
 
 Each attempt has an empty environment outside the checkout. The first interpreter builds the wheel and
-takes the oldest dependencies, so it should be the oldest. The other routes go to each one in turn.
+takes the oldest dependencies, so it should be the oldest. The others must be 3.12 or later, in rising order.
 """
 
-import itertools
 import shutil
 import subprocess
 import sys
@@ -51,6 +50,15 @@ def check_contents(clone: Path, wheel: Path, archive: Path) -> None:
         sys.exit(f"the wheel and src/ differ in: {sorted(differing)}")
 
 
+def check_stable_wheel(archive: Path, built: Path, pythons: tuple[str, ...]) -> None:
+    """From Python 3.12 on, the source archive builds one wheel, which must serve every later Python."""
+    run(*PIP, "--python", pythons[0], "wheel", "-qq", "--no-deps", "--wheel-dir", built, archive)
+    (wheel,) = built.glob("*-abi3-*.whl")
+    run(sys.executable, "-m", "abi3audit", "--strict", "--summary", wheel)
+    for python in pythons:
+        attempt("The stable wheel, from the source archive", python, wheel)
+
+
 def oldest(requirements: list[str]) -> list[str]:
     return [requirement.replace(">=", "==") for requirement in requirements]
 
@@ -71,10 +79,11 @@ def main(first: str, *others: str) -> None:
             if extra in ADAPTERS:
                 attempt(f"The {extra} extra, oldest release", first, wheel, *oldest(requirements), job=extra)
 
-        routes = [("The source archive", archive), ("A git URL", f"git+{clone.as_uri()}")]
-        turns = zip(itertools.cycle(routes), itertools.cycle(others or [first]))
-        for (title, source), python in itertools.islice(turns, max(len(routes), len(others))):
-            attempt(title, python, source)
+        attempt("A git URL", first, f"git+{clone.as_uri()}")
+        if others:
+            check_stable_wheel(archive, Path(folder, "stable"), others)
+        else:
+            attempt("The source archive", first, archive)
 
 
 if __name__ == "__main__":
