@@ -4,6 +4,7 @@ A suite is a module in `bench/suites` whose `rows()` yields `Row`s.
 """
 
 import argparse
+import gc
 import importlib
 import pkgutil
 
@@ -23,7 +24,9 @@ def main() -> None:
     for name in chosen:
         print(f"\n### {name}\n\n{report.heading((*report.HEADER, 'Targets'))}")
         rows = []
-        for row in importlib.import_module(f"bench.suites.{name}").rows():
+        suite = importlib.import_module(f"bench.suites.{name}")
+        gc.freeze()  # Each timing starts with a collection, which needn't visit the peers' modules.
+        for row in suite.rows():
             print(report.line((*report.cells(row), report.targets(row))), flush=True)
             rows.append(row)
         report.save(name, rows)
