@@ -337,7 +337,6 @@ class Call {
         is_rank || is_scalar() ? nb::object(nb::int_(job.size())) : nb::make_tuple(job.planes(), job.size()),
         job.result_type);
     job.results = Array(results).writable_bytes();
-    job.filler = job.nan = job.result_type.bits_of(job.result_type.lowest());
     job.undefined_is_error = true;
     return unlocked_if_long(job.size(), [&] { return roll(job); }).deferred.empty() ? results : nb::none();
   }

@@ -38,9 +38,10 @@ Footprint footprint_of(const FootprintRow& row, const Array& values) {
 }
 
 nb::tuple filter_arrays(const Array& values, const Array& absent, const FootprintRow& row, size_t least,
-                        const rolling::QuestionRow& question, const Array& results, uint64_t filler,
-                        uint64_t nan, const Array& states, bool nan_spoils, bool undefined_is_error) {
-  const Job job = rolling::job_of(values, absent, least, question, results, filler, nan, states, nan_spoils,
+                        const rolling::QuestionRow& question, const Array& results,
+                        std::optional<uint64_t> filler, const Array& states, bool nan_spoils,
+                        bool undefined_is_error) {
+  const Job job = rolling::job_of(values, absent, least, question, results, filler, states, nan_spoils,
                                   undefined_is_error);
   const Footprint footprint = footprint_of(row, values);
   return rolling::tuple_of(unlocked([&] { return filter(job, footprint); }));
@@ -52,7 +53,7 @@ void bind_filters(nb::module_& module) {
   using namespace nb::literals;
   module.attr("MOST_CELLS") = kMostCells;
   module.def("filter", filter_arrays, "values"_a, "absent"_a.none(), "footprint"_a, "least"_a, "question"_a,
-             "results"_a.none(), "filler"_a, "nan"_a, "states"_a.none(), "nan_spoils"_a,
+             "results"_a.none(), "filler"_a.none(), "states"_a.none(), "nan_spoils"_a,
              "undefined_is_error"_a);
 }
 

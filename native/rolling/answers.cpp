@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "rolling/distance_sum.hpp"
+
 namespace exactile::rolling {
 namespace {
 
@@ -34,7 +36,9 @@ bool Answers<Key>::put_unanswered(size_t index, int32_t count, bool defined) {
   if (count >= 0 && defined) return false;
   if (count >= 0 && job_.undefined_is_error) throw Undefined{{int64_t(index), count, {}}};
   const bool spoiled = count == kHoldsNan;
-  put(index, spoiled ? job_.nan : job_.filler);
+  const ItemType& type = job_.result_type;
+  const uint64_t nan = type.can_be_missing() ? type.bits_of(type.lowest()) : 0;
+  put(index, spoiled ? nan : job_.filler.value_or(nan));
   if (job_.states) job_.states[index] = spoiled ? kSpoiled : kLacking;
   return true;
 }
@@ -175,13 +179,8 @@ void Answers<Key>::put_distances(const Block& block, const Found<Key>& middle, c
     const size_t apart = (keys[2] >= keys[1]) != (keys[3] >= keys[1]);
     const Wide first = exact_sum(double(keys[2]), -double(keys[2 * apart]));
     const Wide second = exact_sum(double(keys[3]), -double(keys[1 + apart]));
-    const Wide heads = exact_sum(first.hi, second.hi), tails = exact_sum(first.lo, second.lo);
-    const Wide rest = exact_sum(heads.lo, tails.hi), sum = exact_sum(heads.hi, rest.hi);
-    const double value = std::abs(sum.hi) / 2;
-    const bool rounds_once = (tails.lo == 0) & (rest.lo == 0) & (result.wide() | (sum.lo == 0));
-    const bool in_range = ((value > 0x1p-125) | (sum.hi == 0)) & (value < 0x1p127) &
-                          std::isfinite(double(keys[0]) + double(keys[1]));
-    if (in_floats & rounds_once & in_range) {
+    const double value = half_of_sum<double>({first, second}, !result.wide());
+    if (in_floats & (value == value) & std::isfinite(double(keys[0]) + double(keys[1]))) {
       put(index, result.wide() ? std::bit_cast<uint64_t>(value) : std::bit_cast<uint32_t>(float(value)));
       continue;
     }

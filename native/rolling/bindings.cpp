@@ -76,7 +76,7 @@ using WindowRow = std::tuple<Span, Span, bool, size_t>;
 
 nb::tuple roll_arrays(const Array& values, const Array& absent, const Array& offsets, const Array& times,
                       const WindowRow& window, const QuestionRow& question, const Array& results,
-                      uint64_t filler, uint64_t nan, const Array& states, bool nan_spoils,
+                      std::optional<uint64_t> filler, const Array& states, bool nan_spoils,
                       bool undefined_is_error, bool descending, int scale, const Array& starts,
                       const Array& ends, const Array& ranked) {
   const auto& [back, ahead, ends_at_own_row, least] = window;
@@ -84,9 +84,8 @@ nb::tuple roll_arrays(const Array& values, const Array& absent, const Array& off
   const bool ranks = Question(std::get<0>(question)) == Question::rank;
   const auto given =
       starts ? std::make_unique<GivenWindows>(rows, starts, ends, ranks ? &ranked : nullptr) : nullptr;
-  Job job =
-      job_of(values, absent, least, question, results, filler, nan, states, nan_spoils, undefined_is_error,
-             given ? given->window() : window_of(times, rows, back, ahead, ends_at_own_row));
+  Job job = job_of(values, absent, least, question, results, filler, states, nan_spoils, undefined_is_error,
+                   given ? given->window() : window_of(times, rows, back, ahead, ends_at_own_row));
   job.offsets = given ? given->runs : segments_of(offsets, rows);
   job.rank_rule = RankRule::checked(unsigned(job.rank_rule.ties), descending, scale);
   return tuple_of(unlocked([&] { return roll(job); }));
@@ -97,7 +96,7 @@ nb::tuple roll_arrays(const Array& values, const Array& absent, const Array& off
 void bind_rolling(nb::module_& module) {
   using namespace nb::literals;
   module.def("roll", roll_arrays, "values"_a, "absent"_a.none(), "offsets"_a, "times"_a.none(), "window"_a,
-             "question"_a, "results"_a.none(), "filler"_a, "nan"_a, "states"_a.none(), "nan_spoils"_a,
+             "question"_a, "results"_a.none(), "filler"_a.none(), "states"_a.none(), "nan_spoils"_a,
              "undefined_is_error"_a, "descending"_a = false, "scale"_a = 100, "starts"_a = nb::none(),
              "ends"_a = nb::none(), "ranked"_a = nb::none());
   module.def(

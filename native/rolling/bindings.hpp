@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -20,7 +21,7 @@ inline ItemType native_type(const Array& array) {
 }
 
 inline Job job_of(const Array& values, const Array& absent, size_t least, const QuestionRow& question,
-                  const Array& results, uint64_t filler, uint64_t nan, const Array& states, bool nan_spoils,
+                  const Array& results, std::optional<uint64_t> filler, const Array& states, bool nan_spoils,
                   bool undefined_is_error, const Window& window = {}) {
   Job job;
   require(values.dimensions() > 0, "windows need an axis");
@@ -54,7 +55,6 @@ inline Job job_of(const Array& values, const Array& absent, size_t least, const 
   if (results) job.result_type = native_type(results);
   require(job.question != Question::rank || job.result_type == ItemType('f', 8), "ranks are float64");
   job.filler = filler;
-  job.nan = nan;
   job.states = states ? states.items<uint8_t>().data() : nullptr;
   job.undefined_is_error = undefined_is_error;
   return job;

@@ -70,8 +70,7 @@ struct Job {
   // The results are contiguous: planes, then series, then rows. Without them, all are deferred.
   char* results = nullptr;
   ItemType result_type{'f', 8};
-  uint64_t filler = 0;  // the bits of a result that has no value
-  uint64_t nan = 0;     // those of one that a NaN has spoiled
+  std::optional<uint64_t> filler;  // the bits of a result that has no value, unless that is NaN too
   bool undefined_is_error = false;
   uint8_t* states = nullptr;  // if given: zeros, like the results, in which kLacking and kSpoiled are marked
 

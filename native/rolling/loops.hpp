@@ -106,8 +106,9 @@ struct Loops {
 
   void (*network)(const Stretch& stretch, const Pick* picks, size_t pick_count);
 
-  // For an odd width: the median distance from the median in each window, or NaN if that median is infinite.
-  void (*sorted_distances)(const Stretch& stretch, double* distances);
+  // The median distance from the median in each window, or NaN if that median is infinite or the rounding
+  // can't be proved. If `narrow`, it is for rounding to float32. It may write one more.
+  void (*sorted_distances)(const Stretch& stretch, bool narrow, double* distances);
 
   // `windows` count the values by their order of arrival, and `places` has that of each, and one to spare.
   void (*walk)(const Ranges& windows, const uint32_t* places, Cursor& cursor, const Sought& sought);

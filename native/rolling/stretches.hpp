@@ -25,10 +25,9 @@ class Stretches {
     // An end segment that is extended can move the rank by 2, which no stand-in for a gap makes up for.
     if (job_.definition.past_ends == PastEnds::extend && job_.least < width_) return false;
     if (job_.question == Question::distance) {
-      // Each distance must be one subtraction, whose rounding keeps their order.
       const Place median = place(job_.definition, width_, job_.quantiles[0]);
-      if (median.numerator || 2 * median.rank + 1 != width_ || width_ > kWidestSortedPerLane * loops_.lanes)
-        return false;
+      const bool is_middle = median.rank + median.upper_rank() + 1 == width_;
+      if (!is_middle || width_ > kWidestSortedPerLane * loops_.lanes / (2 - width_ % 2)) return false;
       if (!job_.results || job_.result_type.kind != 'f' || job_.result_type.size < 4) return false;
     }
     return !job_.quantiles.empty() && width_ >= job_.least && width_ <= kWidest &&
@@ -114,9 +113,9 @@ class Stretches {
     return true;
   }
 
-  // Returns false if a window's median is infinite, or its distance may be too large for the result.
+  // Returns false if a window's distance was not found, or may be too large for the result.
   bool find_distances(const Stretch& stretch, size_t rows, bool has_gaps, double* distances) {
-    loops_.sorted_distances(stretch, distances);
+    loops_.sorted_distances(stretch, !job_.result_type.wide(), distances);
     const int32_t* const counts = counts_.data();
     for (size_t row = 0; row < rows; ++row) {
       if (!(distances[row] < 0x1p127) && (!has_gaps || counts[row] >= 0)) return false;

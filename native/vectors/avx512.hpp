@@ -45,78 +45,47 @@ struct Ops : PlainOps<VectorOf<double, 64>, VectorOf<float, 32>> {
   }
 };
 
-// The instructions whose masks have a bit for each lane. A mask keeps its own width throughout: converting
-// one would send it through a general register.
-template <class T>
-struct Masked;
-
-template <>
-struct Masked<int64_t> {
-  using Vector = __m512i;
-  using Mask = __mmask8;
-  static constexpr size_t kSmall = 32;
-
-  static Mask either(Mask a, Mask b) { return _kor_mask8(a, b); }
-  static Mask both(Mask a, Mask b) { return _kand_mask8(a, b); }
-  static Mask others(Mask mask) { return _knot_mask8(mask); }
-  static Mask less(Vector a, Vector b) { return _mm512_cmpgt_epi64_mask(b, a); }
-  static Mask less_as_floats(Vector a, Vector b) {
-    return _mm512_cmp_pd_mask(__m512d(a), __m512d(b), _CMP_LT_OQ);
-  }
-  static Mask equal(Vector a, Vector b) { return _mm512_cmpeq_epi64_mask(a, b); }
-  static Vector choose(Mask mask, Vector set, Vector clear) {
-    return _mm512_mask_mov_epi64(clear, mask, set);
-  }
-  static Vector splat(int64_t value) { return _mm512_set1_epi64(value); }
-  static Vector min(Vector a, Vector b) { return _mm512_maskz_min_epi64(0xff, a, b); }
-  static Vector count(Vector counts, Mask mask) {
-    return _mm512_mask_sub_epi64(counts, mask, counts, splat(-1));
-  }
-  static Vector compress(Mask mask, Vector vector) {
-    return _mm512_mask_compress_epi64(vector, mask, vector);
-  }
-};
-
-template <>
-struct Masked<int32_t> {
-  using Vector = __m512i;
-  using Mask = __mmask16;
-  static constexpr size_t kSmall = 48;
-
-  static Mask either(Mask a, Mask b) { return _kor_mask16(a, b); }
-  static Mask both(Mask a, Mask b) { return _kand_mask16(a, b); }
-  static Mask others(Mask mask) { return _knot_mask16(mask); }
-  static Mask less(Vector a, Vector b) { return _mm512_cmpgt_epi32_mask(b, a); }
-  static Mask less_as_floats(Vector a, Vector b) {
-    return _mm512_cmp_ps_mask(__m512(a), __m512(b), _CMP_LT_OQ);
-  }
-  static Mask equal(Vector a, Vector b) { return _mm512_cmpeq_epi32_mask(a, b); }
-  static Vector choose(Mask mask, Vector set, Vector clear) {
-    return _mm512_mask_mov_epi32(clear, mask, set);
-  }
-  static Vector splat(int32_t value) { return _mm512_set1_epi32(value); }
-  static Vector min(Vector a, Vector b) { return _mm512_maskz_min_epi32(0xffff, a, b); }
-  static Vector count(Vector counts, Mask mask) {
-    return _mm512_mask_sub_epi32(counts, mask, counts, splat(-1));
-  }
-  static Vector compress(Mask mask, Vector vector) {
-    return _mm512_mask_compress_epi32(vector, mask, vector);
-  }
-};
-
+// A mask has a bit for each lane, and keeps its own width: converting one would send it through a general
+// register.
 template <class Ordinal>
-struct Ordinals : Masked<Ordinal> {
+struct Ordinals {
   using T = Ordinal;
-  using Vector = __m512i;
-  using Mask = typename Masked<T>::Mask;
   using Plain = PlainOrdinals<T, 64>;
-  static constexpr size_t kWidth = Plain::kWidth;
-  static constexpr bool kCompresses = true;
+  static constexpr bool kWide = sizeof(T) == 8, kCompresses = true;
+  static constexpr size_t kWidth = Plain::kWidth, kSmall = kWide ? 32 : 48;
+  using Vector = __m512i;
+  using Mask = std::conditional_t<kWide, __mmask8, __mmask16>;
 
+  static Mask either(Mask a, Mask b) { return kWide ? Mask(_kor_mask8(a, b)) : Mask(_kor_mask16(a, b)); }
+  static Mask both(Mask a, Mask b) { return kWide ? Mask(_kand_mask8(a, b)) : Mask(_kand_mask16(a, b)); }
+  static Mask others(Mask mask) { return kWide ? Mask(_knot_mask8(mask)) : Mask(_knot_mask16(mask)); }
+  static Mask less(Vector a, Vector b) {
+    return kWide ? Mask(_mm512_cmpgt_epi64_mask(b, a)) : Mask(_mm512_cmpgt_epi32_mask(b, a));
+  }
+  static Mask less_as_floats(Vector a, Vector b) {
+    return kWide ? Mask(_mm512_cmp_pd_mask(__m512d(a), __m512d(b), _CMP_LT_OQ))
+                 : Mask(_mm512_cmp_ps_mask(__m512(a), __m512(b), _CMP_LT_OQ));
+  }
+  static Mask equal(Vector a, Vector b) {
+    return kWide ? Mask(_mm512_cmpeq_epi64_mask(a, b)) : Mask(_mm512_cmpeq_epi32_mask(a, b));
+  }
+  static Vector choose(Mask mask, Vector set, Vector clear) {
+    return kWide ? _mm512_mask_mov_epi64(clear, mask, set) : _mm512_mask_mov_epi32(clear, mask, set);
+  }
+  static Vector count(Vector counts, Mask mask) {
+    return kWide ? _mm512_mask_sub_epi64(counts, mask, counts, splat(-1))
+                 : _mm512_mask_sub_epi32(counts, mask, counts, splat(-1));
+  }
+  static Vector compress(Mask mask, Vector vector) {
+    return kWide ? _mm512_mask_compress_epi64(vector, mask, vector)
+                 : _mm512_mask_compress_epi32(vector, mask, vector);
+  }
+
+  static Vector splat(T value) { return Vector(Plain::splat(value)); }
   static __mmask16 first(size_t lanes) { return __mmask16((1u << lanes * sizeof(T) / 4) - 1); }
   static Vector load(const void* from) { return _mm512_loadu_si512(from); }
   static void store(T* to, Vector vector) { _mm512_storeu_si512(to, vector); }
-  static Vector flip_sign(Vector vector) { return vector ^ Ordinals::splat(Plain::kSign); }
+  static Vector flip_sign(Vector vector) { return vector ^ splat(Plain::kSign); }
   static Vector from_float(Vector bits) { return Vector(Plain::from_float(VectorOf<T, 64>(bits))); }
 
   static Vector load_first(const void* from, size_t lanes) {
@@ -126,7 +95,8 @@ struct Ordinals : Masked<Ordinal> {
 
   // Some processors have one port for minima and maxima, so the other end comes from exclusive ors.
   static void order(Vector& low, Vector& high) {
-    const Vector least = Ordinals::min(low, high);
+    const Vector least =
+        kWide ? _mm512_maskz_min_epi64(0xff, low, high) : _mm512_maskz_min_epi32(0xffff, low, high);
     high = _mm512_ternarylogic_epi32(low, high, least, 0x96);
     low = least;
   }
@@ -134,16 +104,15 @@ struct Ordinals : Masked<Ordinal> {
   // These compress in a register and then store: compressing straight to memory is microcoded, and many times
   // slower, on AMD's Zen 4.
   static size_t store_unless(T* to, Vector vector, Mask unwanted) {
-    store(to, Ordinals::compress(Ordinals::others(unwanted), vector));
+    store(to, compress(others(unwanted), vector));
     return kWidth - size_t(__builtin_popcount(unwanted));
   }
 
   static size_t store_apart(T* left, T* right_end, Vector vector, Mask goes_left) {
     const size_t low = size_t(__builtin_popcount(goes_left)), high = kWidth - low;
-    store(left, Ordinals::compress(goes_left, vector));
+    store(left, compress(goes_left, vector));
     show_sanitizer(right_end - high, high * sizeof(T));
-    _mm512_mask_storeu_epi32(right_end - high, first(high),
-                             Ordinals::compress(Ordinals::others(goes_left), vector));
+    _mm512_mask_storeu_epi32(right_end - high, first(high), compress(others(goes_left), vector));
     return low;
   }
 };

@@ -108,7 +108,6 @@ class _Plan(NamedTuple):
     dtype: DType  # in which the values are filtered
     arrangement: Arrangement
     question: solving.KernelQuestion
-    nan: int  # its bits
 
 
 def _filter(
@@ -146,9 +145,7 @@ def _filter(
     table = results if is_direct else np.empty(arrangement.shape, plan.dtype)
     viewed = arrangement.view(values.astype(plan.dtype, copy=False))
     spoils = nan_policy != "omit"
-    _kernel.filter(
-        viewed, None, arrangement.for_kernel, 1, plan.question, table, plan.nan, plan.nan, None, spoils, False
-    )
+    _kernel.filter(viewed, None, arrangement.for_kernel, 1, plan.question, table, None, None, spoils, False)
     if not is_direct:
         _copy_in_strips(arrangement.restore(table, (), values.shape), results)
     return results
@@ -201,12 +198,10 @@ def _plan(
     q = _read_quantile(*wanted, footprint.cells)
     options = read_options("upper_inverted_cdf", nan_policy)  # which picks rank floor(n * q), from 0
     constant = _read_constant(cval if footprint.mode == "constant" else 0, np.dtype(dtype.name), result_dtype)
-    nan = np.array(np.nan if constant.dtype.kind == "f" else 0, constant.dtype)
     return _Plan(
         constant.dtype,
         footprint.arrange(shape or (1,), solving.bits_of(constant), q == Fraction(1, 2)),
         solving.kernel_question(Percentiles(Quantiles([q], ())), options, footprint.cells),
-        solving.bits_of(nan),
     )
 
 

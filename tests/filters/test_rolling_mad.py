@@ -56,6 +56,16 @@ def test_long_series(window, isa, threads):
     assert_same(ex.rolling(values, window).mad()[window - 1 :], distances + 0 * cells[:, -1])
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("decades", [0, 3, 30])
+def test_even_windows_round_once(dtype, decades, isa):
+    rng = np.random.default_rng(decades)
+    values = (rng.normal(size=150) * 10.0 ** rng.integers(-decades, decades + 1, 150)).astype(dtype)
+    for window in (2, 10):
+        got = ex.rolling(values, window).mad()
+        assert_same(got, expected(values, bounds(150, window), dtype=dtype, least=window))
+
+
 @pytest.mark.parametrize("spread", [2, 10**6])
 def test_very_long_windows(spread):
     values = np.random.default_rng(0).integers(0, spread, 50_000)

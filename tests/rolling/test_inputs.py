@@ -18,8 +18,6 @@ import pytest
 
 import exactile as ex
 import reference
-from exactile.columns.values import read_values
-from exactile.percentiles.rolling import over_segments
 from window_reference import assert_same, bounds, each, percentiles, shapes
 
 nan = np.nan
@@ -181,19 +179,6 @@ def test_nothing_gives_nothing():
     assert ex.rolling(np.empty((4, 0)), None).rank().shape == (4, 0)
     assert ex.rolling([], "1s", times=MINUTES[:0], by=[]).median().shape == (0,)
     assert ex.rolling([1, 2], 1).percentile([]).shape == (0, 2)
-
-
-def test_segments_that_are_already_together():
-    column = read_values([1, 3, None, 10, 20, 7])
-    assert over_segments(column, [0, 3, 3, 5, 6], 2, min_periods=1).median().tolist() == [1, 2, 3, 10, 15, 7]
-    assert over_segments(column, [0, 3, 6], 2, times=[0, 1, 2, 0, 5, 6]).median().tolist() == [
-        1,
-        2,
-        3,
-        10,
-        20,
-        13.5,
-    ]
 
 
 def refuse_to_compute(*_, **__):

@@ -1,5 +1,5 @@
 """Percentiles of moving windows."""
 
-from exactile.percentiles.rolling.interface import Rolling, over_segments, rolling
+from exactile.percentiles.rolling.interface import Rolling, rolling
 
-__all__ = ["Rolling", "over_segments", "rolling"]
+__all__ = ["Rolling", "rolling"]

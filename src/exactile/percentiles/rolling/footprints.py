@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -13,14 +13,7 @@ from exactile.percentiles.partition import Shape
 from exactile.percentiles.rolling.windows import is_whole, read_min_periods
 
 Mode: TypeAlias = Literal["constant", "nearest", "reflect", "mirror", "wrap"]
-_MODES = (
-    None,
-    "constant",
-    "nearest",
-    "reflect",
-    "mirror",
-    "wrap",
-)  # in the order of the kernel's enumeration
+_MODES = (None, *get_args(Mode))  # in the order of the kernel's enumeration
 _MODE_NAMES = {"grid-constant": "constant", "grid-mirror": "reflect", "grid-wrap": "wrap"}
 _MOST_CHANNELS, _SQUARES = 4, (3, 5, 7)  # the sides of those whose medians the kernel takes among channels
 

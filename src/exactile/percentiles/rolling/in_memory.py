@@ -1,5 +1,6 @@
 """Windows as a partition of values in memory."""
 
+from abc import ABC, abstractmethod
 from functools import partial
 from typing import Any
 
@@ -23,7 +24,16 @@ from exactile.percentiles.rolling.windows import Window
 from exactile.percentiles.statistics.percentiles import Percentiles
 
 
-class MovingWindows:
+class Windows(ABC):
+    @abstractmethod
+    def solve(self, statistic: Windowed, options: Options) -> Results:
+        """In the shape of the statistic, followed by that of the values with a row for each window."""
+
+    def answer(self, statistic: Windowed, options: Options) -> Array:
+        return self.solve(statistic, options).array(options.default)
+
+
+class MovingWindows(Windows):
     """Windows that move along one axis, within each group's rows."""
 
     def __init__(
@@ -43,11 +53,7 @@ class MovingWindows:
         ticks = None if times is None else self._checked_ticks(times)
         self._ticks = ticks if window.timed else None
 
-    def answer(self, statistic: Windowed, options: Options) -> Array:
-        return self.solve(statistic, options).array(options.default)
-
     def solve(self, statistic: Windowed, options: Options) -> Results:
-        """In the shape of the statistic, followed by that of the values."""
         axis, grouping = self._axis, self._grouping
         options, column = solving.prepare(statistic, options, self._column)
         is_last = axis == column.values.ndim - 1
@@ -77,7 +83,7 @@ class MovingWindows:
         )
 
 
-class GivenWindows:
+class GivenWindows(Windows):
     """Any windows along one axis: result i is of the rows from `starts[i]` up to `ends[i]`.
 
     A rank is that of row `ranked[i]`, which by default is the window's last, as in pandas.
@@ -103,11 +109,7 @@ class GivenWindows:
             name: np.require(rows, np.int64, ("C", "A")) for name, rows in bounds.items()
         }
 
-    def answer(self, statistic: Windowed, options: Options) -> Array:
-        return self.solve(statistic, options).array(options.default)
-
     def solve(self, statistic: Windowed, options: Options) -> Results:
-        """In the shape of the statistic, followed by that of the values with a row for each window."""
         options, column = solving.prepare(statistic, options, self._column)
         column = column.map(lambda array: array.swapaxes(self._axis, -1))
         *outer, rows = column.values.shape
@@ -119,7 +121,7 @@ class GivenWindows:
         return results.map(lambda planes: planes.reshape(statistic.shape + shape).swapaxes(axis, -1))
 
 
-class MovingFootprints:
+class MovingFootprints(Windows):
     """Windows that move along several axes at once, or that go on past the ends."""
 
     def __init__(self, column: Column, footprint: Footprint, least: int, cval: Any) -> None:
@@ -128,11 +130,7 @@ class MovingFootprints:
             self._footprint, self._least = Footprint((ALONE,) * column.values.ndim, None, None), 2
         self._constant = _read_constant(cval, column) if footprint.mode == "constant" else 0
 
-    def answer(self, statistic: Windowed, options: Options) -> Array:
-        return self.solve(statistic, options).array(options.default)
-
     def solve(self, statistic: Windowed, options: Options) -> Results:
-        """In the shape of the statistic, followed by that of the values."""
         options, column = solving.prepare(statistic, options, self._column)
         shape, cells = column.values.shape, self._footprint.cells
         is_median = isinstance(statistic, Percentiles) and statistic.quantiles.fractions == MEDIAN.fractions

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 
 from exactile import _kernel
 from exactile.columns.column import Column
@@ -184,27 +183,6 @@ def rolling(
         keys = code_keys(by, column, axis)
         grouping = Grouping(keys.codes, keys.first, keys.span)
     return Rolling(MovingWindows(column, axis, windows, clock, grouping).answer, window, nan_policy)
-
-
-def over_segments(
-    column: Column,
-    offsets: Any,
-    window: Any,
-    *,
-    times: Any = None,
-    center: bool = False,
-    closed: Closed | None = "right",
-    min_periods: int | None = None,
-    nan_policy: NanPolicy | None = None,
-) -> Rolling:
-    """`rolling` for groups that are already together: group i is rows `offsets[i]` to `offsets[i + 1]`.
-
-    The offsets run from 0 to the length of the column, which is one-dimensional.
-    """
-    clock = None if times is None else read_times(times, len(column.values))
-    windows = read_window(window, clock, center, closed, min_periods)
-    offsets = np.require(offsets, np.int64, ("C", "A"))
-    return Rolling(MovingWindows(column, 0, windows, clock, offsets=offsets).answer, window, nan_policy)
 
 
 def _over_rows(

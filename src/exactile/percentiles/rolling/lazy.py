@@ -12,13 +12,13 @@ from exactile.columns.column import Column
 from exactile.columns.ordinals import Array
 from exactile.columns.values import read_values
 from exactile.percentiles.options import Options
-from exactile.percentiles.rolling.in_memory import MovingFootprints, MovingWindows
+from exactile.percentiles.rolling.in_memory import Windows
 from exactile.percentiles.rolling.solving import Windowed
 from exactile.percentiles.rolling.windows import Window
 from exactile.percentiles.sources.dask import internals
 
 Solver = Callable[[Any], Array]
-Partitioner = Callable[[Column], MovingWindows | MovingFootprints]
+Partitioner = Callable[[Column], Windows]
 Depth = tuple[int, int]  # how far a window reaches before its own index, and after it
 
 

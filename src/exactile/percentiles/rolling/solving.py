@@ -106,8 +106,7 @@ def solve(
     deferred, any_undefined = roll(
         kernel_question(statistic, options, most_values),
         table if is_native else None,
-        bits_of(filler) if is_native else 0,
-        bits_of(nan) if is_native else 0,
+        bits_of(filler) if is_native else None,
         states,
         not options.omit_nan,
         not options.has_default,
