@@ -2,7 +2,6 @@
 #pragma once
 
 #include "filters/tile.hpp"
-#include "runtime/watch.hpp"
 
 namespace exactile::filters {
 

@@ -133,11 +133,8 @@ class SquareNetwork {
     };
     // The last rows and columns overlap those before.
     const size_t last_y = squares.height - kSquareRows, last_x = squares.width - kLanes;
-    // In a long row, a short first step aligns the stores that follow.
-    const size_t past_boundary = uintptr_t(squares.results) / sizeof(T) % kLanes;
-    const size_t first_step = squares.width < 8 * kLanes ? kLanes : kLanes - past_boundary;
     for (size_t y = 0; y < squares.height; y += kSquareRows) {
-      for (size_t x = 0; x < squares.width; x += x == 0 ? first_step : kLanes)
+      for (size_t x = 0; x < squares.width; x += kLanes)
         answer(y < last_y ? y : last_y, x < last_x ? x : last_x);
       for (size_t lane = 0; kWide && lane < kLanes; ++lane) {
         if (range[0][lane] < least || range[1][lane] > most) return false;

@@ -148,7 +148,7 @@ std::optional<Bracketed<T>> Bracketed<T>::around(const Slice& slice, std::span<c
     const int64_t first = ends[4 * at], final = ends[4 * at + 3];
     const bool first_repeats = first == ends[4 * at + 1], final_repeats = final == ends[4 * at + 2];
     const auto start_after = [&](int64_t ordinal, Role role) {
-      if (ordinal < T(~kLowest<T>)) pass.start_cell(ordinal + 1, role);
+      if (ordinal < kHighest<T>) pass.start_cell(ordinal + 1, role);
     };
     if (low < 0) pass.roles_[0] = Role::keep;
     if (low >= 0 || first_repeats) pass.start_cell(first, first_repeats ? Role::bulk : Role::keep);
@@ -194,7 +194,7 @@ bool Bracketed<T>::select(std::span<const u128> ranks, int64_t* found) {
       if (roles_[cell] == Role::keep) kept_below += weight_in(cell);
     }
     const int64_t first = cell ? cuts_[cell - 1] : kLowest<T>,
-                  last = cell < cuts_.size() ? cuts_[cell] - 1 : T(~kLowest<T>);
+                  last = cell < cuts_.size() ? cuts_[cell] - 1 : kHighest<T>;
     if (roles_[cell] == Role::keep) {
       among_kept.push_back(kept_below + ranks[at] - below);
       owners.push_back(at);

@@ -21,7 +21,7 @@ void for_slices(const Slices& slices, size_t threads, Make make, Body body) {
   const size_t giant =
       threads == 1 ? SIZE_MAX : std::max(slices.total_size() / (4 * threads), 4 * kItemsPerThread);
   const Rows* const rows = slices.rows();
-  const bool by_panel = rows && rows->length() && Panel::suits(*rows);
+  const bool by_panel = rows && slices.total_size() && Panel::suits(*rows);
   const size_t unit = by_panel ? std::min(Panel::kMostRows, count / threads + 1) : 1;
   Chunks chunks(count, (count / (16 * threads) / unit + 1) * unit);
   std::atomic<bool> any_giants = false;

@@ -150,7 +150,6 @@ class GroupSieve {
   }
 
  private:
-  static constexpr T kHighest = ~kLowest<T>;
   static constexpr size_t kBelow = 0, kInside = 1, kAbove = 2, kSides = 4;  // NaNs lie below
   static constexpr size_t kAhead = 24;
 
@@ -164,7 +163,7 @@ class GroupSieve {
   T least() const { return kLowest<T> + values_.type.can_be_missing(); }
 
   size_t bracket(size_t group, Reach reach, std::span<T> sample) {
-    Band<T>& band = bands_[group] = {least(), kHighest};
+    Band<T>& band = bands_[group] = {least(), kHighest<T>};
     if (sample.empty()) return 0;
     const auto [low, high] = reach.in_sample(sample.size());
     const size_t ends[] = {size_t(std::max<int64_t>(low, 0)), std::min(size_t(high), sample.size() - 1)};
@@ -172,10 +171,10 @@ class GroupSieve {
     if (low >= 0) band.first = sample[ends[0]];
     if (size_t(high) < sample.size()) band.last = sample[ends[1]];
     size_t below = 0, inside = 0;
-    const T cut = band.last + (band.last < kHighest);
+    const T cut = band.last + (band.last < kHighest<T>);
     active_loops<T>().count(sample.data(), sample.size(), Encoding::signed_integer, &band.first, 1, &below);
     active_loops<T>().count(sample.data(), sample.size(), Encoding::signed_integer, &cut, 1, &inside);
-    return (band.last < kHighest ? inside : sample.size()) - below;
+    return (band.last < kHighest<T> ? inside : sample.size()) - below;
   }
 
   void sieve_block(size_t begin, size_t size, Part& part, uint8_t* occurs) const {

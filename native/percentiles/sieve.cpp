@@ -83,7 +83,7 @@ Sieved<T> sieve(const Slice& slice, Cells cells, size_t expected, size_t most_th
   require(cells.roles.size() == cells.cuts.size() + 1, "each cell needs a role");
   int64_t previous = kLowest<T>;
   for (const int64_t cut : cells.cuts) {
-    require(previous < cut && cut <= T(~kLowest<T>), "cuts must ascend among the type's ordinals");
+    require(previous < cut && cut <= kHighest<T>, "cuts must ascend among the type's ordinals");
     previous = cut;
   }
 

@@ -57,7 +57,7 @@ void write_values(const View& ordinals, const View& array) {
 
 std::pair<int64_t, int64_t> ordinal_range(const Values& values) {
   return with_ordinal_type(values.type, [&]<class T>(T) {
-    std::vector<Band<T>> ranges(threads_for(values.size, 2 * kItemsPerThread), {T(~kLowest<T>), kLowest<T>});
+    std::vector<Band<T>> ranges(threads_for(values.size, 2 * kItemsPerThread), {kHighest<T>, kLowest<T>});
     for_chunks(values.size, 64 * kBlock, ranges.size(), [&](size_t worker, size_t begin, size_t end) {
       Band<T> range = ranges[worker];
       for (T ordinals[kBlock]; begin < end; begin += kBlock) {

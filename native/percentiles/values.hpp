@@ -12,7 +12,10 @@
 namespace exactile {
 
 template <class T>
-constexpr T kLowest = std::numeric_limits<T>::min();
+constexpr T kHighest =
+    std::is_integral_v<T> ? std::numeric_limits<T>::max() : std::numeric_limits<T>::infinity();
+template <class T>
+constexpr T kLowest = std::is_integral_v<T> ? std::numeric_limits<T>::min() : -kHighest<T>;
 
 // Items that one step of a pass handles: with its scratch space, a block stays in the first-level cache.
 constexpr size_t kBlock = 1024;

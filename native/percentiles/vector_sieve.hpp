@@ -16,7 +16,7 @@ class VectorSieve {
   VectorSieve(const Slice& slice, Cells cells) : values_(slice.values), gaps_(slice.gaps) {
     const Values& values = values_;
     const bool floats = values.type.encoding() == Encoding::floating;
-    const T most = floats ? T(FloatFormat::of_size(sizeof(T)).infinity) : T(~kLowest<T>);
+    const T most = floats ? T(FloatFormat::of_size(sizeof(T)).infinity) : kHighest<T>;
     const T least = floats ? -most : kLowest<T> + values.type.can_be_missing();
     // NaT, and a NaN already encoded, are the items below `least`.
     if (!floats && values.type.can_be_missing()) lone_cuts_.push_back(least);

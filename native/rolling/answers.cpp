@@ -14,6 +14,18 @@ ItemType type_of_keys(const ItemType& values) {
   return ItemType(values.can_be_missing() || is_flipped ? values.kind : 'i', 8);
 }
 
+// As `Answers::distance`, or NaN. A float64 is over twice as long as a float32, so one difference of two of
+// those may be rounded twice.
+template <class Key>
+double distance_in_floats(const Key (&keys)[4], bool is_single, bool narrow) {
+  if (is_single) return std::abs(double(keys[2]) - double(keys[0]));
+  // Of two values on either side of the median, each is measured from the first of them instead.
+  const size_t apart = (keys[2] >= keys[1]) != (keys[3] >= keys[1]);
+  return half_of_sum<double>({exact_sum(double(keys[2]), -double(keys[2 * apart])),
+                              exact_sum(double(keys[3]), -double(keys[1 + apart]))},
+                             narrow);
+}
+
 }  // namespace
 
 template <class Key>
@@ -165,7 +177,6 @@ Rounded Answers<Key>::distance(const Key (&keys)[4]) const {
   return total.over(4, job_.result_type);
 }
 
-// Twice the result is a sum of two differences, which two float64 nearly always hold exactly.
 template <class Key>
 void Answers<Key>::put_distances(const Block& block, const Found<Key>& middle, const Found<Key>& far) {
   const ItemType result = job_.result_type;
@@ -175,12 +186,8 @@ void Answers<Key>::put_distances(const Block& block, const Found<Key>& middle, c
     const bool answered = block.counts[row] >= 0 && middle.tops[row] == middle.tops[row];
     if (!answered && put_unanswered(index, block.counts[row], false)) continue;
     const Key keys[] = {middle.lower[row], middle.upper[row], far.lower[row], far.upper[row]};
-    // Of two values on either side of the median, each is measured from the first of them instead.
-    const size_t apart = (keys[2] >= keys[1]) != (keys[3] >= keys[1]);
-    const Wide first = exact_sum(double(keys[2]), -double(keys[2 * apart]));
-    const Wide second = exact_sum(double(keys[3]), -double(keys[1 + apart]));
-    const double value = half_of_sum<double>({first, second}, !result.wide());
-    if (in_floats & (value == value) & std::isfinite(double(keys[0]) + double(keys[1]))) {
+    const double value = distance_in_floats(keys, middle.upper == middle.lower, !result.wide());
+    if (in_floats & (value < 0x1p127) & std::isfinite(double(keys[0]) + double(keys[1]))) {
       put(index, result.wide() ? std::bit_cast<uint64_t>(value) : std::bit_cast<uint32_t>(float(value)));
       continue;
     }

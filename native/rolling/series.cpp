@@ -96,7 +96,7 @@ Series::Series(const Job& job, size_t number, size_t end, Panel& panel)
   // Threads may share a longer series, and each would copy all of it.
   constexpr size_t kMostRows = 1 << 15;
   const exactile::Rows all(job.values);
-  if (Panel::suits(all) && all.length() && all.length() <= kMostRows) values_ = panel.row(all, number, end);
+  if (Panel::suits(all) && all.length() <= kMostRows) values_ = panel.row(all, number, end);
   if (job.absent) absent_ = exactile::Rows(job.absent).row(number);
 }
 

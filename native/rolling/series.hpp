@@ -43,16 +43,4 @@ class Series {
   size_t origin_;
 };
 
-template <class Key>
-constexpr Key kHighest = std::numeric_limits<Key>::has_infinity ? std::numeric_limits<Key>::infinity()
-                                                                : std::numeric_limits<Key>::max();
-template <class Key>
-constexpr Key kLowest =
-    std::numeric_limits<Key>::has_infinity ? -kHighest<Key> : std::numeric_limits<Key>::min();
-
-template <class Key>
-struct Band {
-  Key first = kLowest<Key>, last = kHighest<Key>;
-};
-
 }  // namespace exactile::rolling

@@ -27,7 +27,7 @@ class Stretches {
     if (job_.question == Question::distance) {
       const Place median = place(job_.definition, width_, job_.quantiles[0]);
       const bool is_middle = median.rank + median.upper_rank() + 1 == width_;
-      if (!is_middle || width_ > kWidestSortedPerLane * loops_.lanes / (2 - width_ % 2)) return false;
+      if (!is_middle || width_ > kWidestSortedPerLane[width_ % 2] * loops_.lanes) return false;
       if (!job_.results || job_.result_type.kind != 'f' || job_.result_type.size < 4) return false;
     }
     return !job_.quantiles.empty() && width_ >= job_.least && width_ <= kWidest &&
@@ -49,8 +49,9 @@ class Stretches {
  private:
   // Past this, the network outgrows the caches and ranking is as quick.
   static constexpr size_t kWidest = (1 << 13) - 1;
-  static constexpr size_t kWidestSortedPerLane = 48;    // likewise for keeping each window sorted
-  static constexpr size_t kWidestComparedPerLane = 32;  // likewise, for ranks by comparing
+  static constexpr size_t kWidestSortedPerLane[] = {16,
+                                                    48};  // likewise for keeping an even or odd window sorted
+  static constexpr size_t kWidestComparedPerLane = 32;    // likewise, for ranks by comparing
 
   // Each lane first sorts a tile that has no windows, so it should have several that do.
   static constexpr size_t kFewestTiles = 6, kFewestRows = 2048;

@@ -136,7 +136,7 @@ class Tiles {
   }
 
   void rank_whole(const Series& series) {
-    rankings_[0].sieve(series, span(), {});
+    rankings_[0].sieve(series, span(), {kLowest<Key>, kHighest<Key>});
     rankings_[0].sort();
     for (Follower& follower : followers_) follow(follower, rankings_[0]);
     if (job_.question == Question::rank)

@@ -101,7 +101,7 @@ Rounded by_bands(const Median& median, const Places& places, const Slice& slice,
   std::vector<Role> roles = {Role::keep, Role::bulk, Role::keep};
   if (!from_least)
     cuts.insert(cuts.begin(), sample.at(start - margin)), roles.insert(roles.begin(), Role::bulk);
-  if (!to_most && sample.at(start + half + margin) < std::numeric_limits<T>::max())
+  if (!to_most && sample.at(start + half + margin) < kHighest<T>)
     cuts.push_back(sample.at(start + half + margin) + 1), roles.push_back(Role::bulk);
 
   Sieved<T> sieved = sieve<T>(slice, {cuts, roles}, slice.values.size / size_t(size) * 4 * margin, threads);

@@ -178,3 +178,8 @@ def test_slices_need_less_than_a_copy(axis):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < array.nbytes / 2
+
+
+@pytest.mark.parametrize("statistic", [ex.median, ex.iqr, ex.mad])
+def test_an_array_with_no_slices(statistic):
+    assert statistic(np.empty((2, 0, 5), order="F"), axis=2).shape == (2, 0)

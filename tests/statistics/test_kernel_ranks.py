@@ -59,10 +59,10 @@ def test_ranks_of_one_long_slice_with_gaps(threads):
 
 def roll(values, question, **given):
     results = np.empty((*values.shape[:-1], len(given["starts"])))
-    window, nan = ((0, True), (0, True), False, 1), int(np.array(np.nan).view(np.uint64))
+    window = ((0, True), (0, True), False, 1)
     offsets = np.array([0, values.shape[-1]])
     left = _kernel.roll(
-        values, None, offsets, None, window, question, results, nan, nan, None, False, True, **given
+        values, None, offsets, None, window, question, results, None, None, False, True, **given
     )
     assert left == (b"", False)
     return results

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-
 from exactile import _kernel
 from exactile.columns.column import Column
 from exactile.columns.frames import is_dask, library_of
