@@ -1,9 +1,14 @@
 """A row of totals is left out where it is the sum, and otherwise refused."""
 
 import gzip
+import io
 import itertools
 
+import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
+from pyarrow import csv, feather, parquet
 
 from exactile import _kernel, describe
 
@@ -142,7 +147,9 @@ def test_a_total_is_found_anywhere_in_text(save, layout, above, label, below):
         described(5)
 
 
-@pytest.mark.parametrize("message", ["aggregate", "added to cart total", "Total exceeded"])
+@pytest.mark.parametrize(
+    "message", ["aggregate", "added to cart total", "Failed to compute total", "Total exceeded"]
+)
 def test_a_logs_words_are_no_totals(values, message):
     assert values(LAYOUTS["lines"]([("find", 1), (message, 2), ("find", 4)]), "v") == [1, 2, 4]
 
@@ -154,3 +161,92 @@ def test_the_quick_look_finds_each_label_at_each_place():
         assert _kernel.total_words(text, len(text)) == [label]
     text = b'/cart/total,totally,total_ms,Total Wine,"total": 1,teetotal,disaggregated'
     assert _kernel.total_words(text, len(text)) == []
+
+
+@pytest.mark.parametrize(
+    "text", ["Order total updated", "Mozilla/5.0 (Windows NT 10.0) Acme Total Security/21"]
+)
+def test_free_text_in_the_last_row_is_data(values, text):
+    assert values(f"k,v\na,1\nb,2\n{text},7\n") == [1, 2, 7]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rank,company,v\n1,Shell,380\n2,BP,240\n3,Total,260\n4,Eni,130\n",
+        "id,company,v\n0,Shell,380\n1,BP,240\n2,Eni,130\n3,Total,260\n",
+        "company,year,v\nShell,2024,380\nTotal,2024,260\nBP,2024,240\nEni,2024,130\n",
+        "company,v\nShell,1.799\nTotal,1.805\nBP,1.7\nEni,1.6\n",
+    ],
+)
+def test_a_company_named_total_is_not_left_out_by_chance(values, text):
+    with pytest.raises(ValueError, match="keep_totals=True"):
+        values(text, "v")
+
+
+def test_parts_are_no_percentiles(values, monkeypatch):
+    parts = "k,v\n" + "".join(f"P{number},2\n" for number in range(100_000, 220_000))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(parts.encode())))
+    assert describe("-", "v").rows[0]["count"] == 120_000
+    assert values(parts[: parts.index("P100030")] + "Total,60\n") == [2] * 30
+
+
+def saved(write, **options):
+    def source(table, path):
+        write(table, path, **options)
+        return path
+
+    return source
+
+
+def categorical(table):
+    return pa.table([own.dictionary_encode() for own in table.columns], table.column_names)
+
+
+TYPED = {
+    "parquet": saved(parquet.write_table, row_group_size=300),
+    "feather": saved(feather.write_feather, chunksize=300),
+    "arrow": lambda table, path: table,
+    "categories": lambda table, path: categorical(table),
+    "pandas": lambda table, path: table.to_pandas(),
+    "polars": lambda table, path: pl.from_arrow(table),
+}
+
+
+@pytest.mark.parametrize("kind", TYPED)
+@pytest.mark.parametrize(
+    ("rows", "count"),
+    [
+        (BODY + "Total,60,2.5\n", 3),
+        (BODY + ",60,7.5\n", 3),
+        ("2023,10,1\n2024,30,2\n2025,20,3\n,60,6\n", 3),
+        (BODY * 200 + "North Total,12000,\n" + BODY * 200, 1200),
+        ("Gesamt,24000,3000\n" + BODY * 400, 1200),
+        (BODY + "Total Wine,5,1\n" + BODY, 7),
+        (BODY * 200 + "Total,70,9\n" + BODY * 200, "row 601: 'Total'"),
+        (BODY + "Max,30,3.5\n", "row 4: 'Max'"),
+    ],
+    ids=range(8),
+)
+def test_a_typed_table_is_searched_as_text_is(tmp_path, kind, rows, count):
+    options = csv.ConvertOptions(strings_can_be_null=True)
+    table = csv.read_csv(io.BytesIO((HEADER + rows).encode()), convert_options=options)
+    source = TYPED[kind](table, tmp_path / "table")
+    if isinstance(count, str):
+        with pytest.raises(ValueError, match=count):
+            describe(source, "orders")
+    else:
+        (row,) = describe(source, "orders").rows
+        assert (row["count"], row["max"]) == (count, 30)
+    assert describe(source, "orders", keep_totals=True).rows[0]["count"] == len(table)
+
+
+def test_a_total_in_the_index_of_a_frame():
+    frame = pd.DataFrame({"orders": [10, 30, 20]})
+    frame.loc["Total"] = frame.sum()
+    assert describe(frame).rows[0]["max"] == 30
+
+
+@pytest.mark.parametrize("where", ["branch!=Subtotal", "branch!~Subtotal", "branch!=total"])
+def test_a_condition_on_another_label_lets_no_total_in(values, where):
+    assert values(f"{HEADER}{BODY}Total,60,7.5\n", "orders", where=where) == [10, 20, 30]

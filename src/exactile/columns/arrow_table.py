@@ -24,7 +24,8 @@ def as_arrow_table(frame: Any) -> Any | None:
     if hasattr(frame, "collect"):
         frame = frame.collect()
     if library_of(frame) == "pandas" and hasattr(frame, "iloc"):
-        frame = frame.reset_index() if any(frame.index.names) else frame  # a named index is a column
+        if any(frame.index.names) or (len(frame) and isinstance(frame.index[-1], str)):
+            frame = frame.reset_index()  # An index with a name, or of labels such as Total, is a column.
         columns = list(frame.items())
     elif isinstance(frame, Mapping) or hasattr(frame, "colnames"):  # the second is astropy's table
         columns = list(frame.items())

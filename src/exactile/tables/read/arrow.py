@@ -7,7 +7,7 @@ most files do.
 import contextlib
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -16,9 +16,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from exactile._kernel import Cells
-from exactile.columns.arrow_table import as_arrow_table, unit_of
 from exactile.notation.durations import NANOSECONDS_IN
 from exactile.notation.text import quoted
+from exactile.tables.read import totals
 from exactile.tables.read.batches import (
     Batch,
     CodedCells,
@@ -37,10 +37,14 @@ from exactile.tables.request.errors import InputError
 from exactile.tables.request.names import distinct
 
 BATCH_ROWS = 1 << 18
+ROWS_SEARCHED = 100_000  # for totals; in a larger table that would cost more than the percentiles do
+_END_ROWS = 200
 _DIGITS_IN_FLOAT64 = 15
 
 
 def read_frame(frame: Any, reading: Reading) -> Tasks:
+    from exactile.columns.arrow_table import as_arrow_table, unit_of  # A file need not load it.
+
     if (table := as_arrow_table(frame)) is None:
         raise TypeError(
             "describe takes a path, a list of paths, or a pandas, Polars or Arrow table, not "
@@ -48,19 +52,63 @@ def read_frame(frame: Any, reading: Reading) -> Tasks:
         )
     names, source = describe_schema(table.schema, "the table")
     # Unlike the schema, a slice has the order of a column's categories.
-    source.empty_columns = dict(zip(names, _leaves(table.slice(0, 0)), strict=True))
+    source.empty_columns = dict(zip(names, leaves(table.slice(0, 0)), strict=True))
     source.units = {field.name: unit for field in table.schema if (unit := unit_of(field))}
     reading.require(names, source)
-    yield from tasks_of(table, names, source, reading, 0)
+    yield from tasks_of([table], names, source, reading)
 
 
-def tasks_of(table: Any, names: Sequence[str], source: Source, reading: Reading, rows_above: int) -> Tasks:
-    for start in range(0, max(table.num_rows, 1), BATCH_ROWS):
-        batch = table.slice(start, BATCH_ROWS)
-        columns = itertools.compress(zip(names, _leaves(batch), strict=True), reading.wanted(names, source))
-        yield functools.partial(
-            batch_of, reading, source, names, dict(columns), batch.num_rows, rows_above + start
-        )
+def tasks_of(tables: Iterable[Any], names: Sequence[str], source: Source, reading: Reading) -> Tasks:
+    """Of the parts of one table. The first must be all of it, or be too large to search for totals."""
+    above, found = 0, totals.Found()
+    for table in tables:
+        columns = dict(zip(names, leaves(table), strict=True))
+        if not above and table.num_rows <= ROWS_SEARCHED:
+            found = find_totals(functools.partial(map, columns.get), names, source, reading)
+        for start in range(0, max(table.num_rows, 1), BATCH_ROWS):
+            wanted = itertools.compress(names, reading.wanted(names, source))
+            part = {name: columns[name].slice(start, BATCH_ROWS) for name in wanted}
+            size = min(table.num_rows - start, BATCH_ROWS)
+            yield functools.partial(batch_of, reading, source, names, part, size, above + start, found)
+        above += table.num_rows
+
+
+def find_totals(
+    read: Callable[[list[str]], Iterable[Any]], names: Sequence[str], source: Source, reading: Reading
+) -> totals.Found:
+    """`read` gives whole columns. It is asked for the numbers only if the labels give cause."""
+
+    def batch(own: list[str], columns: Iterable[Any]) -> Batch:
+        named = dict(zip(own, columns, strict=True))
+        return batch_of(reading, source, names, named, len(named[own[0]]), 0, {})
+
+    kinds = {name: _of_values(empty.type) for name, empty in source.empty_columns.items()}
+    readable = [name for name in names if _is_number(kinds[name]) or _may_have_a_unit(kinds[name])]
+    # A blank in the first column is a label too.
+    labels = [name for name in readable if name == names[0] or not _is_number(kinds[name])][
+        : totals.LABEL_COLUMNS
+    ]
+    if not labels or reading.options.keep_totals:
+        return {}
+    columns = list(read(labels))
+    has_word = any(map(_has_a_total_word, columns[: totals.KEY_COLUMNS]))
+    if not totals.labelled_rows(batch(labels, columns if has_word else map(_ends, columns)), reading, True):
+        return {}
+    return totals.find_totals([(batch(readable, read(readable)), True)], reading)
+
+
+def _ends(column: Any) -> Any:
+    if len(column) <= 2 * _END_ROWS:
+        return column
+    return pa.chunked_array([*column[:_END_ROWS].chunks, *column[-_END_ROWS:].chunks])
+
+
+def _has_a_total_word(column: Any) -> bool:
+    """Or something like one, in the bytes of a column of text."""
+    arrays = [] if _is_number(column.type) else [getattr(own, "dictionary", own) for own in column.chunks]
+    buffers = {own.address: own for array in arrays for own in array.buffers() if own}
+    text = b"".join(buffers.values()).lower()
+    return b"total" in text or b"overall" in text or b"aggregated" in text
 
 
 @contextlib.contextmanager
@@ -82,34 +130,26 @@ def leaf_fields(fields: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
             yield prefix + field.name, field.type
 
 
-def _leaves(table: Any) -> list[Any]:
-    return [leaf for column in table.columns for leaf in leaves_of(column)]
-
-
-def leaves_of(column: Any) -> list[Any]:
-    return (
-        [leaf for child in column.flatten() for leaf in leaves_of(child)]
-        if pa.types.is_struct(column.type)
-        else [column]
-    )
+def leaves(table: Any) -> list[Any]:
+    """Its columns, with structs opened up."""
+    while any(pa.types.is_struct(field.type) for field in table.schema):
+        table = table.flatten()
+    return list(table.columns)
 
 
 def describe_schema(schema: Any, name: str) -> tuple[list[str], Source]:
-    leaves = [(path, kind, path != field.name) for field in schema for path, kind in leaf_fields([field])]
+    paths = [(path, kind, path != field.name) for field in schema for path, kind in leaf_fields([field])]
     # A column that is itself named "a.b" wins over the field b of a.
-    literal = {path for path, _, nested in leaves if not nested}
+    literal = {path for path, _, nested in paths if not nested}
     names = distinct(
-        [f"{path} (nested)" if nested and path in literal else path for path, _, nested in leaves]
+        [f"{path} (nested)" if nested and path in literal else path for path, _, nested in paths]
     )
-    text = {
-        name
-        for name, (_, kind, _) in zip(names, leaves, strict=True)
-        if not _is_number(kind) or name.startswith("__index_level_")
-    }
-    empty = {name: pa.nulls(0, kind) for name, (_, kind, _) in zip(names, leaves, strict=True)}
+    kinds = {name: kind for name, (_, kind, _) in zip(names, paths, strict=True)}
+    text = {name for name in names if not _is_number(kinds[name]) or name.startswith("__index_level_")}
     if len(text) == len(names):
         # With no column of plain numbers, durations and cells with units count.
-        text -= {name for name, (_, kind, _) in zip(names, leaves, strict=True) if _may_have_a_unit(kind)}
+        text = {name for name in names if not _may_have_a_unit(kinds[name])}
+    empty = {name: pa.nulls(0, kinds[name]) for name in names}
     return names, Source(name, "row", text_columns=text, empty_columns=empty)
 
 
@@ -118,16 +158,23 @@ def _may_have_a_unit(kind: Any) -> bool:
     return any(test(kind) for test in tests)
 
 
+def _of_values(kind: Any) -> Any:
+    return kind.value_type if pa.types.is_dictionary(kind) else kind
+
+
 def _is_number(kind: Any) -> bool:
-    kind = kind.value_type if pa.types.is_dictionary(kind) else kind
-    return any(
-        test(kind)
-        for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null)
-    )
+    tests = pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_null
+    return any(test(_of_values(kind)) for test in tests)
 
 
 def batch_of(
-    reading: Reading, source: Source, names: Sequence[str], columns: dict[str, Any], size: int, start: int
+    reading: Reading,
+    source: Source,
+    names: Sequence[str],
+    columns: dict[str, Any],
+    size: int,
+    start: int,
+    found: totals.Found,
 ) -> Batch:
     converted = {}
     for name, column in columns.items():
@@ -138,7 +185,9 @@ def batch_of(
                 raise InputError(f"{source.name}: {error.cause}", error.remedy) from None
             converted[name] = _as_text(column)  # An id of 30 digits still serves as a key, or in a condition.
     strings = {name for name, column in columns.items() if not _is_number(column.type)}
-    return Batch(source, names, converted, size, start + 1, strings=strings)
+    batch = Batch(source, names, converted, size, start + 1, strings=strings)
+    totals.settle_totals(batch, found)
+    return batch
 
 
 def _as_text(column: Any) -> ColumnData:

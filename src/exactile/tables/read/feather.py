@@ -13,14 +13,19 @@ from exactile.tables.read.streams import File
 
 def read(file: File, reading: Reading) -> Tasks:
     with arrow.errors_of(file.name, "a Feather file"):
-        tables, start = _tables(file), 0
-        first = next(tables)
-        names, source = arrow.describe_schema(first.schema, file.name)
+        tables, head, rows = map(_validated, _tables(file)), [], 0
+        for table in tables:
+            head.append(table)
+            if (rows := rows + table.num_rows) > arrow.ROWS_SEARCHED:
+                break
+        names, source = arrow.describe_schema(head[0].schema, file.name)
         reading.require(names, source)
-        for table in itertools.chain([first], tables):
-            table.validate(full=True)  # Its buffers are read directly, so they must be as it says.
-            yield from arrow.tasks_of(table, names, source, reading, start)
-            start += table.num_rows
+        yield from arrow.tasks_of(itertools.chain([pa.concat_tables(head)], tables), names, source, reading)
+
+
+def _validated(table: Any) -> Any:
+    table.validate(full=True)  # Its buffers are read directly, so they must be as it says.
+    return table
 
 
 def _tables(file: File) -> Iterator[Any]:
@@ -37,9 +42,5 @@ def _tables(file: File) -> Iterator[Any]:
             batches = map(reader.get_batch, range(reader.num_record_batches))
         else:
             batches = reader = pa.ipc.open_stream(content)
-        is_empty = True
-        for batch in batches:
-            is_empty = False
-            yield batch
-        if is_empty:
-            yield reader.schema.empty_table()
+        yield pa.Table.from_batches([], reader.schema)
+        yield from (pa.Table.from_batches([batch]) for batch in batches)

@@ -2,15 +2,16 @@
 
 import contextlib
 import functools
+import itertools
 import threading
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from typing import Any, TypeAlias
 
 import pyarrow as pa
 from pyarrow._parquet import ParquetReader  # `pyarrow.parquet` would load the clients of three clouds
 
-from exactile.tables.read import arrow
+from exactile.tables.read import arrow, totals
 from exactile.tables.read.batches import Batch, Reading, Tasks
 from exactile.tables.read.streams import File
 from exactile.tables.request import times
@@ -45,9 +46,9 @@ def _reader(handle: Any, **options: Any) -> Any:
 class _Parquet:
     def __init__(self, name: str, handle: Any, reading: Reading):
         self._name, self._handle, self._reading = name, handle, reading
-        self._own = threading.local()
+        self._own, self._totals = threading.local(), totals.Found()
         with self._errors():
-            reader = _reader(handle)
+            reader = self._reader = _reader(handle)
             self._metadata, self._schema = reader.metadata, reader.schema_arrow
             self._paths = reader.column_paths
         self._names, self._source = arrow.describe_schema(self._schema, name)
@@ -62,27 +63,32 @@ class _Parquet:
     def _errors(self) -> contextlib.AbstractContextManager[None]:
         return arrow.errors_of(self._name, "a Parquet file")
 
-    def tasks(self) -> Tasks:
-        wanted = dict(zip(self._names, self._reading.wanted(self._names, self._source), strict=True))
-        # A struct is read whole. `self._read` gets the name of each leaf that comes back, or None.
+    def _plan(self, wanted: Collection[str]) -> tuple[list[int], list[str]]:
+        """The columns to read for these names, and the names that come back. A struct is read whole."""
         names = iter(self._names)
-        own_names = [
-            (field.name, [next(names) for _ in arrow.leaf_fields([field])]) for field in self._schema
-        ]
-        fields = {field for field, own in own_names if any(wanted[name] for name in own)}
-        self._read = [
-            name if wanted[name] else None for field, own in own_names if field in fields for name in own
-        ]
-        self._indexes = [index for index, path in enumerate(self._paths) if path[0] in fields]
+        leaves = [(field.name, [next(names) for _ in arrow.leaf_fields([field])]) for field in self._schema]
+        fields = {field for field, own in leaves if any(name in wanted for name in own)}
+        indexes = [index for index, path in enumerate(self._paths) if path[0] in fields]
+        return indexes, [name for field, own in leaves if field in fields for name in own]
 
-        batch_rows = max(self._reading.batch_bytes // 8 // max(len(self._indexes) // 4, 1), 1024)
+    def _whole_columns(self, wanted: list[str]) -> list[Any]:
+        indexes, names = self._plan(set(wanted))
+        with self._errors():
+            columns = dict(zip(names, arrow.leaves(self._reader.read_all(indexes, False)), strict=True))
+        return [columns[name] for name in wanted]
+
+    def tasks(self) -> Tasks:
+        names, source, reading = self._names, self._source, self._reading
         if not self._metadata.num_rows:
-            read = [index for index, field in enumerate(self._schema) if field.name in fields]
-            yield functools.partial(self._batch, self._schema.empty_table().select(read), 0)
-        runs, most_rows = (
-            list(self._runs(_USUAL_TASK_BATCHES * batch_rows)),
-            _LARGEST_TASK_BATCHES * batch_rows,
-        )
+            yield from arrow.tasks_of([pa.Table.from_batches([], self._schema)], names, source, reading)
+            return
+        if self._metadata.num_rows <= arrow.ROWS_SEARCHED:
+            self._totals = arrow.find_totals(self._whole_columns, names, source, reading)
+        self._wanted = set(itertools.compress(names, reading.wanted(names, source)))
+        self._indexes, self._read = self._plan(self._wanted)
+        batch_rows = max(reading.batch_bytes // 8 // max(len(self._indexes) // 4, 1), 1024)
+        runs = list(self._runs(_USUAL_TASK_BATCHES * batch_rows))
+        most_rows = _LARGEST_TASK_BATCHES * batch_rows
         is_plain = isinstance(self._handle, pa.OSFile)
         if self._reading.spreads_batches and is_plain and all(rows <= most_rows for _, _, rows in runs):
             runs = self._sample_first(runs)
@@ -92,10 +98,9 @@ class _Parquet:
                 yield functools.partial(self._read_groups, groups, start, unit)
             else:
                 with self._errors():
-                    for part in self._open(unit, 1 << 20).iter_batches(
-                        batch_rows, groups, self._indexes, False
-                    ):
-                        yield functools.partial(self._batch, part, start)
+                    reader = self._open(unit, 1 << 20)
+                    for part in reader.iter_batches(batch_rows, groups, self._indexes, False):
+                        yield functools.partial(self._batch, pa.Table.from_batches([part]), start)
                         start += part.num_rows
             if is_plain:
                 self._reading.advance(self._handle.size() * rows // self._metadata.num_rows)
@@ -129,10 +134,8 @@ class _Parquet:
 
         with self._errors():
             table = self._open("us").read_row_groups(groups, indexes, False)
-            leaves = [leaf for column in table.columns for leaf in arrow.leaves_of(column)]
-            sizes = [
-                pc.max(pc.abs(leaf.cast(pa.int64()))) for leaf in leaves if pa.types.is_timestamp(leaf.type)
-            ]
+            stamps = [leaf for leaf in arrow.leaves(table) if pa.types.is_timestamp(leaf.type)]
+            sizes = [pc.max(pc.abs(leaf.cast(pa.int64()))) for leaf in stamps]
         return "us" if any((size.as_py() or 0) * 1000 >= times.LATEST for size in sizes) else "ns"
 
     def _open(self, int96_unit: str, buffer_size: int = 0) -> Any:
@@ -149,11 +152,12 @@ class _Parquet:
         with self._errors():
             if not hasattr(self._own, int96_unit):
                 setattr(self._own, int96_unit, self._open(int96_unit))
-            return self._batch(
-                getattr(self._own, int96_unit).read_row_groups(groups, self._indexes, False), start
-            )
+            table = getattr(self._own, int96_unit).read_row_groups(groups, self._indexes, False)
+            return self._batch(table, start)
 
     def _batch(self, table: Any, start: int) -> Batch:
-        leaves: Sequence[Any] = [leaf for column in table.columns for leaf in arrow.leaves_of(column)]
-        columns = {name: leaf for name, leaf in zip(self._read, leaves, strict=True) if name is not None}
-        return arrow.batch_of(self._reading, self._source, self._names, columns, table.num_rows, start)
+        leaves = zip(self._read, arrow.leaves(table), strict=True)
+        columns = {name: leaf for name, leaf in leaves if name in self._wanted}
+        return arrow.batch_of(
+            self._reading, self._source, self._names, columns, table.num_rows, start, self._totals
+        )

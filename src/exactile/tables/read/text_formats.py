@@ -9,7 +9,6 @@ from typing import Any
 from exactile.notation.options import option
 from exactile.tables.read import foreign
 from exactile.tables.read.batches import Reading, Tasks
-from exactile.tables.read.delimited import table as delimited
 from exactile.tables.read.text import Text
 from exactile.tables.request.errors import InputError
 
@@ -41,7 +40,7 @@ def read_text(text: Text, kind: str | None, reading: Reading) -> Tasks:
         return tasks
     kind = kind or _kind_of(text, reading)
     if kind in ("csv", "tsv"):
-        tasks = delimited.read(text, reading, "\t" if kind == "tsv" else ",")
+        tasks = reader_in("delimited.table").read(text, reading, "\t" if kind == "tsv" else ",")
     elif kind == "jsonl":
         tasks = reader_in("benchmarks.json_reports").read(text, reading)
         tasks = tasks or reader_in("json.records").read(text, reading)

@@ -1,7 +1,7 @@
 """Rows that sum up the others: left out where their numbers show it, and refused where only a label does."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from exactile._records import record
 from exactile.notation.options import option
 from exactile.notation.text import listed, quoted
-from exactile.tables.read.batches import Batch, ColumnValues, Reading, cells_of, coded
-from exactile.tables.read.cells import State
+from exactile.tables.read.batches import Batch, ColumnData, ColumnValues, Reading, cells_of, coded
+from exactile.tables.read.cells import State, parse_numbers
+from exactile.tables.request.conditions import Condition
 from exactile.tables.request.errors import InputError
 from exactile.tables.request.names import folded
 
@@ -26,29 +27,16 @@ _MEANS = {"average", "avg", "mean"}
 _BARE_LABELS = {*_TOTALS, "grand total", "grand totals", "mean", "avg"}
 # These are also ordinary labels, so they raise a doubt only in the last row: as one word, or as the whole.
 _POSSIBLE_WORDS = {*_TOTALS, "totale", "totaal", "gesamt", "insgesamt", "summe", "summa", "suma"}
-_POSSIBLE_LABELS = {
-    *_WHOLES,
-    *_MEANS,
-    *(
-        "sum",
-        "summary",
-        "all",
-        "aggregate",
-        "gesamtergebnis",
-        "gesamtsumme",
-        "razem",
-        "toplam",
-        "\u03c3",
-        "\u2211",
-    ),
-    *("итог", "итого", "общий итог", "общий итого", "всего", "合计", "合計", "总计", "総計", "總計", "합계"),
-}
+_SUMS = {"sum", "summary", "all", "aggregate", "gesamtergebnis", "gesamtsumme", "razem", "toplam", "∑"}
+_IN_OTHER_SCRIPTS = {"итог", "итого", "общий итог", "всего", "合计", "合計", "总计", "総計", "總計", "합계"}
+_POSSIBLE_LABELS = {*_WHOLES, *_MEANS, *_SUMS, *_IN_OTHER_SCRIPTS, "общий итого", "\u03c3"}
 # A label that starts with one of these counts only in the last row, and only if that is the sum.
 _STARTS_FOR_ALL = {"all", "both", "whole", "entire", "combined", "everything"}
 # Statistics raise a doubt only in a footer. These may be names too, and the next ones start a footer.
 _NAMES = {"min", "max", "n", *(f"p{digit}" for digit in range(10))}
 _FOOTER_STARTS = {"median", "variance", "stdev", "stddev", "stddeviation", "standarddev", "standarddeviation"}
 _STATISTICS = {*_NAMES, *_FOOTER_STARTS, "minimum", "maximum", "count", "range", "sd", "std"}
+_CHECKED = ("min", "max", "cou", "n")  # how the labels start of those that the numbers can bear out
 _FOOTER_ROWS = 20
 _ROUNDING = 0.005  # a sheet's total is of numbers with more digits than it shows
 
@@ -58,10 +46,17 @@ def _key(label: str) -> str:
     return label.lower().strip("*_:=. ") if len(label) < 130 else "?"
 
 
-def _is_plain(label: str) -> bool:
-    """Whether it marks totals anywhere, as North Total does and a log's "added to total" doesn't."""
-    words = _key(label).split()
-    return _key(label) in _WHOLES or (words[-1] in _TOTALS and not (len(words) > 2 and label.islower()))
+def _is_plain(key: str) -> bool:
+    """Whether it marks totals anywhere, as North Total does."""
+    return key in _WHOLES or key.rpartition(" ")[2] in _TOTALS
+
+
+def _is_free_text(label: str) -> bool:
+    """Whether it only has the word in it, as a user agent or a log's "Failed to compute total" may."""
+    words = label.split()
+    if len(words) < 3 or _key(words[0]) in {*_POSSIBLE_WORDS, "grand"}:
+        return False
+    return len(words) > 5 or "".join(words[-2:]).islower()
 
 
 def _is_possible(key: str) -> bool:
@@ -94,40 +89,63 @@ def labelled_rows(batch: Batch, reading: Reading, is_last: bool) -> Found:
     selection = reading.selection
     names = batch.names[: LABEL_COLUMNS if is_last else KEY_COLUMNS]
     for position, name in enumerate(names) if batch.size > 1 and not reading.options.keep_totals else ():
-        if (data := batch.columns.get(name)) is None or isinstance(data, ColumnValues):
+        if (data := batch.columns.get(name)) is None or (position and isinstance(data, ColumnValues)):
             continue
-        cells = coded(data)
         is_key = folded(name) in map(folded, selection.by)  # Then totals are a group of their own.
-        named = [own.value.lower() for own in selection.where if folded(own.name) == folded(name)]
-        labels = cells.cells.texts()
-        is_late = position >= KEY_COLUMNS
-        footer = _statistics_in_footer(labels, cells.indexes) if is_last and not is_key else {}
-        for row, is_sure in footer.items():
-            label = labels[cells.indexes[row]]
-            if label.lower() not in named:
-                found[row] = TotalsRow(name, label, is_doubted=True, may_be_a_name=not is_sure)
-        for code in np.unique(cells.indexes[-LAST_ROWS:]).tolist() if is_late else range(len(labels)):
-            if (label := labels[code]).isascii() and label.upper() == label.lower() != "":
-                continue  # It has no letter, as most cells don't.
-            key, is_blank_label = _key(label), not label and position == 0 and not is_key
-            is_possible = _is_possible(key)
-            if not (is_possible or is_blank_label or _is_for_all(key)):
-                continue
-            rows = np.flatnonzero(cells.indexes == code).tolist()
-            ends_the_table = is_last and rows == [batch.size - 1]
-            if len(rows) == batch.size or any(label.lower() in value for value in named):
-                continue
-            if not (is_possible or ends_the_table) or ((is_key or is_late) and len(rows) > 1):
-                continue
-            if is_late:
-                is_telling = ends_the_table and key in _BARE_LABELS
-            else:
-                is_telling = is_possible if ends_the_table else is_possible and _is_plain(label)
-            is_doubted = is_telling and not is_key
-            found |= {
-                row: TotalsRow(name, label, is_doubted) for row in rows if is_doubted or row not in found
-            }
+        conditions = [own for own in selection.where if folded(own.name) == folded(name)]
+        for row, totals in _in_column(name, data, position, is_key, is_last):
+            is_named = any(_names(own, totals.label) for own in conditions)
+            if not is_named and (totals.is_doubted or row not in found):
+                found[row] = totals
     return {batch.line(row): found[row] for row in sorted(found)}
+
+
+def _names(condition: Condition, label: str) -> bool:
+    is_sought = condition.is_search and not condition.is_negated
+    return label == condition.value or (
+        is_sought and label != "" and label.lower() in condition.value.lower()
+    )
+
+
+def _in_column(
+    name: str, data: ColumnData, position: int, is_key: bool, is_last: bool
+) -> Iterator[tuple[int, TotalsRow]]:
+    if isinstance(data, ColumnValues):
+        if (
+            is_last
+            and not is_key
+            and data.present is not None
+            and not data.present[-1]
+            and data.present[:-1].all()
+        ):
+            yield data.count, TotalsRow(name, "", is_doubted=False)
+        return
+    if not parse_numbers(cells := cells_of(data), ".", ()).has(State.BAD, State.MISSING):
+        return
+    distinct = coded(cells)
+    labels, indexes, is_late = distinct.cells.texts(), distinct.indexes, position >= KEY_COLUMNS
+    for row, is_sure in _statistics_in_footer(labels, indexes).items() if is_last and not is_key else ():
+        if is_sure or _key(labels[indexes[row]])[:3] in _CHECKED:
+            yield row, TotalsRow(name, labels[indexes[row]], is_doubted=True, may_be_a_name=not is_sure)
+    found, counts = {}, np.bincount(indexes)
+    for code in set(indexes[-LAST_ROWS:].tolist()) if is_late else range(len(labels)):
+        if (label := labels[code]).isascii() and label.upper() == label.lower() != "":
+            continue  # It has no letter, as most cells don't.
+        key, is_blank_label = _key(label), not label and position == 0 and not is_key
+        is_possible = _is_possible(key)
+        if not (is_possible or is_blank_label or _is_for_all(key)):
+            continue
+        ends_the_table = is_last and counts[code] == 1 and code == indexes[-1]
+        is_a_group = counts[code] == len(indexes) or ((is_key or is_late) and counts[code] > 1)
+        if is_a_group or not (is_possible or ends_the_table):
+            continue
+        if is_late:
+            is_telling = ends_the_table and key in _BARE_LABELS
+        else:
+            is_telling = is_possible and (ends_the_table or _is_plain(key)) and not _is_free_text(label)
+        found[code] = TotalsRow(name, label, is_doubted=is_telling and not is_key)
+    for row in np.flatnonzero(np.isin(indexes, [*found])).tolist() if found else ():
+        yield row, found[indexes[row]]
 
 
 def _statistics_in_footer(labels: Sequence[str], indexes: NDArray[Any]) -> dict[int, bool]:
@@ -151,7 +169,7 @@ def _statistics_in_footer(labels: Sequence[str], indexes: NDArray[Any]) -> dict[
             return footer
         if is_start:
             footer = dict.fromkeys(footer, True)
-    return footer if len(indexes) > _FOOTER_ROWS else {}  # A table of statistics has no footer.
+    return {}  # A table of statistics, or of the parts P1 to P100, has no footer.
 
 
 def find_totals(table: Iterable[tuple[Batch, bool]], reading: Reading) -> Found:
@@ -160,16 +178,9 @@ def find_totals(table: Iterable[tuple[Batch, bool]], reading: Reading) -> Found:
     names: Sequence[str] = ()
     own, above, extremes, sums = [], [], [], np.zeros(1)
     for batch, is_last in table:
-        assert batch.offsets is not None
         names = names or batch.names  # Records that name their own fields may bring more later.
         labelled = labelled_rows(batch, reading, is_last)
-        rows = dict(
-            zip(
-                labelled,
-                batch.offsets.searchsorted([line - batch.first_line for line in labelled]),
-                strict=True,
-            )
-        )
+        rows = dict(zip(labelled, _lines(batch).searchsorted([*labelled]), strict=True))
         # The last column counts the rows.
         numbers = np.column_stack([*(_numbers(batch, name, reading) for name in names), np.ones(batch.size)])
         others = np.delete(numbers, [*rows.values()], axis=0)
@@ -194,23 +205,25 @@ def find_totals(table: Iterable[tuple[Batch, bool]], reading: Reading) -> Found:
 
 def _is_statistic(label: str, row: NDArray[Any], extremes: list[NDArray[Any]], count: float) -> bool:
     """Whether half of a row's numbers are the minimum, the maximum or the count that its label says."""
-    statistics = {"min": np.fmin.reduce(extremes), "max": np.fmax.reduce(extremes), "cou": count, "n": count}
-    matches = (row == statistics.get(_key(label)[:3], np.nan))[:-1].sum()
+    statistic = {"min": np.fmin.reduce(extremes), "max": np.fmax.reduce(extremes)}.get(_key(label)[:3], count)
+    matches = (row == statistic)[:-1].sum()
     return bool(2 * matches >= np.isfinite(row[:-1]).sum() > 0)
 
 
 def settle_totals(batch: Batch, found: Found) -> None:
     """Leave a batch's sums out, and doubt the other rows of totals."""
-    if not found or batch.offsets is None:
+    if not found:
         return
+    lines = _lines(batch)
+    batch.offsets = lines - batch.first_line
     is_data, left_out = np.ones(batch.size, bool), dict[str, None]()
-    for row, offset in enumerate(batch.offsets.tolist()):
-        if (totals := found.get(batch.first_line + offset)) is None:
+    for row, line in enumerate(lines.tolist()):
+        if (totals := found.get(line)) is None:
             continue
         if totals.is_sum:
             is_data[row], left_out[totals.label] = False, None
         elif totals.is_doubted:
-            batch.doubts[offset] = InputError(
+            batch.doubts[line - batch.first_line] = InputError(
                 f"{batch.place(row)}: {quoted(totals.label)} looks like a row of totals",
                 f"leave it out with {option('where', f'{totals.column}!={totals.label}')}, "
                 f"or read it as data with {option('keep_totals', True)}",
@@ -222,9 +235,17 @@ def settle_totals(batch: Batch, found: Found) -> None:
         batch.keep(is_data)
 
 
+def _lines(batch: Batch) -> NDArray[np.int64]:
+    return np.add(
+        np.arange(batch.size) if batch.offsets is None else batch.offsets, batch.first_line, dtype=np.int64
+    )
+
+
 def _numbers(batch: Batch, name: str, reading: Reading) -> NDArray[np.float64]:
     """A column without its units, and with NaN where a cell is no finite number."""
-    if isinstance(data := batch.column(name), ColumnValues):
+    if (data := batch.columns.get(name)) is None:
+        return np.full(batch.size, np.nan)
+    if isinstance(data, ColumnValues):
         array, present = data.array, True if data.present is None else data.present
     else:
         digits, options = cells_of(data).split_symbols()[0], reading.options
@@ -242,10 +263,16 @@ def _are_sums(
     fewest = np.array([2 if _is_for_all(_key(row.label)) else 3 for row in rows])
     edges = np.vstack([np.zeros_like(sums), above, sums])
     result, has_number = np.zeros(len(rows), bool), own[:, :-1] != 0
+    # Row numbers are no evidence, though 1 and 2 make 3.
+    place = above[:, -1:]
+    is_counting = [(own[:, :-1] == n) & (above[:, :-1] == n * (n - 1) / 2) for n in (place, place + 1)]
+    is_evidence = ~(np.logical_or(*is_counting) & (has_number.sum(axis=1, keepdims=True) > 1))
     for span in (np.broadcast_to(sums, own.shape), above, above - edges[:-2], edges[2:] - above):
         count = span[:, -1]
         expected = span[:, :-1] / np.where(is_mean, np.maximum(count, 1), 1)[:, None]
-        matches = (has_number & np.isclose(own[:, :-1], expected, _ROUNDING, 0)).sum(axis=1)
+        matches = (has_number & is_evidence & np.isclose(own[:, :-1], expected, _ROUNDING, 0)).sum(axis=1)
+        # Neighbours often share a year or a price, so the total of one row must repeat it whole.
+        matches[(count == 1) & (has_number & (own[:, :-1] != expected)).any(axis=1)] = 0
         # A label that is ordinary, or blank, needs more evidence.
         is_clear = (count >= fewest) & (2 * matches >= has_number.sum(axis=1))
         result |= (matches > 0) & (is_doubted | is_clear)
