@@ -32,12 +32,12 @@ template <class Set, bool kBusy, class Visit>
 inline void walk(const Ranges& windows, const uint32_t* places, Cursor& cursor, const Sought& sought) {
   const size_t end = windows.size - 1;
   const size_t moves = windows.last[end] - windows.last[0] + windows.first[end] - windows.first[0];
+  const bool by_tree = cursor.steps_left < 0, is_busy = !by_tree && 4 * moves > windows.size;
   const auto move = [&]<class Set>(auto visit) {
-    4 * moves > windows.size ? slide<Set, true>(windows, places, cursor, visit)
-                             : slide<Set, false>(windows, places, cursor, visit);
+    is_busy ? slide<Set, true>(windows, places, cursor, visit)
+            : slide<Set, false>(windows, places, cursor, visit);
   };
-  cursor.steps_left < 0 ? seek<CountedMembers, CountedMembers>(sought, move)
-                        : seek_with_fingers(sought, move);
+  by_tree ? seek<CountedMembers, CountedMembers>(sought, move) : seek_with_fingers(sought, move);
 }
 
 }  // namespace

@@ -74,6 +74,17 @@ def test_very_long_windows(spread):
         assert got[row] == np.median(abs(values[: row + 1] - np.median(values[: row + 1])))
 
 
+@pytest.mark.parametrize("window", [9000, 9001, None])
+def test_answers_that_leap_between_two_clusters(window, isa):
+    rows = np.arange(30_000)
+    values = np.where(rows % 2, 1e6 + rows, -1e6 - rows)
+    windows = ex.rolling(values, window, min_periods=1)
+    medians, distances = windows.median(), windows.mad()
+    for row in range(1, len(rows), 1499):
+        held = values[: row + 1][-(window or 0) :]
+        assert (medians[row], distances[row]) == (np.median(held), np.median(abs(held - np.median(held))))
+
+
 def test_times_groups_and_gaps():
     rng = np.random.default_rng(3)
     values, keys = np.where(rng.random(200) < 0.1, np.nan, rng.normal(size=200)), rng.integers(0, 3, 200)
