@@ -119,7 +119,7 @@ class Queue {
  public:
   Queue(std::vector<size_t>& undecided, bool for_narrowing)
       : undecided_(undecided), for_narrowing_(for_narrowing) {
-    for (size_t slot = 0; slot < kBlockSize; ++slot) block_.piece[slot] = int64_t(2 * slot + 1);
+    for (size_t slot = 0; slot < kBlockSize; ++slot) block_.piece[slot] = 2 * slot + 1;
   }
 
   void push(Position point, Position x0, Position x1, double y0, double y1, double* result, size_t column) {
@@ -224,12 +224,12 @@ class Worker {
   void interpolate(const Position* x, size_t kept, double* results, size_t column) {
     const Position* const xs = xs_.data();
     const double* const ys = ys_.data();
-    int64_t pieces[kBlockSize];
+    size_t pieces[kBlockSize];
     for (size_t begin = 0; begin < points_; begin += kBlockSize) {
       const size_t size = std::min(kBlockSize, points_ - begin);
       find_pieces(xs, 0, kept, x + begin, padded(size), pieces);
       for (size_t i = begin; i < begin + size; ++i) {
-        const size_t piece = size_t(pieces[i - begin]);
+        const size_t piece = pieces[i - begin];
         if (kept == 0 || is_gap(x[i])) {
           results[i] = kNan;
         } else if (piece == 0) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "runtime/isa.hpp"
+#include "runtime/search.hpp"
 
 namespace exactile::curves {
 
@@ -24,7 +25,7 @@ struct Block {
   alignas(64) Position points[kBlockSize];
   alignas(64) double point_rests[kBlockSize];  // read only if `wide`
   alignas(64) double values[kBlockSize];
-  alignas(64) int64_t piece[kBlockSize];  // how many knots lie at or before each point
+  alignas(64) size_t piece[kBlockSize];  // how many knots lie at or before each point
   // Where the next block's points begin, and where its values will go, so that they can be fetched early.
   const void *next_points, *next_values;
   size_t size;     // padded
@@ -61,8 +62,8 @@ struct BlockLoops {
   Extent<Position> (*survey)(const Block<Position>& block);
   // Each `kPointsPerStart` of a padded run of points have an entry in `starts`. A point's piece is that, and
   // the number of the `count` knots from there that lie at or before it.
-  void (*count_knots)(const Position* knots, const int64_t* starts, size_t count, const Position* points,
-                      size_t size, int64_t* pieces);
+  void (*count_knots)(const Position* knots, const size_t* starts, size_t count, const Position* points,
+                      size_t size, size_t* pieces);
   // Whether each point i lies at or after `knots[i]` and before `knots[i + 1]`.
   bool (*interleaves)(const Block<Position>& block, const Position* knots);
   // Fills `values`, and says whether none is open. A wrong piece can only leave its point open.
@@ -72,27 +73,22 @@ struct BlockLoops {
   static const BlockLoops& of();
 };
 
-// Adds to each piece the number of the `count` knots from there that lie at or before its point. All the
-// searches go in step, without branches, so that their loads overlap.
+// Adds to each piece the number of the `count` knots from there that lie at or before its point.
 template <class Position>
-void search(const Position* knots, size_t count, const Position* points, size_t size, int64_t* pieces) {
-  for (size_t left = count + 1; left > 1; left -= left / 2) {
-    const int64_t half = int64_t(left / 2);
-    const Position* const probes = knots + half - 1;
-    for (size_t i = 0; i < size; ++i) pieces[i] += half & -int64_t(points[i] >= probes[pieces[i]]);
-  }
+void search(const Position* knots, size_t count, const Position* points, size_t size, size_t* pieces) {
+  search_in_step(count, size, pieces, [=](size_t i, size_t knot) { return points[i] >= knots[knot]; });
 }
 
 // The pieces of a padded run of up to `kBlockSize` points, each of which is from `start` to `start + count`.
 template <class Position>
 void find_pieces(const Position* knots, size_t start, size_t count, const Position* points, size_t size,
-                 int64_t* pieces) {
+                 size_t* pieces) {
   if (count > kFewKnots) {
     std::fill_n(pieces, size, start);
     return search(knots, count, points, size, pieces);
   }
   // Comparing with every knot takes fewer instructions than a search does.
-  int64_t starts[kBlockSize / kPointsPerStart];
+  size_t starts[kBlockSize / kPointsPerStart];
   std::ranges::fill(starts, start);
   active<BlockLoops<Position>>().count_knots(knots, starts, count, points, size, pieces);
 }

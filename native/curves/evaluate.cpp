@@ -76,7 +76,7 @@ std::vector<size_t> Polyline::evaluate_among(const Position* xs, std::span<const
         if (last > 0 && !is_open(block.values[i])) continue;
         const Wide point =
             block.wide ? Wide{double(block.points[i]), block.point_rests[i]} : widen(block.points[i]);
-        const auto value = at(point, size_t(block.piece[block.pieces == Pieces::same ? 0 : i]));
+        const auto value = at(point, block.piece[block.pieces == Pieces::same ? 0 : i]);
         if (!value) undecided[worker].push_back(begin + i);
         block.values[i] = value.value_or(kNan);
       }

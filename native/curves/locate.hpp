@@ -25,7 +25,7 @@ class Locator {
     if (previous_ + block.size < knots_.size() &&
         active<BlockLoops<Position>>().interleaves(block, &knots_[previous_])) {
       block.pieces = Pieces::consecutive;
-      std::iota(block.piece, block.piece + block.size, int64_t(previous_ + 1));
+      std::iota(block.piece, block.piece + block.size, previous_ + 1);
       previous_ += block.size;
       return;
     }
@@ -35,7 +35,7 @@ class Locator {
     const size_t count = size_t(std::upper_bound(first, likely.end(), extent.greatest) - first);
     previous_ = start + count;
     block.pieces = count == 0 ? Pieces::same : Pieces::any;
-    block.piece[0] = int64_t(start);
+    block.piece[0] = start;
     if (count == 0) return;
     if (extent.ascends && count > kPointsPerStart / 2 && locate_ascending(block, start, count)) return;
     if (count > kFewKnots && is_even()) return locate_by_spacing(block);
@@ -59,18 +59,18 @@ class Locator {
   bool locate_ascending(Block<Position>& block, size_t start, size_t count) const {
     const size_t groups = (block.size + kPointsPerStart - 1) / kPointsPerStart;
     Position firsts[kBlockSize / kPointsPerStart];
-    int64_t starts[kBlockSize / kPointsPerStart + 1], most = 0;
+    size_t starts[kBlockSize / kPointsPerStart + 1], most = 0;
     for (size_t group = 0; group < groups; ++group) {
       firsts[group] = block.points[group * kPointsPerStart];
-      starts[group] = int64_t(start);
+      starts[group] = start;
     }
     search(knots_.data(), count, firsts, groups, starts);
-    starts[groups] = int64_t(start + count);
+    starts[groups] = start + count;
     for (size_t group = 0; group < groups; ++group) most = std::max(most, starts[group + 1] - starts[group]);
-    if (size_t(most) > kFewKnots) return false;
+    if (most > kFewKnots) return false;
     for (size_t group = 0; group < groups; ++group)
-      starts[group] = std::min(starts[group], int64_t(knots_.size()) - most);
-    active<BlockLoops<Position>>().count_knots(knots_.data(), starts, size_t(most), block.points, block.size,
+      starts[group] = std::min(starts[group], knots_.size() - most);
+    active<BlockLoops<Position>>().count_knots(knots_.data(), starts, most, block.points, block.size,
                                                block.piece);
     return true;
   }
@@ -79,8 +79,8 @@ class Locator {
   void locate_by_spacing(Block<Position>& block) const {
     const double last = double(knots_.size() - 3);
     for (size_t i = 0, size = block.size; i < size; ++i) {
-      block.piece[i] = int64_t(std::min(last, std::max(0.0, cell(block.points[i]) - 1)));
-      __builtin_prefetch(&knots_[size_t(block.piece[i]) + 1]);
+      block.piece[i] = size_t(int64_t(std::min(last, std::max(0.0, cell(block.points[i]) - 1))));
+      __builtin_prefetch(&knots_[block.piece[i] + 1]);
     }
     search(knots_.data(), 3, block.points, block.size, block.piece);
   }

@@ -51,11 +51,11 @@ struct Loops {
   }
 
   template <size_t kPoints>
-  static void count_for(const Position* knots, int64_t start, size_t count, const Position* points,
-                        int64_t* pieces) {
+  static void count_for(const Position* knots, size_t start, size_t count, const Position* points,
+                        size_t* pieces) {
     constexpr size_t kVectors = kPoints / kLanes;
     Mask found[kVectors];
-    for (Mask& own : found) own = Mask{} + start;
+    for (Mask& own : found) own = Mask{} + int64_t(start);
     for (const Position* knot = knots + start; knot < knots + start + count; ++knot) {
       for (size_t v = 0; v < kVectors; ++v)
         found[v] -= load<Positions>(points + v * kLanes) >= *knot;  // True is -1.
@@ -63,8 +63,8 @@ struct Loops {
     for (size_t v = 0; v < kVectors; ++v) store(pieces + v * kLanes, found[v]);
   }
 
-  static void count_knots(const Position* knots, const int64_t* starts, size_t count, const Position* points,
-                          size_t size, int64_t* pieces) {
+  static void count_knots(const Position* knots, const size_t* starts, size_t count, const Position* points,
+                          size_t size, size_t* pieces) {
     size_t i = 0;
     for (; i + kPointsPerStart <= size; i += kPointsPerStart)
       count_for<kPointsPerStart>(knots, *starts++, count, points + i, pieces + i);
@@ -215,7 +215,7 @@ struct Loops {
     const Mask first = Mask{}, last = Mask{} + int64_t(knots.count - 2);
     for (size_t i = 0, size = block.pieces == Pieces::same ? 1 : block.size; i < size; i += kLanes) {
       const Mask before =
-          (block.pieces == Pieces::same ? first + block.piece[0] : load<Mask>(block.piece + i)) - 1;
+          (block.pieces == Pieces::same ? first + int64_t(block.piece[0]) : load<Mask>(block.piece + i)) - 1;
       store(lower + i, before < first ? first : before > last ? last : before);
     }
     const auto xs_at = [&lower, xs = knots.xs, x_rests](size_t i) { return ends_at(xs, x_rests, lower + i); };
