@@ -194,6 +194,28 @@ def test_a_nan_key_is_not_a_null_key():
     assert_frame_equal(frame.select(x.ex.median(by="k")), frame.select(x.median().over("k")))
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pl.Series([[1, 1], [], None, [2], [1, 1], []]),
+        pl.Series([[1, 2], [2, 1]] * 3, dtype=pl.Array(pl.Int8, 2)),
+        pl.Series([1, 2, None] * 2).cast(pl.Time),
+        pl.Series([-(2**63), 2, None] * 2).cast(pl.Duration("ns")),
+    ],
+)
+def test_keys_group_as_in_polars(keys):
+    frame = pl.DataFrame({"k": keys, "g": [0, 0, 0, 1, 1, 0], "x": [1, 5, 2, 8, 9, 3]})
+    assert_alike(lambda ex: frame.select(ex(x).median().over("k")))
+    assert_alike(lambda ex: frame.group_by("g", maintain_order=True).agg(ex(x).median().over("k")))
+    assert_alike(lambda ex: ex(frame.group_by("k", maintain_order=True)).median())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("values", [[1, 3], ["1", "3"]])
+def test_qcut_is_not_deprecated_with_polars_own(values):
+    assert pl.Series(values).ex.qcut(2).to_list() == ["(-inf, 2]", "(2, inf]"]
+
+
 FRAME = pl.DataFrame(
     {
         "k": list("aaabbbcc"),

@@ -61,7 +61,7 @@ def group_numbers(offsets: Array) -> Array:
 
 def _as_key(key: Any) -> Any:
     """Where equality has finer points, as between NaN and null or in a struct, Polars numbers the keys."""
-    if isinstance(key.dtype, pl.Categorical | pl.Enum):
+    if isinstance(key.dtype, pl.Categorical | pl.Enum) or key.dtype.is_temporal():
         key = key.to_physical()
     if isinstance(key.dtype, pl.String):
         return key
@@ -136,7 +136,8 @@ def as_type(series: Any, dtype: Any) -> Any:
 
 def from_lists(lists: Any) -> tuple[Array | None, Any]:
     """The offsets of the lists, or None if there is just one; and all their items."""
-    items = lists.reshape((-1,))
+    is_nested = lists.dtype.inner.is_nested()  # a reshape is quicker, but would flatten the items too
+    items = lists.explode(empty_as_null=False) if is_nested else lists.reshape((-1,))
     if len(lists) == 1:
         return None, items
     if type(items.dtype) not in _NUMBERS:  # Arrow may lack their type, or copy them
