@@ -124,6 +124,9 @@ class Mine(pd.Series):
         lambda: pd.qcut([1, 1, 1, 2], 4),
         lambda: pd.qcut([1, 1, 1, 2], 4, duplicates="drop"),
         lambda: pd.qcut([1, 2], 2, labels=True),
+        lambda: pd.qcut(pd.Series([1, 9, None, 5], dtype="Int64"), 2, retbins=True),
+        lambda: pd.qcut(pd.Series([1, 9, 5], dtype="double[pyarrow]"), 2, labels=False, retbins=True),
+        lambda: pd.qcut(pd.Series([1, 9, 5], dtype="category"), 2, labels=False),
         lambda: pd.qcut([], 2),
         lambda: pd.qcut([np.nan, np.nan], 2),
         lambda: type(Mine([1, 2]).quantile([0.5])),
@@ -204,5 +207,6 @@ def test_a_resampler_is_accelerated_with_its_interpolation():
 
 def test_a_change_is_told_from_rounding():
     assert first_difference(np.float32([229, 1e6]), np.float32([228, 1e6])).startswith("228.0 became 229.0")
+    assert first_difference(0.1, pd.Series([0] * 900 + [1] * 100).quantile(0.9)) == ""
     day = pd.Timestamp("2020")
     assert first_difference(pd.Series([0.27999999999999997, day]), pd.Series([0.28, day])) == ""

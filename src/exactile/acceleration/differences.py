@@ -10,6 +10,7 @@ from exactile.columns.ordinals import Array
 
 # A host rounds a few times, in numbers that may be larger than the result.
 _ULPS = 64
+_RANK_ERROR = 1e-12  # It also rounds the rank, which may be in the thousands.
 
 
 def is_lazy(result: Any) -> bool:
@@ -52,7 +53,8 @@ def _differ(ours: Array, theirs: Array) -> Array:
         own, other = (times.astype(ours.dtype).astype(np.int64).astype(float) for times in (ours, theirs))
         return np.asarray(np.abs(own - other) > np.maximum(np.abs(other) * 2.0**-50, 1))
     if kinds <= set("biuf") and "f" in kinds:
-        epsilon = _ULPS * float(np.finfo(ours.dtype if ours.dtype.kind == "f" else theirs.dtype).eps)
+        ulp = float(np.finfo(ours.dtype if ours.dtype.kind == "f" else theirs.dtype).eps)
+        epsilon = max(_ULPS * ulp, _RANK_ERROR)
         scale = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=0))
         # A result near zero may lie between larger values, but one huge result must not hide all the others.
         return ~np.isclose(ours, theirs, epsilon, epsilon * scale / 2**10, equal_nan=True)

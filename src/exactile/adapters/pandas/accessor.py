@@ -83,6 +83,8 @@ class Accessor(Statistics):
             return bins
         if isinstance(source, pd.Series) and options.get("by") is None and "level" not in options:
             edges = self.quantile(statistic.edges, **options)
+            if edges.dtype.kind in "iuf" and not isinstance(source.dtype, np.dtype):
+                edges = edges.astype(float)  # as pandas cuts its nullable types
         elif retbins or labels is None or duplicates == "drop":
             raise TypeError(
                 "each group or column has its own edges, so labels=None, retbins= and labels with "
@@ -253,9 +255,10 @@ def stand_in(name: str, source: Any, /, *given: Any, **options: Any) -> Any:
 
 def _qcut(x: Any, q: Any, labels: Any = None, retbins: bool = False, *others: Any, **options: Any) -> Any:
     """`pd.qcut`, which gives an array unless it is given a Series."""
-    if type(x) not in (pd.Series, np.ndarray, list) or labels is True:
-        raise LeftToPandas(f"a {type(x).__name__}, or labels=True")
-    found = Accessor(pd.Series(x, copy=False)).qcut(q, labels, retbins, *others, **options)
+    values = pd.Series(x, copy=False) if type(x) in (pd.Series, np.ndarray, list) else None
+    if values is None or values.dtype.kind == "O":
+        raise LeftToPandas(f"this {type(x).__name__} is no plain column of numbers or times")
+    found = Accessor(values).qcut(q, labels, retbins, *others, **options)
     bins, edges = found if retbins else (found, None)
     bins = bins if type(x) is pd.Series else bins.values if labels is not False else bins.to_numpy(copy=True)
     return (bins, edges) if retbins else bins
