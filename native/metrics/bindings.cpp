@@ -133,7 +133,7 @@ Counts merged(const nb::tuple& held) {
   });
 }
 
-auto quantiles(const Pool& pool, const Definition& definition, const Ratios& ratios) {
+auto quantiles(const HeldPool& pool, const Definition& definition, const Ratios& ratios) {
   std::vector<Quantile> asked;
   for (const auto& [numerator, denominator] : ratios) asked.push_back({numerator, denominator});
   return beside_python(pool.keys(), [&] { return pool.quantiles(definition, asked); });
@@ -179,8 +179,6 @@ void bind_metrics(nb::module_& module) {
       .def("coarsen", &Counts::coarsen)
       .def("compact", &Counts::compact)
       .def("copy", [](const Counts& counts) { return counts; })
-      .def("quantiles", [](Counts& counts, const Definition& definition,
-                           const Ratios& ratios) { return quantiles(Pool({&counts}), definition, ratios); })
       .def("entries",
            [](Counts& counts) {
              counts.settle();
@@ -236,8 +234,7 @@ void bind_metrics(nb::module_& module) {
   with_totals(nb::class_<HeldPool>(module, "Pool"))
       .def(nb::init<nb::tuple>())
       .def_prop_ro("shift", [](const HeldPool& pool) { return pool.shift(); })
-      .def("quantiles", [](const HeldPool& pool, const Definition& definition,
-                           const Ratios& ratios) { return quantiles(pool, definition, ratios); })
+      .def("quantiles", quantiles)
       .def("at_ranks",
            [](const HeldPool& pool, const std::vector<uint64_t>& ranks) {
              return beside_python(pool.keys(), [&] { return pool.at_ranks(ranks); });

@@ -15,8 +15,6 @@ class _Totals:
     @property
     def sum(self) -> bytes:
         """A little-endian two's-complement integer, in units of 2**-1074."""
-    def quantiles(self, definition: Definition, ratios: list[tuple[int, int]], /) -> list[float] | None:
-        """Each rounded once; or None if one is undefined, or too long or too large for the kernel."""
 
 class Counts(_Totals):
     """A map from value to count, with `shift` low mantissa bits dropped. Each call is atomic."""
@@ -78,6 +76,8 @@ class Pool(_Totals):
     """Several counts read as one, at the coarsest one's shift. Nothing may add to them meanwhile."""
 
     def __init__(self, parts: tuple[Counts, ...], /) -> None: ...
+    def quantiles(self, definition: Definition, ratios: list[tuple[int, int]], /) -> list[float] | None:
+        """Each rounded once; or None if one is undefined, or too long or too large for the kernel."""
     def at_ranks(self, ascending: list[int], /) -> list[float]: ...
     def count_up_to(self, ascending: list[float], /) -> list[int]: ...
 

@@ -86,7 +86,7 @@ def _spelled_out(method: Any, shared: list[Parameter], along: str | None) -> Any
     text = inspect.getdoc(method) or ""
     lines = [f"    {name}: {MEANINGS[name]}." for name in own if name in MEANINGS and f"`{name}`" not in text]
     checked.__doc__ = "\n".join([text, "", "Args:", *lines]) if lines else text
-    # An annotation such as `Method` would fill a screen.
+    # With a dozen options, their annotations would fill a screen.
     bare = (one.replace(annotation=one.empty) for one in own.values())
     signature = inspect.Signature(sorted(bare, key=lambda one: one.kind))
     vars(checked).update(as_written=method, __signature__=signature)

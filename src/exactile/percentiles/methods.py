@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 from exactile.exact.numbers import brief
 from exactile.notation.text import closest
@@ -172,7 +172,10 @@ MethodName: TypeAlias = Literal[
     "jmeter", "clickhouse", "miller", "locust", "splunk", "libreoffice.exc", "excel.exc", "statistics",
 ]
 # fmt: on
-Method: TypeAlias = MethodName | str | int
+if TYPE_CHECKING:
+    Method: TypeAlias = MethodName | str | int
+else:
+    Method = str | int  # The names would fill a screen of `help()`.
 
 DEFINITIONS = {definition.name: definition for definition in _TABLE}
 

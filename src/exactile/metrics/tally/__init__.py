@@ -79,7 +79,7 @@ class Tally:
 
     @property
     def mean(self) -> float | None:
-        return self._with_unit(figures.mean(Pool((self._counts,))))
+        return self._with_unit(figures.mean(self._counts))
 
     @property
     def relative_error(self) -> float:
@@ -101,7 +101,7 @@ class Tally:
             and self._unit is None
         ):
             asked = Quantiles.read(p, 100)
-            if found := figures.by_kernel(self._counts, asked.in_range, find_definition(method)):
+            if found := figures.by_kernel(Pool((self._counts,)), asked.in_range, find_definition(method)):
                 return np.reshape(found, asked.shape) if asked.shape else found[0]
         return functions.percentile(self, p, method=method, exact=exact, default=default)
 

@@ -18,13 +18,11 @@ LINEAR = find_definition("linear")
 SUM_UNIT = 2**1074
 
 
-def by_kernel(
-    counts: Counts | Pool, quantiles: Sequence[Fraction], definition: Definition
-) -> list[float] | None:
+def by_kernel(pool: Pool, quantiles: Sequence[Fraction], definition: Definition) -> list[float] | None:
     """The quantiles, or None where the kernel declines one: `Counted` then has the answer or the error."""
     ratios = [q.as_integer_ratio() for q in quantiles]
     fit = all(denominator < 2**64 for _, denominator in ratios)
-    return counts.quantiles(kernel_definition(definition), ratios) if fit else None
+    return pool.quantiles(kernel_definition(definition), ratios) if fit else None
 
 
 def percentiles(

@@ -14,12 +14,7 @@ from exactile.percentiles.methods import Method
 from exactile.percentiles.options import NO_DEFAULT, Axis, NanPolicy, Options, read_options
 from exactile.percentiles.pipeline import reduce
 from exactile.percentiles.quantiles import Quantiles
-from exactile.percentiles.results import (
-    Results,
-    difference_type,
-    rounded,
-    unrounded,
-)
+from exactile.percentiles.results import Results, difference_type, rounded, unrounded
 from exactile.percentiles.sources.source import Source
 from exactile.percentiles.statistic import Reduction, reduce_in_kernel
 
