@@ -210,6 +210,12 @@ def test_keys_group_as_in_polars(keys):
     assert_alike(lambda ex: ex(frame.group_by("k", maintain_order=True)).median())
 
 
+def test_objects_as_keys():
+    frame = pl.DataFrame({"k": pl.Series([1, "a", 1], dtype=pl.Object), "x": [1, 5, 2]})
+    assert frame.group_by("k", maintain_order=True).ex.median()["x"].to_list() == [1.5, 5]
+    assert frame.select(x.ex.median().over(pl.col("k")))["x"].to_list() == [1.5, 5, 1.5]
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("values", [[1, 3], ["1", "3"]])
 def test_qcut_is_not_deprecated_with_polars_own(values):

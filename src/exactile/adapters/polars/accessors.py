@@ -106,7 +106,8 @@ class GroupsAccessor(Methods):
             others = {job.beside, *(key.name for key in keys)}
             columns = [one for one in frame.get_columns() if one.name not in others]
             has_rows = bool(keys) and 0 < len(keys[0]) == frame.height
-            if has_rows and _runs_at_once(job, [one.dtype for one in columns]):
+            has_objects = any(type(key.dtype) is pl.Object for key in keys)  # which only Polars can compare
+            if has_rows and not has_objects and _runs_at_once(job, [one.dtype for one in columns]):
                 return _by_keys(job, columns, None if job.beside is None else frame[job.beside], keys)
         return self._source.agg(ExpressionAccessor(_all_but(job))._run(job, by))
 
