@@ -250,3 +250,11 @@ def test_a_total_in_the_index_of_a_frame():
 @pytest.mark.parametrize("where", ["branch!=Subtotal", "branch!~Subtotal", "branch!=total"])
 def test_a_condition_on_another_label_lets_no_total_in(values, where):
     assert values(f"{HEADER}{BODY}Total,60,7.5\n", "orders", where=where) == [10, 20, 30]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather", "arrow"])
+def test_a_large_typed_table_is_not_searched(tmp_path, monkeypatch, kind):
+    monkeypatch.setattr("exactile.tables.read.arrow._BYTES_SEARCHED", 5000)
+    table = pa.table({"k": [*map(str, range(999)), "Total"], "v": [1] * 999 + [999]})
+    (row,) = describe(TYPED[kind](table, tmp_path / "table"), "v").rows
+    assert (row["count"], row["max"]) == (1000, 999)

@@ -87,12 +87,8 @@ def describe(
     if unknown := input_options.keys() - ReadingOptions.__annotations__.keys():
         raise TypeError(f"describe() got an unexpected keyword argument {min(unknown)!r}")
     sources = list(source) if isinstance(source, list | tuple) else [source]
-    options, definition, budget = (
-        ReadingOptions(**input_options),
-        find_definition(method),
-        read_budget(memory),
-    )
-    zone = times.find_zone(options.timezone)
+    options, definition = ReadingOptions(**input_options), find_definition(method)
+    budget, zone = read_budget(memory), times.find_zone(options.timezone)
     selection = read_selection(column, by, where, weights, time, every, routes)
     selection = within(selection, since, until, options.timezone)
     measures = read_measures(p, under, confidence)

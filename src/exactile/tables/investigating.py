@@ -78,20 +78,11 @@ def why(
         from exactile.tables.report.plots import findings as plots
 
         canvas.check_path(plot)
-    selection = within(
-        read_selection(column, None, where, None, time, None, False),
-        since,
-        until,
-        options.timezone,
-        needs_a_use=False,
-    )
+    selection = read_selection(column, None, where, None, time, None, False)
+    selection = within(selection, since, until, options.timezone, needs_a_use=False)
     fields = several(by) or (["file"] if len(expanded(sources)) > 1 else [])
-    scan = Scan(
-        sources,
-        dataclasses.replace(selection, fields=fields, routes=True, whole_rows=not by),
-        options,
-        notes.append,
-    )
+    selection = dataclasses.replace(selection, fields=fields, routes=True, whole_rows=not by)
+    scan = Scan(sources, selection, options, notes.append)
     scan.reading.advance = counter(progress, "Reading", scan.total_bytes)
 
     with contextlib.closing(SpillFile(budget // 8)) as spill_file:
@@ -182,9 +173,8 @@ def _only_time_column(sources: Sequence[Any], options: ReadingOptions) -> str:
             f"{listed(batch.names, 10)}",
             batch.source.remedy or f"give the layout of unusual ones with {option('time_format')}",
         )
-    names = [name for name, has_hours in found.items() if has_hours] or [
-        *found
-    ]  # A date may stand beside them.
+    # A date may stand beside them.
+    names = [name for name, has_hours in found.items() if has_hours] or [*found]
     if len(names) > 1 or not scan.total_bytes:  # What is no file may not bear a second reading.
         raise InputError(f"name the column of times, as in {option('time', names[0])}")
     return names[0]

@@ -147,11 +147,8 @@ class GroupedValues:
             parts = zip(*self._pending, strict=True)
             self._pending = [tuple(None if own[0] is None else np.concatenate(own) for own in parts)]  # type: ignore[list-item]
         whole = copy.copy(self)
-        whole.counts, whole._batches, whole.spill_file = (
-            self.counts.copy(),
-            [*self._batches],
-            SpillFile(sys.maxsize),
-        )
+        whole.counts, whole._batches = self.counts.copy(), [*self._batches]
+        whole.spill_file = SpillFile(sys.maxsize)
         whole.end_batch(group_count, dtype)
         whole.spill_file = self.spill_file
         return whole

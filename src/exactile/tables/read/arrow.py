@@ -28,7 +28,6 @@ from exactile.tables.read.batches import (
     Reading,
     Source,
     Tasks,
-    ValueKind,
     cells_of,
 )
 from exactile.tables.read.cells import parse_numbers
@@ -37,7 +36,7 @@ from exactile.tables.request.errors import InputError
 from exactile.tables.request.names import distinct
 
 BATCH_ROWS = 1 << 18
-ROWS_SEARCHED = 100_000  # for totals; in a larger table that would cost more than the percentiles do
+_ROWS_SEARCHED, _BYTES_SEARCHED = 100_000, 16 << 20
 _END_ROWS = 200
 _DIGITS_IN_FLOAT64 = 15
 
@@ -58,12 +57,14 @@ def read_frame(frame: Any, reading: Reading) -> Tasks:
     yield from tasks_of([table], names, source, reading)
 
 
-def tasks_of(tables: Iterable[Any], names: Sequence[str], source: Source, reading: Reading) -> Tasks:
-    """Of the parts of one table. The first must be all of it, or be too large to search for totals."""
+def tasks_of(
+    tables: Iterable[Any], names: Sequence[str], source: Source, reading: Reading, is_whole: bool = True
+) -> Tasks:
+    """Of the parts of one table, which are several unless it `is_whole`."""
     above, found = 0, totals.Found()
     for table in tables:
         columns = dict(zip(names, leaves(table), strict=True))
-        if not above and table.num_rows <= ROWS_SEARCHED:
+        if is_whole and is_small(table.num_rows, table.get_total_buffer_size()):
             found = find_totals(functools.partial(map, columns.get), names, source, reading)
         for start in range(0, max(table.num_rows, 1), BATCH_ROWS):
             wanted = itertools.compress(names, reading.wanted(names, source))
@@ -71,6 +72,11 @@ def tasks_of(tables: Iterable[Any], names: Sequence[str], source: Source, readin
             size = min(table.num_rows - start, BATCH_ROWS)
             yield functools.partial(batch_of, reading, source, names, part, size, above + start, found)
         above += table.num_rows
+
+
+def is_small(rows: int, size: int) -> bool:
+    """Whether to search a table for totals, which in a large one would cost more than its percentiles."""
+    return rows <= _ROWS_SEARCHED and size <= _BYTES_SEARCHED
 
 
 def find_totals(
@@ -85,9 +91,7 @@ def find_totals(
     kinds = {name: _of_values(empty.type) for name, empty in source.empty_columns.items()}
     readable = [name for name in names if _is_number(kinds[name]) or _may_have_a_unit(kinds[name])]
     # A blank in the first column is a label too.
-    labels = [name for name in readable if name == names[0] or not _is_number(kinds[name])][
-        : totals.LABEL_COLUMNS
-    ]
+    labels = [name for name in readable if name == names[0] or not _is_number(kinds[name])]
     if not labels or reading.options.keep_totals:
         return {}
     columns = list(read(labels))
@@ -105,8 +109,9 @@ def _ends(column: Any) -> Any:
 
 def _has_a_total_word(column: Any) -> bool:
     """Or something like one, in the bytes of a column of text."""
-    arrays = [] if _is_number(column.type) else [getattr(own, "dictionary", own) for own in column.chunks]
-    buffers = {own.address: own for array in arrays for own in array.buffers() if own}
+    arrays = [getattr(own, "dictionary", own) for own in column.chunks]
+    first = 1 if pa.types.is_string_view(_of_values(column.type)) else 2  # A view holds short text itself.
+    buffers = {own.address: own for array in arrays for own in array.buffers()[first:] if own}
     text = b"".join(buffers.values()).lower()
     return b"total" in text or b"overall" in text or b"aggregated" in text
 
@@ -213,9 +218,8 @@ def _convert(name: str, column: Any, is_utc: bool = False) -> ColumnData:
         return CodedCells.with_gaps(Cells.of_texts(["false", "true"]), _bits(column, 1), present)
     if types.is_integer(kind):
         array = _numbers(column, kind)
-        return ColumnValues(
-            array if array.dtype == np.uint64 else array.astype(np.int64, copy=False), present
-        )
+        wide = array if array.dtype == np.uint64 else array.astype(np.int64, copy=False)
+        return ColumnValues(wide, present)
     if types.is_floating(kind):
         array = _numbers(column, kind)
         if np.isnan(array.min()):
@@ -264,10 +268,9 @@ def _temporal(name: str, column: Any, present: Mask | None, is_utc: bool) -> Col
         day = np.datetime64(farthest * unit // times.DAY, "D")
         raise InputError(f"column {quoted(name)} has a time on {day}, which is outside 1678 to 2261")
     zone = getattr(kind, "tz", None)
-    meaning: ValueKind = (
-        "duration" if pa.types.is_duration(kind) else "time" if zone or is_utc else "local time"
-    )
-    return ColumnValues(array * unit, present, meaning, zone=zone)
+    if pa.types.is_duration(kind):
+        return ColumnValues(array * unit, present, "duration")
+    return ColumnValues(array * unit, present, "time" if zone or is_utc else "local time", zone=zone)
 
 
 def _decimals(name: str, column: Any, present: Mask | None) -> ColumnValues:

@@ -13,14 +13,18 @@ from exactile.tables.read.streams import File
 
 def read(file: File, reading: Reading) -> Tasks:
     with arrow.errors_of(file.name, "a Feather file"):
-        tables, head, rows = map(_validated, _tables(file)), [], 0
-        for table in tables:
-            head.append(table)
-            if (rows := rows + table.num_rows) > arrow.ROWS_SEARCHED:
-                break
+        tables = map(_validated, _tables(file))
+        head, rows, size = [next(tables)], 0, 0
         names, source = arrow.describe_schema(head[0].schema, file.name)
         reading.require(names, source)
-        yield from arrow.tasks_of(itertools.chain([pa.concat_tables(head)], tables), names, source, reading)
+        for table in tables:
+            head.append(table)
+            rows, size = rows + table.num_rows, size + table.get_total_buffer_size()
+            if not arrow.is_small(rows, size):
+                parts = itertools.chain(head[1:], tables)
+                yield from arrow.tasks_of(parts, names, source, reading, is_whole=False)
+                return
+        yield from arrow.tasks_of([pa.concat_tables(head)], names, source, reading)
 
 
 def _validated(table: Any) -> Any:
@@ -29,7 +33,7 @@ def _validated(table: Any) -> Any:
 
 
 def _tables(file: File) -> Iterator[Any]:
-    """At least one, which may be empty."""
+    """The first is empty, unless it is the only one."""
     start = file.stream.peek(4)[:4]
     with file.seekable() as content:
         if start == b"FEA1":

@@ -78,11 +78,12 @@ class _Parquet:
         return [columns[name] for name in wanted]
 
     def tasks(self) -> Tasks:
-        names, source, reading = self._names, self._source, self._reading
-        if not self._metadata.num_rows:
+        names, source, reading, metadata = self._names, self._source, self._reading, self._metadata
+        if not metadata.num_rows:
             yield from arrow.tasks_of([pa.Table.from_batches([], self._schema)], names, source, reading)
             return
-        if self._metadata.num_rows <= arrow.ROWS_SEARCHED:
+        size = sum(metadata.row_group(own).total_byte_size for own in range(metadata.num_row_groups))
+        if arrow.is_small(metadata.num_rows, size):
             self._totals = arrow.find_totals(self._whole_columns, names, source, reading)
         self._wanted = set(itertools.compress(names, reading.wanted(names, source)))
         self._indexes, self._read = self._plan(self._wanted)
@@ -90,7 +91,7 @@ class _Parquet:
         runs = list(self._runs(_USUAL_TASK_BATCHES * batch_rows))
         most_rows = _LARGEST_TASK_BATCHES * batch_rows
         is_plain = isinstance(self._handle, pa.OSFile)
-        if self._reading.spreads_batches and is_plain and all(rows <= most_rows for _, _, rows in runs):
+        if reading.spreads_batches and is_plain and all(rows <= most_rows for _, _, rows in runs):
             runs = self._sample_first(runs)
         for groups, start, rows in runs:
             unit = self._int96_unit(groups)
@@ -103,7 +104,7 @@ class _Parquet:
                         yield functools.partial(self._batch, pa.Table.from_batches([part]), start)
                         start += part.num_rows
             if is_plain:
-                self._reading.advance(self._handle.size() * rows // self._metadata.num_rows)
+                reading.advance(self._handle.size() * rows // metadata.num_rows)
 
     def _runs(self, most_rows: int) -> Iterator[_Run]:
         """Small row groups go together, as each task has a cost of its own."""

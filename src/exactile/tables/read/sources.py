@@ -35,21 +35,17 @@ def total_bytes(sources: Sequence[Any]) -> int | None:
 
 
 def read_source(source: Any, reading: Reading) -> Tasks:
+    name, options = name_of(source), reading.options
     if hasattr(source, "between_blocks"):  # a FollowedLog, whose module a short run need not load
-        blocks = source.blocks(None if reading.options.is_utf8 else reading.options.encoding)
-        with contextlib.closing(blocks):
+        with contextlib.closing(source.blocks(None if options.is_utf8 else options.encoding)) as blocks:
             yield from _with_path_columns(
-                name_of(source),
-                _read_text(name_of(source), blocks, reading.options.input_format, reading),
-                reading,
+                name, _read_text(name, blocks, options.input_format, reading), reading
             )
     elif is_path(source):
         with streams.open_file(source, reading.advance) as file:
             yield from _read_file(file, reading)
     else:
-        yield from _with_path_columns(
-            name_of(source), reader_in("arrow").read_frame(source, reading), reading
-        )
+        yield from _with_path_columns(name, reader_in("arrow").read_frame(source, reading), reading)
 
 
 def _read_file(file: streams.File, reading: Reading, is_member: bool = False) -> Tasks:
@@ -92,9 +88,8 @@ def _read_zip(file: streams.File, reading: Reading, is_member: bool) -> Tasks:
         if _WORKBOOK_PARTS & set(archive.namelist()):
             content.seek(0)
             whole = streams.joined(file.name, iter(lambda: content.read(1 << 20), b""))
-            yield from _with_path_columns(
-                file.name, reader_in("workbook.sheets").read(file.name, whole, reading), reading
-            )
+            tasks = reader_in("workbook.sheets").read(file.name, whole, reading)
+            yield from _with_path_columns(file.name, tasks, reading)
             return
         if is_member:
             raise InputError(f"{file.name} is an archive within an archive", "unpack the outer one")

@@ -110,9 +110,8 @@ def open_file(path: Any, advance: Callable[[int], object]) -> Iterator[File]:
         except OSError as error:
             raise _unreadable(path, error) from None
         with opened(name_of(path), raw, advance) as file:
-            file.is_plain = file.stream is file.raw and path != "-" and os.path.isfile(path)
-            if raw.seekable() and path != "-" and stat.S_ISREG((status := os.fstat(raw.fileno())).st_mode):
-                file.size = status.st_size
+            if path != "-" and stat.S_ISREG((status := os.fstat(raw.fileno())).st_mode):
+                file.is_plain, file.size = file.stream is file.raw, status.st_size
             yield file
 
 

@@ -67,9 +67,8 @@ class TotalsSearch:
 
     def _checked(self, labelled: totals.Found, raw: RawBatch, is_first: bool = False) -> totals.Found:
         """With the sums known, if the file can be read again and no other batch lets one slip by."""
-        if not any(own.is_worth_adding_up for own in labelled.values()) or not os.path.isfile(
-            self._text.name
-        ):
+        is_worth_it = any(own.is_worth_adding_up for own in labelled.values())
+        if not is_worth_it or not os.path.isfile(self._text.name):
             return _doubted(labelled)
         with self._lock:
             if self._in_whole_file is None:

@@ -108,11 +108,8 @@ class KeyColumn:
         if values.array.dtype != np.int64 or values.kind != "number":
             return self.encode(as_text(values))
         array = values.array
-        if (
-            len(array)
-            and values.present is None
-            and int(array.max()) - int(low := array.min()) < len(array) // 4
-        ):
+        is_full = len(array) > 0 and values.present is None
+        if is_full and int(array.max()) - int(low := array.min()) < len(array) // 4:
             distinct, indexes = np.arange(array.max() - low + 1) + low, array - low  # quicker than hashing
         else:
             distinct, indexes = _distinct(array, values.present)
@@ -172,9 +169,8 @@ class Grouper:
             pairs, indexes = _distinct(np.left_shift(indexes, 32, dtype=np.int64) | own)
             table = np.column_stack([table[pairs >> 32], pairs.astype(np.int32)])
         bounds = np.arange(len(table) + 1) * 4 * len(codes)
-        return encode(self._groups, Cells.of_spans(table.tobytes(), bounds[:-1], bounds[1:], False)).take(
-            indexes
-        )
+        labels = Cells.of_spans(table.tobytes(), bounds[:-1], bounds[1:], False)
+        return encode(self._groups, labels).take(indexes)
 
     def key_codes(self, groups: NDArray[np.intp]) -> list[NDArray[Any]]:
         """For each key column, the code of each of these groups' labels."""

@@ -46,11 +46,8 @@ def prefetching_map(work: Callable[[Any], T], items: Iterator[Any], workers: int
     try:
         for item in itertools.chain([second], items):
             if len(threads) < workers:
-                (
-                    thread := threading.Thread(
-                        target=contextvars.copy_context().run, args=[serve], daemon=True
-                    )
-                ).start()
+                thread = threading.Thread(target=contextvars.copy_context().run, args=[serve], daemon=True)
+                thread.start()
                 threads.append(thread)
             pending.append(SimpleQueue())
             jobs.put((item, pending[-1]))

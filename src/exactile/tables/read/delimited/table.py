@@ -52,9 +52,8 @@ class _Table:
 
     def columns(self, raw: RawBatch, count: int | None) -> Batch:
         """The first `count` columns, or all, of the rows that can be split."""
-        read = (
-            [] if self._layout.separator == NO_SEPARATOR else self.names[:count]
-        )  # A lone cell has no label.
+        # A lone cell has no label.
+        read = [] if self._layout.separator == NO_SEPARATOR else self.names[:count]
         wanted = [position < len(read) for position in range(len(self.names))]
         return raw.batch(self._source, self.names, read, self.cells_of(raw, wanted))
 
