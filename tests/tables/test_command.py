@@ -165,7 +165,7 @@ def test_plot(save, tmp_path, options):
     assert ("$\\bad1$" in drawing) == ("by" in options)
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="this system has no device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a device that is always full")
 @pytest.mark.parametrize("ending", [">&-", "> /dev/full", "--plot full.pdf"])
 def test_output_that_cannot_be_written(tmp_path, ending):
     (tmp_path / "full.pdf").symlink_to("/dev/full")

@@ -253,8 +253,12 @@ def test_a_condition_on_another_label_lets_no_total_in(values, where):
 
 
 @pytest.mark.parametrize("kind", ["parquet", "feather", "arrow"])
-def test_a_large_typed_table_is_not_searched(tmp_path, monkeypatch, kind):
+@pytest.mark.parametrize("rows", [999, 900])
+def test_a_total_at_the_foot_of_a_large_typed_table_is_refused(tmp_path, monkeypatch, kind, rows):
     monkeypatch.setattr("exactile.tables.read.arrow._BYTES_SEARCHED", 5000)
-    table = pa.table({"k": [*map(str, range(999)), "Total"], "v": [1] * 999 + [999]})
-    (row,) = describe(TYPED[kind](table, tmp_path / "table"), "v").rows
-    assert (row["count"], row["max"]) == (1000, 999)
+    table = pa.table({"k": [*map(str, range(rows)), "Total"], "v": [1] * rows + [rows]})
+    source = TYPED[kind](table, tmp_path / "table")
+    with pytest.raises(ValueError, match=f"row {rows + 1}: 'Total' looks like a row of totals"):
+        describe(source, "v")
+    assert describe(source, "v", where="k!=Total").rows[0]["max"] == 1
+    assert describe(source, "v", keep_totals=True).rows[0]["max"] == rows

@@ -61,21 +61,27 @@ def tasks_of(
     tables: Iterable[Any], names: Sequence[str], source: Source, reading: Reading, is_whole: bool = True
 ) -> Tasks:
     """Of the parts of one table, which are several unless it `is_whole`."""
-    above, found = 0, totals.Found()
-    for table in tables:
+    above, found, before = 0, totals.Found(), list[Any]()
+    for table, following in itertools.pairwise(itertools.chain(tables, [None])):
+        assert table is not None
         columns = dict(zip(names, leaves(table), strict=True))
         if is_whole and is_small(table.num_rows, table.get_total_buffer_size()):
             found = find_totals(functools.partial(map, columns.get), names, source, reading)
+        elif following is None:
+            foot = dict(zip(names, leaves(pa.concat_tables([*before, table])), strict=True))
+            found = doubt_last_rows(
+                functools.partial(map, foot.get), above + table.num_rows, names, source, reading
+            )
         for start in range(0, max(table.num_rows, 1), BATCH_ROWS):
             wanted = itertools.compress(names, reading.wanted(names, source))
             part = {name: columns[name].slice(start, BATCH_ROWS) for name in wanted}
             size = min(table.num_rows - start, BATCH_ROWS)
             yield functools.partial(batch_of, reading, source, names, part, size, above + start, found)
-        above += table.num_rows
+        above, before = above + table.num_rows, [table]
 
 
 def is_small(rows: int, size: int) -> bool:
-    """Whether to search a table for totals, which in a large one would cost more than its percentiles."""
+    """Whether to search it all for totals, which in a large table would cost more than its percentiles."""
     return rows <= _ROWS_SEARCHED and size <= _BYTES_SEARCHED
 
 
@@ -99,6 +105,29 @@ def find_totals(
     if not totals.labelled_rows(batch(labels, columns if has_word else map(_ends, columns)), reading, True):
         return {}
     return totals.find_totals([(batch(readable, read(readable)), True)], reading)
+
+
+def doubt_last_rows(
+    read: Callable[[list[str]], Iterable[Any]],
+    rows: int,
+    names: Sequence[str],
+    source: Source,
+    reading: Reading,
+) -> totals.Found:
+    """For a table too large to add up: the rows at its foot that have a total's label, which are refused.
+
+    `read` gives at least the last rows of some columns.
+    """
+    kinds = {name: _of_values(source.empty_columns[name].type) for name in names[: totals.KEY_COLUMNS]}
+    labels = [name for name, kind in kinds.items() if _may_have_a_unit(kind)]
+    if not labels or reading.options.keep_totals:
+        return {}
+    ends = [column[-_END_ROWS:] for column in read(labels)]
+    foot = batch_of(
+        reading, source, names, dict(zip(labels, ends, strict=True)), len(ends[0]), rows - len(ends[0]), {}
+    )
+    labelled = totals.labelled_rows(foot, reading, is_last=True)
+    return {line: row for line, row in labelled.items() if row.is_doubted and not row.may_be_a_name}
 
 
 def _ends(column: Any) -> Any:

@@ -1,5 +1,6 @@
 """Parquet, some row groups to a task."""
 
+import collections
 import contextlib
 import functools
 import itertools
@@ -77,6 +78,16 @@ class _Parquet:
             columns = dict(zip(names, arrow.leaves(self._reader.read_all(indexes, False)), strict=True))
         return [columns[name] for name in wanted]
 
+    def _last_rows(self, wanted: list[str]) -> list[Any]:
+        indexes, names = self._plan(set(wanted))
+        groups = [self._metadata.num_row_groups - 1]
+        while groups[0] and sum(self._metadata.row_group(own).num_rows for own in groups) < 2:
+            groups.insert(0, groups[0] - 1)
+        with self._errors():
+            last = collections.deque(self._reader.iter_batches(1 << 16, groups, indexes, False), maxlen=2)
+        columns = dict(zip(names, arrow.leaves(pa.Table.from_batches(last)), strict=True))
+        return [columns[name] for name in wanted]
+
     def tasks(self) -> Tasks:
         names, source, reading, metadata = self._names, self._source, self._reading, self._metadata
         if not metadata.num_rows:
@@ -85,6 +96,8 @@ class _Parquet:
         size = sum(metadata.row_group(own).total_byte_size for own in range(metadata.num_row_groups))
         if arrow.is_small(metadata.num_rows, size):
             self._totals = arrow.find_totals(self._whole_columns, names, source, reading)
+        else:
+            self._totals = arrow.doubt_last_rows(self._last_rows, metadata.num_rows, names, source, reading)
         self._wanted = set(itertools.compress(names, reading.wanted(names, source)))
         self._indexes, self._read = self._plan(self._wanted)
         batch_rows = max(reading.batch_bytes // 8 // max(len(self._indexes) // 4, 1), 1024)
