@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "columns/keys.hpp"
+#include "columns/wide_loops.hpp"
 #include "runtime/key_table.hpp"
 #include "runtime/system.hpp"
 #include "runtime/threads.hpp"
@@ -16,7 +17,7 @@
 namespace exactile::columns {
 namespace {
 
-constexpr size_t kBlock = 512, kRowsPerThread = 1 << 17, kLeastSampled = 1024, kBytesAhead = 2048;
+constexpr size_t kBlock = 512, kRowsPerThread = 1 << 17, kLeastSampled = 1024;
 constexpr int kLargestPower = 19;  // an int64 times 10**19 fits in 128 bits
 constexpr int kMantissaBits = 48, kTieBits = 8;
 
@@ -167,18 +168,22 @@ struct Parted {
 };
 
 Parted part(const Integers& integers, const Range range) {
+  const auto part_run = active<WideLoops>().part;
   std::vector<Parted> parts(threads_for(integers.rows, kRowsPerThread));
   for_chunks(integers.rows, 64 * kBlock, parts.size(), [&](size_t worker, size_t begin, size_t end) {
-    const u128 width = u128(range.high) - u128(range.low);
-    const i128 low = range.low;
     Unaligned room[kBlock], kept[kBlock];
     for (; begin < end; begin += kBlock) {
       size_t below = 0, count = 0;
-      for (const Unaligned& item : integers.read(begin, std::min(kBlock, end - begin), room)) {
-        __builtin_prefetch(reinterpret_cast<const void*>(uintptr_t(&item) + kBytesAhead));
+      std::span<const Unaligned> rest = integers.read(begin, std::min(kBlock, end - begin), room);
+      for (; rest.size() >= WideLoops::kRun; rest = rest.subspan(WideLoops::kRun)) {
+        for (uint64_t inside = part_run(rest.data(), range.low, range.high, below); inside;
+             inside &= inside - 1)
+          kept[count++] = rest[size_t(std::countr_zero(inside))];
+      }
+      for (const Unaligned& item : rest) {
         kept[count] = item;
-        below += item.value < low;
-        count += u128(item.value) - u128(low) <= width;
+        below += item.value < range.low;
+        count += item.value >= range.low && item.value <= range.high;
       }
       parts[worker].below += below;
       parts[worker].inside.insert(parts[worker].inside.end(), kept, kept + count);

@@ -35,7 +35,7 @@ UNITS = {
 
 @pytest.mark.parametrize("shape", UNITS)
 @pytest.mark.parametrize("library", ["polars", "arrow"])
-def test_whole_columns_groups_and_ranks(shape, library):
+def test_whole_columns_groups_and_ranks(shape, library, isa):
     rng = np.random.default_rng(1)
     values = [Decimal(f"{unit}e-18") for unit in UNITS[shape](rng)]
     items = [None, *values]
@@ -54,7 +54,7 @@ def test_whole_columns_groups_and_ranks(shape, library):
 
 
 @pytest.mark.parametrize("order", ["shuffled", "sorted", "mostly one value", "mostly null"])
-def test_a_column_long_enough_to_sample_and_share_among_threads(order):
+def test_a_column_long_enough_to_sample_and_share_among_threads(order, isa):
     rng = np.random.default_rng(3)
     cents = rng.integers(-(10**9), 10**9, 300_000)
     cents = (
@@ -73,6 +73,14 @@ def test_a_column_long_enough_to_sample_and_share_among_threads(order):
     assert (
         ex.median(column) == Decimal(int(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2])) / 2
     )
+
+
+@pytest.mark.parametrize("shape", ["spread", "close pairs", "one crowd", "repeated"])
+def test_a_sampled_column_whose_values_differ_in_either_half(shape, isa):
+    rng = np.random.default_rng(2)
+    units = [unit for _ in range(9) for unit in UNITS[shape](rng)]
+    found = ex.percentile(pl.Series(units, dtype=pl.Int128), PS, exact=True)
+    assert found.tolist() == [reference.percentile(units, p) for p in PS]
 
 
 @pytest.mark.parametrize("method", ["linear", "lower", "median_unbiased", "weibull_extrapolated"])
