@@ -50,7 +50,7 @@ def run(command: Sequence[str]) -> Run:
     return Run(float(seconds), int(peak) * (1 if sys.platform == "darwin" else 1024), done.stdout)
 
 
-def alternate(commands: Mapping[str, Sequence[str]], rounds: int = 3) -> dict[str, Run]:
+def alternate(commands: Mapping[str, Sequence[str]], rounds: int = 7) -> dict[str, Run]:
     """Each command's run of median time. They take turns, so that a busy spell slows them alike."""
     os.sync()  # Inputs that were just written would otherwise go to the disk while the commands run.
     turns = [{name: run(command) for name, command in commands.items()} for _ in range(rounds)]

@@ -43,7 +43,7 @@ def rows() -> Iterator[Row]:
         folder = Path(name)
         path = folder / "small.csv"
         pl.DataFrame({"ms": range(10, 101, 10)}).write_csv(path)
-        row = row_of("A 10-row CSV", alternate({OURS: exactile(path), **peers(path)}, 5))
+        row = row_of("A 10-row CSV", alternate({OURS: exactile(path), **peers(path)}))
         yield row.at_least(2)
         yield from _csv_rows(folder / "requests.csv", rng)
         yield from _everyday_rows(folder, rng)

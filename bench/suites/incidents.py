@@ -168,7 +168,7 @@ def speed_rows() -> Iterator[Row]:
                 OURS: exactile("why", path, "-c", "ms", "--time", "ts"),
                 "": exactile(path, "-c", "ms", "--by", "host"),
             }
-            runs = alternate(commands)
+            runs = alternate(commands, 3)
             row = Row(f"3 million lines of {kind} with 8 fields", {OURS: runs[OURS].seconds})
             yield row.within(3, runs[""].seconds, "describing them by one field")
 
