@@ -1,7 +1,6 @@
 """Numbering the groups while batches are read."""
 
 import datetime as dt
-import itertools
 import math
 import re
 import unicodedata
@@ -26,7 +25,7 @@ from exactile.tables.request.reading_options import ReadingOptions
 Codes: TypeAlias = NDArray[np.int32]
 
 # A number takes some 60 bytes as text, and a Parquet row group has a million of them.
-_SPELLED_AT_ONCE = 1 << 15
+_INTEGERS_AT_ONCE = 1 << 17  # which bounds the memory for finding and spelling the distinct ones
 # With so few, it is quicker to find a batch's distinct cells first, and to look closely only at those.
 _FEW_LABELS = 2000
 
@@ -107,14 +106,20 @@ class KeyColumn:
             values = ColumnValues(starts, values.present)
         if values.array.dtype != np.int64 or values.kind != "number":
             return self.encode(as_text(values))
-        array = values.array
-        is_full = len(array) > 0 and values.present is None
-        if is_full and int(array.max()) - int(low := array.min()) < len(array) // 4:
+        codes: Codes = np.empty(len(values.array), np.int32)
+        for start in range(0, len(codes), _INTEGERS_AT_ONCE):
+            rows = slice(start, start + _INTEGERS_AT_ONCE)
+            codes[rows] = self._encode_integers(
+                values.array[rows], None if values.present is None else values.present[rows]
+            )
+        return codes
+
+    def _encode_integers(self, array: NDArray[np.int64], present: Mask | None) -> Codes:
+        if present is None and int(array.max()) - int(low := array.min()) < len(array) // 4:
             distinct, indexes = np.arange(array.max() - low + 1) + low, array - low  # quicker than hashing
         else:
-            distinct, indexes = _distinct(array, values.present)
-        parts = np.array_split(distinct // self.tick, len(distinct) // _SPELLED_AT_ONCE + 1)
-        spelled = itertools.chain(map(Cells.of_integers, parts), [Cells.of_texts([""])])
+            distinct, indexes = _distinct(array, present)
+        spelled = Cells.of_integers(distinct // self.tick), Cells.of_texts([""])
         codes: Codes = np.concatenate(list(map(self._encode_cells, spelled))).take(indexes)
         return codes
 
