@@ -17,7 +17,7 @@ for package in "$folder"/apt/archives/*.deb; do dpkg-deb --extract "$package" "$
 # With -0, sys.executable is this script, so that tests can start child processes.
 cat >"$folder/python" <<END
 #!/bin/sh
-export PYTHONHOME="$folder/root/usr" PYTHONPATH="$folder/kernel:$folder/site-packages"
+export PYTHONHOME="$folder/root/usr" PYTHONPATH="$folder/kernel:$folder/site-packages\${PYTHONPATH:+:\$PYTHONPATH}"
 exec qemu-aarch64 -L "$folder/root" -0 "\$0" "$folder/root/usr/bin/python3" "\$@"
 END
 chmod +x "$folder/python"

@@ -41,7 +41,9 @@ def run(sanitizer: str, arguments: list[str]) -> tuple[int, str]:
             "LD_PRELOAD": f"{library(f'lib{sanitizer}.so')} {library('libstdc++.so')}",
             "ASAN_OPTIONS": f"log_path={folder}/report:detect_leaks=0:malloc_context_size=2",
             "UBSAN_OPTIONS": f"log_path={folder}/report:print_stacktrace=1",
-            "TSAN_OPTIONS": f"log_path={folder}/report:halt_on_error=1:die_after_fork=0:{HIDE_PEERS}",
+            # The search for deadlocks overflows on PyArrow's locks, of which it sees only a part.
+            "TSAN_OPTIONS": f"log_path={folder}/report:halt_on_error=1:die_after_fork=0:detect_deadlocks=0:"
+            + HIDE_PEERS,
             "OPENBLAS_NUM_THREADS": "1",
             # Arrow's own allocator would hide the bounds of its buffers, and their reuse.
             "ARROW_DEFAULT_MEMORY_POOL": "system",
