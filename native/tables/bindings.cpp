@@ -12,8 +12,8 @@
 #include <utility>
 
 #include "runtime/array.hpp"
-#include "tables/bytes.hpp"
 #include "tables/labels.hpp"
+#include "tables/loops.hpp"
 #include "tables/parse.hpp"
 #include "tables/routes.hpp"
 #include "tables/split.hpp"
@@ -52,10 +52,11 @@ Text text_of(const nb::bytes& data, size_t size = Text::npos) {
 }
 
 std::shared_ptr<Storage> storage_of(const nb::bytes& data) {
-  return std::make_shared<Storage>(std::shared_ptr<const void>(data.inc_ref().ptr(), [](PyObject* object) {
+  const std::shared_ptr<const void> source(data.inc_ref().ptr(), [](PyObject* object) {
     const nb::gil_scoped_acquire acquire;
     Py_DECREF(object);
-  }));
+  });
+  return std::make_shared<Storage>(source, text_of(data));
 }
 
 nb::str string_of(Text text) {
@@ -79,13 +80,7 @@ Cells parts_of(const Cells& cells, Part&& part) {
               [&](size_t row, Storage&) { return part(cells.items[row]); });
 }
 
-bool is_ascii(Text text) {
-  uint64_t bits = 0;
-  for (; text.size() >= 64; text.remove_prefix(64))
-    for (size_t at = 0; at < 64; at += 8) bits |= load<uint64_t>(&text[at]);
-  for (const char c : text) bits |= static_cast<uint8_t>(c);
-  return !(bits & 0x8080808080808080);
-}
+bool is_ascii(Text text) { return active<TableLoops>().is_ascii(text.data(), text.size()); }
 
 Cells word(const Cells& cells, size_t index) {
   return parts_of(cells, [&](Text rest) {
@@ -267,6 +262,12 @@ void bind_splitters(nb::module_& module) {
     const Text text = text_of(data, size);
     return released([&] { return total_words(text); });
   });
+  module.def(
+      "has_total_letters",
+      [](const In<uint8_t>& bytes) {
+        return has_total_letters(Text(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
+      },
+      Released());
   module.def("is_ascii", [](const nb::bytes& data) {
     const Text text = text_of(data);
     return released([&] { return is_ascii(text); });

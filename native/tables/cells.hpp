@@ -16,7 +16,11 @@ using Text = std::string_view;
 // The bytes that cells point into: the input, kept alive by `source`, and any text made from it.
 class Storage {
  public:
-  explicit Storage(std::shared_ptr<const void> source = nullptr) : source_(std::move(source)) {}
+  Storage() = default;
+  Storage(std::shared_ptr<const void> source, Text input) : source_(std::move(source)), input_(input) {}
+  explicit Storage(const std::shared_ptr<Storage>& earlier) : Storage(earlier, earlier->input_) {}
+
+  Text input() const { return input_; }
 
   Text keep(Text text) {
     if (text.empty()) return {};
@@ -35,6 +39,7 @@ class Storage {
  private:
   static constexpr size_t kBlock = 1 << 16;
   std::shared_ptr<const void> source_;
+  Text input_;
   std::vector<std::unique_ptr<char[]>> blocks_;
   char* next_ = nullptr;
   size_t room_ = 0;

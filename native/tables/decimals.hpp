@@ -57,8 +57,6 @@ inline double quotient(uint64_t digits, int places) {
   return static_cast<double>(static_cast<int64_t>(ratio | inexact)) * scale;
 }
 
-inline State state_of_three_after(char separator) { return separator == ',' ? kEitherComma : kEitherPoint; }
-
 // Stores number_in(row) for each row: as int64 while all are whole, and from then on as float64.
 template <class Read>
 Parsed store_numbers(size_t size, int64_t* values, uint8_t* states, Read&& number_in) {

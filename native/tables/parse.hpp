@@ -3,21 +3,9 @@
 #pragma once
 
 #include "tables/cells.hpp"
+#include "tables/states.hpp"
 
 namespace exactile::tables {
-
-// As in exactile/tables/read/cells.py.
-enum State : uint8_t {
-  kPlain,
-  kMissing,
-  kBad,
-  kLargeInteger,  // past 2**53, where float64 would change it
-  kMarked,        // a number only under the given decimal mark
-  kEitherComma,   // like 1,234, which is another number under the other mark
-  kEitherPoint,   // like 1.234
-  kNoZone,        // a time without an offset
-  kAddress,       // like 192.168.100.101, which is also a number with thousands separators
-};
 
 struct Parsed {
   unsigned seen = 0;  // bit s is set when some cell has state s

@@ -1,84 +1,44 @@
+#include <charconv>
 #include <limits>
 #include <span>
 
 #include "tables/bytes.hpp"
 #include "tables/decimals.hpp"
+#include "tables/loops.hpp"
 
 namespace exactile::tables {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr uint64_t in_each_byte(uint8_t byte) { return byte * uint64_t{0x0101010101010101}; }
-
-// A text of 1 to 8 bytes at the high end of a word, with '0' before it.
-inline uint64_t word_of(const char* at, size_t size) {
-  const size_t gap = 8 * (8 - size);
-  const auto byte = [&](size_t i) { return uint64_t{uint8_t(at[i])} << 8 * i; };
-  const uint64_t word =
-      size >= 4 ? uint64_t{load<uint32_t>(at)} << gap | uint64_t{load<uint32_t>(at + size - 4)} << 32
-                : (byte(0) | byte(size / 2) | byte(size - 1)) << gap;
-  return word | (in_each_byte('0') >> 1 >> (63 - gap));
-}
-
-// Has bits in the bytes that are no digits, and in none before the first of them.
-inline uint64_t non_digits(uint64_t word) {
-  word ^= in_each_byte('0');
-  return (word | (word + in_each_byte(6))) & in_each_byte(0xF0);
-}
-
-inline uint64_t value_of_digits(uint64_t word) {
-  word = (word & in_each_byte(0x0F)) * (10 << 8 | 1) >> 8;
-  word = (word & 0x00FF00FF00FF00FF) * (100 << 16 | 1) >> 16;
-  return (word & 0x0000FFFF0000FFFF) * (uint64_t{10000} << 32 | 1) >> 32;
-}
-
-// What is known of a cell's decimal places, other than their count.
-constexpr uint8_t kNoMark = 0xFE, kUncommon = 0xFF;
-
-// The first eight bytes of a cell, without its minus sign and its decimal mark.
-inline uint8_t read_head(Text cell, char mark, uint64_t& word) {
-  if (cell.starts_with('-')) cell.remove_prefix(1);
-  const size_t size = cell.size(), head = std::min<size_t>(size, 8);
-  if (size == 0 || cell[0] == mark) return kUncommon;
-  word = word_of(cell.data(), head);
-  const uint64_t others = non_digits(word);
-  if (!others) return size <= 18 ? kNoMark : kUncommon;
-  const int shift = std::countr_zero(others) & 56;
-  if (others >> shift >> 8 || char(word >> shift) != mark) return kUncommon;
-  const uint64_t before = (uint64_t{1} << shift) - 1;
-  word = (word & before) << 8 | (word & ~before << 8);
-  const size_t places = size - head + 7 - shift / 8;
-  return size <= 20 || (size == 21 && cell[0] == '0') ? places : kUncommon;
-}
-
-// Appends the digits after the first eight bytes. Gives false if there is anything else.
-inline bool read_tail(Text cell, uint64_t& digits) {
-  const char* const end = cell.data() + cell.size();
-  size_t rest = cell.size() - 8 - (cell[0] == '-');
-  if (rest == 0) return true;
-  uint64_t others = 0;
-  if (rest > 8) {
-    const uint64_t word = load<uint64_t>(end - rest);
-    digits = digits * 100'000'000 + value_of_digits(word), others = non_digits(word), rest -= 8;
+// Gives whether any cell is longer than one word.
+template <size_t kWords>
+bool fill_block(NumberBlock& block, std::span<const Text> cells, const Storage& storage) {
+  constexpr size_t kBytes = 8 * kWords;
+  // Within the input, the bytes before a cell may be read too. Any other cell is copied.
+  const auto start = reinterpret_cast<uintptr_t>(storage.input().data()) + kBytes;
+  const size_t room = storage.input().size() - std::min(storage.input().size(), kBytes);
+  char copy[kBytes] = {};
+  size_t longest = 0;
+  for (size_t row = 0; row < cells.size(); ++row) {
+    const size_t size = cells[row].size();
+    const char* end = cells[row].data() + size;
+    if (reinterpret_cast<uintptr_t>(end) - start >= room) [[unlikely]] {
+      std::copy_backward(end - std::min(size, kBytes), end, copy + kBytes);
+      end = copy + kBytes;
+    }
+    for (size_t word = 0; word < kWords; ++word) block.words[word][row] = load<uint64_t>(end - 8 * word - 8);
+    block.sizes[row] = size, longest = std::max(longest, size);
   }
-  const uint64_t word = load<uint64_t>(end - 8), last = ~uint64_t{0} << 8 * (8 - rest);
-  digits = digits * (kFives[rest] << rest) + value_of_digits(word & last);
-  return !(others | (non_digits(word) & last));
-}
-
-inline Number of_digits(Text cell, uint64_t digits, uint8_t places, char mark) {
-  const bool negative = cell[0] == '-';
-  if (places == kNoMark) return of_integer(digits, negative, kPlain);
-  const bool may_group = (places == 3) & (cell.size() - negative <= 7) & (cell[negative] != '0');
-  const double real = quotient(digits, places);
-  const auto units = static_cast<int64_t>(real);
-  // 0 - real, unlike -real, is never -0.
-  return {may_group ? state_of_three_after(mark) : kMarked, (units * kFives[places]) << places == digits,
-          negative ? -units : units, negative ? 0 - real : real};
+  return longest > 8;
 }
 
 [[gnu::noinline]] Number parse_rare(Text cell, const Notation& notation, Decimal& scratch) {
+  // Ids and nanosecond times are too long for the vector loop.
+  int64_t integer;
+  const char* const end = cell.data() + cell.size();
+  if (const auto read = std::from_chars(cell.data(), end, integer); read.ptr == end && read.ec == std::errc())
+    return of_integer(integer < 0 ? 0 - uint64_t(integer) : uint64_t(integer), integer < 0, kPlain);
   cell = trim_all_spaces(cell);
   if (read_decimal(cell, notation, scratch)) return number_of(scratch);
   if (!consume(cell, "-") && !consume(cell, "\xE2\x88\x92")) consume(cell, "+");
@@ -94,27 +54,25 @@ Parsed parse_numbers(const Cells& cells, const Notation& notation, int64_t* valu
   const bool numeric_words = std::any_of(words.begin(), words.end(), [&](const std::string& word) {
     return parse_rare(word, notation, scratch).state != kBad;
   });
-  // Most cells have up to 19 digits after any "0.", with at most a minus sign, and the decimal mark among the
-  // first eight bytes. They are read a word at a time, since a loop over bytes would end unforeseeably, and
-  // in three short loops, each of which the processor overlaps for many cells. The results hold what is
-  // between.
   const std::span<const Text> items(cells.items);
-  const char mark = notation.mark;
-  uint64_t* const digits = reinterpret_cast<uint64_t*>(values);
-  uint8_t* const places = states;
-  for (size_t row = 0; row < items.size(); ++row) {
-    uint64_t word = 0;
-    places[row] = numeric_words ? kUncommon : read_head(items[row], mark, word), digits[row] = word;
+  NumberBlock block{};
+  for (size_t start = 0; start < items.size(); start += NumberBlock::kCells) {
+    const size_t count = std::min(NumberBlock::kCells, items.size() - start);
+    const auto part = items.subspan(start, count);
+    // The block before is the best guess at how long the cells are.
+    if (block.is_long || fill_block<1>(block, part, *cells.storage))
+      block.is_long = fill_block<NumberBlock::kWords>(block, part, *cells.storage);
+    active<TableLoops>().read_numbers(block, count, notation.mark);
+    std::memcpy(values + start, block.reals, count * sizeof(double));
+    std::memcpy(states + start, block.states, count);
   }
-  for (size_t row = 0; row < items.size(); ++row) {
-    uint64_t own = value_of_digits(digits[row]);
-    if (items[row].size() > 8 && places[row] != kUncommon && !read_tail(items[row], own))
-      places[row] = kUncommon;
-    digits[row] = own;
-  }
-  return store_numbers(items.size(), values, states, [&, items, mark, digits, places](size_t row) {
-    if (places[row] != kUncommon) return of_digits(items[row], digits[row], places[row], mark);
-    return notation.missing(items[row]) ? Number{kMissing} : parse_rare(items[row], notation, scratch);
+  if (numeric_words) std::fill_n(states, items.size(), kUncommon);
+  return store_numbers(items.size(), values, states, [&, items, values, states](size_t row) {
+    if (states[row] == kUncommon) [[unlikely]]
+      return notation.missing(items[row]) ? Number{kMissing} : parse_rare(items[row], notation, scratch);
+    const double real = std::bit_cast<double>(values[row]);
+    const auto integer = static_cast<int64_t>(real);
+    return Number{State(states[row]), static_cast<double>(integer) == real, integer, real};
   });
 }
 

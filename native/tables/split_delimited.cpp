@@ -1,22 +1,24 @@
 #include <algorithm>
 #include <bit>
+#include <numeric>
 
 #include "tables/bytes.hpp"
+#include "tables/loops.hpp"
 #include "tables/split.hpp"
 
 namespace exactile::tables {
 namespace {
 
-// Finds the ends of unquoted cells, looking at 64 bytes at a time.
+// Finds the ends of unquoted cells one by one, looking at 64 bytes at a time.
 class CellEnds {
  public:
-  CellEnds(Text text, char separator) : end_(text.data() + text.size()), separator_(separator) {
-    seek(text.data());
-  }
+  CellEnds(const char* at, const char* end, char separator) : end_(end), separator_(separator) { seek(at); }
 
   void seek(const char* at) {
     window_ = at;
-    marks_ = end_ - at >= 64 ? marks_of_window(at) : marks_of_bytes(at, end_ - at) | 1ull << (end_ - at);
+    const size_t size = end_ - at;
+    marks_ =
+        size >= 64 ? mark_(at, separator_) : marks_of_rest(Text(at, size), separator_) | uint64_t{1} << size;
   }
 
   // The next separator or line break. The end of the text counts as one, and is the last.
@@ -28,28 +30,13 @@ class CellEnds {
   }
 
  private:
-  uint64_t marks_of_bytes(const char* at, size_t count) const {
-    uint64_t marks = 0;
-    for (size_t i = 0; i < count; ++i)
-      marks |= uint64_t{at[i] == separator_ || at[i] == '\n' || at[i] == '\r'} << i;
-    return marks;
+  static uint64_t marks_of_rest(Text rest, char separator) {
+    char padded[64] = {};
+    rest.copy(padded, sizeof padded);
+    return active<TableLoops>().mark_cell_ends(padded, separator);
   }
 
-  uint64_t marks_of_window(const char* at) const {
-#ifdef __SSE2__
-    uint64_t marks = 0;
-    for (int part = 0; part < 64; part += 16) {
-      const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at + part));
-      const auto is = [&](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
-      const __m128i found = _mm_or_si128(is(separator_), _mm_or_si128(is('\n'), is('\r')));
-      marks |= static_cast<uint64_t>(_mm_movemask_epi8(found)) << part;
-    }
-    return marks;
-#else
-    return marks_of_bytes(at, 64);
-#endif
-  }
-
+  const decltype(TableLoops::mark_cell_ends) mark_ = active<TableLoops>().mark_cell_ends;
   const char *const end_, *window_ = nullptr;
   const char separator_;
   uint64_t marks_ = 0;
@@ -75,7 +62,7 @@ bool looks_like_rows(Text record, char separator, size_t required, size_t width)
   return all;
 }
 
-bool is_comment(Text rest, const Dialect& dialect) {
+inline bool is_comment(Text rest, const Dialect& dialect) {
   if (dialect.comment.empty()) return false;
   while (rest.starts_with(' ')) rest.remove_prefix(1);
   return rest.starts_with(dialect.comment);
@@ -117,6 +104,192 @@ size_t whole_records_from(size_t start, Text text, const Dialect& dialect) {
   return whole;
 }
 
+// Blanks and the quote are the only bytes up to '"' that need a closer look.
+inline bool is_bare(Text cell) {
+  return !cell.empty() && static_cast<uint8_t>(cell.front()) > '"' && static_cast<uint8_t>(cell.back()) > ' ';
+}
+
+// Cells are written in place, so a row that is left out is simply written over.
+class Splitter {
+ public:
+  Splitter(Text text, const std::shared_ptr<Storage>& storage, const Dialect& dialect,
+           const std::vector<bool>& wanted, size_t required)
+      : storage_(*storage),
+        dialect_(dialect),
+        wanted_(wanted),
+        width_(wanted.size()),
+        required_(required),
+        at_(text.data()),
+        end_(at_ + text.size()),
+        places_(width_) {
+    split_.columns.resize(std::count(wanted.begin(), wanted.end(), true), {storage, {}});
+    resize(std::min(count_lines(text), text.size() / std::max<size_t>(required, 1)) + 1);
+  }
+
+  Split run() {
+    while (at_ < end_) {
+      const Text ahead = Text(at_, end_ - at_).substr(0, kStretch);
+      const Text lines = ahead.substr(0, ahead.rfind('\n') + 1);
+      if (take_plain_rows(lines)) continue;
+      // More of the same is likely, so it is a while until the next try.
+      const char* const retry = at_ + std::min<size_t>(end_ - at_, 4 * kStretch);
+      CellEnds ends(at_, end_, dialect_.separator);
+      do take_record(ends);
+      while (at_ < retry);
+    }
+    resize(rows_);
+    return std::move(split_);
+  }
+
+ private:
+  static constexpr size_t kStretch = 1 << 14;
+
+  void resize(size_t rows) {
+    split_.lines.resize(rows);
+    for (Cells& column : split_.columns) column.items.resize(rows);
+    for (size_t i = 0, next = 0; i < width_; ++i)
+      if (wanted_[i]) places_[i] = split_.columns[next++].items.data();
+  }
+
+  // Lines that end in a lone '\r' were not counted.
+  void make_room(size_t more) {
+    if (rows_ + more > split_.lines.size()) resize(2 * (rows_ + more));
+  }
+
+  Text unquoted(Text inner) {
+    inner = trim(inner);
+    return inner.find('"') == Text::npos ? inner : without_doubled_quotes(inner, storage_);
+  }
+
+  // Takes all the lines if each is a row with every cell, as nearly all are, and otherwise none.
+  bool take_plain_rows(Text lines) {
+    if (lines.empty() || dialect_.separator == ' ' || dialect_.separator == '"') return false;
+    // One past the end of a cell is the start of the next, and in 16 bits that of the first too.
+    uint16_t bounds[1 + kStretch + TableLoops::kSpareEnds];
+    bounds[0] = UINT16_MAX;
+    const auto between = [&](size_t first, size_t last) {
+      const uint16_t start = bounds[first] + 1;
+      return Text(lines.data() + start, bounds[last] - start);
+    };
+    const size_t cells = active<TableLoops>().find_cell_ends(lines.data(), lines.size(), dialect_.separator,
+                                                             dialect_.quotes, bounds + 1);
+    const size_t width = width_, rows = count_lines(lines);
+    if (cells != rows * width || bounds[cells] >= lines.size()) return false;
+    for (size_t first = 0; first < cells; first += width)
+      if (lines[bounds[first + width]] != '\n' || !is_surely_a_row(between(first, first + width)))
+        return false;
+
+    make_room(rows);
+    for (size_t column = 0; column < width; ++column) {
+      if (!places_[column]) continue;
+      Text* place = places_[column] + rows_;
+      for (size_t at = column; at < cells; at += width) {
+        Text cell = between(at, at + 1);
+        if (!is_bare(cell)) {
+          cell = trim(cell);
+          if (dialect_.quotes && cell.starts_with('"')) cell = unquoted(cell.substr(1, cell.size() - 2));
+        }
+        *place++ = cell;
+      }
+    }
+    std::iota(&split_.lines[rows_], &split_.lines[rows_] + rows, line_);
+    at_ += lines.size(), rows_ += rows, line_ += static_cast<uint32_t>(rows);
+    return true;
+  }
+
+  // Whether a line holds something, and is nothing like a comment.
+  bool is_surely_a_row(Text line) const {
+    if (line.starts_with('#') || is_comment(line, dialect_)) return false;
+    for (const char c : line)
+      if (static_cast<uint8_t>(c) > '"' && c != dialect_.separator) return true;
+    return false;
+  }
+
+  // Where the cell ends, if only blanks follow the quote that closes it.
+  const char* end_after_quote(const char* close) const {
+    if (close == end_) return nullptr;
+    const char* after = close + 1;
+    while (after < end_ && *after != dialect_.separator && (*after == ' ' || *after == '\t')) ++after;
+    const bool ends_here = after == end_ || *after == dialect_.separator || *after == '\n' || *after == '\r';
+    return ends_here ? after : nullptr;
+  }
+
+  // Takes one record of any kind, a comment or a blank line.
+  [[gnu::always_inline]] void take_record(CellEnds& ends) {
+    if (is_comment(Text(at_, end_ - at_), dialect_)) {
+      at_ = std::find(at_, end_, '\n');
+      ends.seek(at_ += at_ < end_), ++line_;
+      return;
+    }
+    make_room(1);
+    const char separator = dialect_.separator;
+    const char *const first = at_, *at = at_, *stop;
+    const uint32_t first_line = line_;
+    size_t count = 0, filled = 0;  // cells, and cells up to the last that holds something
+    bool open_quote = false;
+    char ending;
+    do {
+      stop = ends.next();
+      Text* const place = count < width_ ? places_[count] : nullptr;
+      Text cell(at, stop - at);
+      if (is_bare(cell)) [[likely]] {
+        filled = count + 1;
+      } else {
+        // Any run of spaces is one separator.
+        while (separator == ' ' && stop == at && stop < end_ && *stop == ' ')
+          at = stop + 1, stop = ends.next();
+        cell = trim(Text(at, stop - at));
+        // A lone "" is how a table of one column writes an empty cell.
+        const bool is_alone = !cell.empty() && width_ == 1 && count == 0;
+        if (dialect_.quotes && cell.starts_with('"')) {
+          const char* const close = closing_quote(cell.data(), end_);
+          if (const char* const after = end_after_quote(close)) {
+            cell = Text(cell.data() + 1, close - cell.data() - 1);
+            if (after != stop) {
+              line_ += std::count(cell.begin(), cell.end(), '\n');
+              ends.seek(after), stop = ends.next();
+            }
+            cell = place ? unquoted(cell) : trim(cell);
+          } else {
+            // As in `"Big" box`, quotes that close within the cell are just part of its text.
+            open_quote |= close >= stop;
+          }
+        }
+        if (!cell.empty() || is_alone) filled = count + 1;
+      }
+      if (place) place[rows_] = cell;
+      ++count;
+      ending = stop < end_ ? *stop : '\r';
+      at = stop + (stop < end_);
+    } while (ending == separator && ending != '\n');
+    if (line_ != first_line && !split_.quoted_rows &&
+        looks_like_rows(Text(first, stop - first), separator, required_, width_))
+      split_.quoted_rows = first_line;
+    line_ += ending == '\n';
+    // The '\n' of "\r\n" would otherwise be read as an empty row.
+    if (ending == '\r' && at < end_ && *at == '\n') at = ends.next() + 1, ++line_;
+    at_ = at;
+
+    if (!filled) return;
+    if (open_quote || count < required_ || filled > width_)
+      return split_.reject(first_line, open_quote ? kOpenQuote : static_cast<int64_t>(count));
+    for (; count < width_; ++count)
+      if (places_[count]) places_[count][rows_] = {};
+    if (*first == '#' && !has_prefix(first, end_, "#N/A")) split_.comment_like.push_back(first_line);
+    split_.lines[rows_++] = first_line;
+  }
+
+  Split split_;
+  Storage& storage_;
+  const Dialect& dialect_;
+  const std::vector<bool>& wanted_;
+  const size_t width_, required_;
+  const char *at_, *const end_;
+  std::vector<Text*> places_;  // the items of each column that is wanted
+  size_t rows_ = 0;
+  uint32_t line_ = 0;
+};
+
 }  // namespace
 
 Text without_doubled_quotes(Text text, Storage& storage) {
@@ -125,16 +298,7 @@ Text without_doubled_quotes(Text text, Storage& storage) {
   return storage.keep(plain);
 }
 
-size_t count_lines(Text text) {
-  size_t count = 0;
-  // Counting in single bytes lets the compiler use a whole vector for each step.
-  for (size_t start = 0; start < text.size(); start += 240) {
-    uint8_t part = 0;
-    for (const char c : text.substr(start, 240)) part += c == '\n';
-    count += part;
-  }
-  return count;
-}
+size_t count_lines(Text text) { return active<TableLoops>().count_lines(text.data(), text.size()); }
 
 size_t whole_records(Text text, const Dialect& dialect) {
   if (!dialect.quotes) return text.rfind('\n') + 1;
@@ -145,99 +309,7 @@ size_t whole_records(Text text, const Dialect& dialect) {
 
 Split split_delimited(Text text, const std::shared_ptr<Storage>& storage, const Dialect& dialect,
                       const std::vector<bool>& wanted, size_t required) {
-  Split split;
-  const char separator = dialect.separator;
-  const bool has_comments = !dialect.comment.empty();
-  const size_t width = wanted.size();
-  split.columns.resize(std::count(wanted.begin(), wanted.end(), true), {storage, {}});
-
-  // Cells are written in place, so a row that is left out is simply written over.
-  std::vector<Text*> places(width);
-  size_t rows = 0, room = 0;
-  const auto make_room = [&](size_t size) {
-    split.lines.resize(room = size);
-    for (Cells& column : split.columns) column.items.resize(size);
-    for (size_t i = 0, next = 0; i < width; ++i)
-      if (wanted[i]) places[i] = split.columns[next++].items.data();
-  };
-  make_room(std::min(count_lines(text), text.size() / std::max<size_t>(required, 1)) + 1);
-  Text* const* const place = places.data();
-
-  const char *at = text.data(), *const end = at + text.size();
-  CellEnds ends(text, separator);
-  for (uint32_t line = 0; at < end;) {
-    if (has_comments && is_comment(Text(at, end - at), dialect)) [[unlikely]] {
-      at = std::find(at, end, '\n');
-      ends.seek(at += at < end);
-      ++line;
-      continue;
-    }
-    if (rows == room) [[unlikely]]
-      make_room(2 * rows);  // some lines end in a lone '\r'
-    const char* const first = at;
-    const uint32_t first_line = line;
-    size_t count = 0, filled = 0;  // cells, and cells up to the last that holds something
-    bool open_quote = false;
-    const char* stop;
-    char ending;
-    do {
-      stop = ends.next();
-      Text cell(at, stop - at);
-      // Blanks and the quote are the only bytes up to '"' that need a closer look.
-      if (stop > at && static_cast<uint8_t>(*at) > '"' && static_cast<uint8_t>(stop[-1]) > ' ') [[likely]] {
-        filled = count + 1;
-      } else {
-        // Any run of spaces is one separator.
-        while (separator == ' ' && stop == at && stop < end && *stop == ' ')
-          at = stop + 1, stop = ends.next();
-        cell = trim(Text(at, stop - at));
-        // A lone "" is how a table of one column writes an empty cell.
-        const bool is_alone = !cell.empty() && width == 1 && count == 0;
-        if (dialect.quotes && cell.starts_with('"')) {
-          const char* const close = closing_quote(cell.data(), end);
-          const char* after = close + (close < end);
-          while (after < end && *after != separator && (*after == ' ' || *after == '\t')) ++after;
-          if (close < end && (after == end || *after == separator || *after == '\n' || *after == '\r')) {
-            cell = Text(cell.data() + 1, close - cell.data() - 1);
-            if (after != stop) {
-              line += std::count(cell.begin(), cell.end(), '\n');
-              ends.seek(after);
-              stop = ends.next();
-            }
-            cell = trim(cell);
-            if (count < width && place[count] && cell.find('"') != Text::npos)
-              cell = without_doubled_quotes(cell, *storage);
-          } else {
-            // As in `"Big" box`, quotes that close within the cell are just part of its text.
-            open_quote |= close >= stop;
-          }
-        }
-        if (!cell.empty() || is_alone) filled = count + 1;
-      }
-      if (count < width && place[count]) place[count][rows] = cell;
-      ++count;
-      ending = stop < end ? *stop : '\r';
-      at = stop + (stop < end);
-    } while (ending == separator && ending != '\n');
-    if (line != first_line && !split.quoted_rows &&
-        looks_like_rows(Text(first, stop - first), separator, required, width))
-      split.quoted_rows = first_line;
-    line += ending == '\n';
-    // The '\n' of "\r\n" would otherwise be read as an empty row.
-    if (ending == '\r' && at < end && *at == '\n') at = ends.next() + 1, ++line;
-
-    if (!filled) continue;
-    if (open_quote || count < required || filled > width) [[unlikely]] {
-      split.reject(first_line, open_quote ? kOpenQuote : static_cast<int64_t>(count));
-      continue;
-    }
-    for (; count < width; ++count)
-      if (place[count]) place[count][rows] = {};
-    if (*first == '#' && !has_prefix(first, end, "#N/A")) split.comment_like.push_back(first_line);
-    split.lines[rows++] = first_line;
-  }
-  make_room(rows);
-  return split;
+  return Splitter(text, storage, dialect, wanted, required).run();
 }
 
 }  // namespace exactile::tables

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <span>
 #include <type_traits>
 #include <unordered_map>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "exact/decimal.hpp"
 #include "exact/powers.hpp"
 #include "runtime/threads.hpp"
+#include "tables/loops.hpp"
 
 namespace exactile::tables {
 namespace {
@@ -21,7 +23,7 @@ struct Scaled {
 };
 
 constexpr int kLowestExponent = -1074, kExponents = 2048;
-constexpr size_t kBlock = 1024;
+constexpr size_t kBlock = TableLoops::kMostSummed;
 constexpr uint64_t kHiddenBit = uint64_t{1} << 52;
 
 inline Scaled binary(double value) {
@@ -40,48 +42,24 @@ inline Scaled shortest(double value) {
 
 // Most text has few digits. Scaled by a power of ten to whole numbers under 10**15 that give their floats
 // back, these are the shortest decimals, since no two decimals of 15 digits share a float.
-bool sum_of_short_decimals(const double* values, size_t size, double largest, Scaled& sum) {
+bool add_short_decimals(const double* values, size_t size, double largest, auto add) {
   if (!(largest < 1e14)) return false;
   int places = 0;
   while (places < 19 && largest * kTens[places + 1] < 1e14) ++places;
-  constexpr double kRounder = 0x1.8p52;  // adding it leaves the nearest whole number in the low bits
-  const double scale = kTens[places];
-  uint64_t digits = 0, differences = 0;
-  for (size_t row = 0; row < size; ++row) {
-    const double rounded = values[row] * scale + kRounder;
-    digits += std::bit_cast<uint64_t>(rounded) - std::bit_cast<uint64_t>(kRounder);
-    differences |= std::bit_cast<uint64_t>((rounded - kRounder) / scale - values[row]);
-  }
-  sum = {static_cast<int64_t>(digits), -places};
-  return differences == 0;
+  int64_t digits;
+  if (!active<TableLoops>().sum_decimals(values, size, kTens[places], digits)) return false;
+  add(Scaled{digits, -places});
+  return true;
 }
 
-template <class Value>
-std::pair<Value, Value> extremes_of(const Value* values, size_t size) {
-  // Four chains of comparisons run side by side.
-  Value low[4] = {values[0], values[0], values[0], values[0]}, high[4] = {low[0], low[0], low[0], low[0]};
-  size_t row = 0;
-  for (; row + 4 <= size; row += 4)
-    for (size_t i = 0; i < 4; ++i)
-      low[i] = std::min(low[i], values[row + i]), high[i] = std::max(high[i], values[row + i]);
-  for (; row < size; ++row) low[0] = std::min(low[0], values[row]), high[0] = std::max(high[0], values[row]);
-  return {std::min({low[0], low[1], low[2], low[3]}), std::max({high[0], high[1], high[2], high[3]})};
-}
-
-// The 53-bit digits of a block's floats add up within 64 bits, in a bin for each sign and exponent.
-// The floats must be normal, and from `low` to `high`, which have one sign.
-template <class Add>
-void add_normal_floats(const double* values, size_t size, double low, double high, uint64_t* sums,
-                       Add&& add) {
-  for (size_t row = 0; row < size; ++row) {
-    const auto bits = std::bit_cast<uint64_t>(values[row]);
-    sums[bits >> 52 & 0x7FF] += (bits & (kHiddenBit - 1)) | kHiddenBit;
-  }
-  const auto [first, last] = std::minmax({binary(low).exponent, binary(high).exponent});
-  for (int exponent = first; exponent <= last; ++exponent) {
-    const i128 sum = std::exchange(sums[exponent + 1075], 0);
-    add({low < 0 ? -sum : sum, exponent});
-  }
+// It takes floats that are 0 or within about 2^48 of the largest, if that is of an everyday size.
+bool add_similar_floats(const double* values, size_t size, double largest, auto add) {
+  if (!(largest > 0x1p-900 && largest < 0x1p900)) return false;
+  const int exponent = binary(largest).exponent + 3;
+  int64_t coarse, fine;
+  if (!active<TableLoops>().sum_floats(values, size, std::ldexp(1, exponent), coarse, fine)) return false;
+  add(Scaled{coarse, exponent}), add(Scaled{fine, exponent - 51});
+  return true;
 }
 
 template <Operand::Reading kReading>
@@ -115,23 +93,25 @@ class Adder {
       first = std::min(first, bin), last = std::max(last, bin);
     };
     least = greatest = values[0];
-    for (size_t start = 0; start < size; start += kBlock) {
-      const Value* block = values + start;
-      const size_t count = std::min(kBlock, size - start);
-      const auto [low, high] = extremes_of(block, count);
-      least = std::min(least, low), greatest = std::max(greatest, high);
-      if constexpr (kDecimal) {
-        if (Scaled sum; sum_of_short_decimals(block, count, std::max(-low, high), sum)) {
-          add_part(sum);
-          continue;
-        }
-      } else if constexpr (kReading == Operand::kBinary) {
-        if (std::isnormal(low) && std::isnormal(high) && (low < 0) == (high < 0)) {
-          add_normal_floats(block, count, low, high, block_sums_.data(), add_part);
-          continue;
-        }
+    if constexpr (std::is_integral_v<Value>) {
+      Value low = values[0], high = values[0];
+      i128 sum = 0;
+      for (const Value value : std::span(values, size))
+        low = std::min(low, value), high = std::max(high, value), sum += value;
+      least = low, greatest = high;
+      add_part({sum, 0});
+    } else {
+      for (size_t start = 0; start < size; start += kBlock) {
+        const double* const block = values + start;
+        const size_t count = std::min(kBlock, size - start);
+        double low, high;
+        active<TableLoops>().find_extremes(block, count, low, high);
+        least = std::min(least, low), greatest = std::max(greatest, high);
+        const double largest = std::max(-low, high);
+        const bool is_added = kDecimal ? add_short_decimals(block, count, largest, add_part)
+                                       : add_similar_floats(block, count, largest, add_part);
+        for (size_t row = 0; !is_added && row < count; ++row) add_part(scaled<kReading>(block[row]));
       }
-      for (size_t row = 0; row < count; ++row) add_part(scaled<kReading>(block[row]));
     }
     for (int bin = first; bin <= last; ++bin) {
       const int exponent = bin + kLowestExponent;
@@ -168,7 +148,6 @@ class Adder {
   std::vector<Term> terms;
 
  private:
-  std::vector<uint64_t> block_sums_ = std::vector<uint64_t>(kExponents);
   std::vector<i128> bins_ = std::vector<i128>(kExponents);
 };
 

@@ -14,6 +14,7 @@ struct Ops : PlainOps<VectorOf<double, 32>, VectorOf<float, 16>> {
   static Vector min(Vector a, Vector b) { return _mm256_min_pd(a, b); }
   static Vector max(Vector a, Vector b) { return _mm256_max_pd(a, b); }
   static uint64_t bits_of(Bits<Vector> mask) { return unsigned(_mm256_movemask_pd(__m256d(mask))); }
+  static uint64_t bits_of_bytes(auto mask) { return uint32_t(_mm256_movemask_epi8(__m256i(mask))); }
 
   static Pair<Vector> product(Vector a, Vector b) { return {a * b, _mm256_fmsub_pd(a, b, a * b)}; }
 
@@ -29,7 +30,7 @@ struct Ops : PlainOps<VectorOf<double, 32>, VectorOf<float, 16>> {
 
   template <class V>
   static size_t count_at_most(V a, V b) {
-    return count_bits(uint32_t(_mm256_movemask_epi8(__m256i(a <= b)))) / sizeof a[0];
+    return count_bits(bits_of_bytes(a <= b)) / sizeof a[0];
   }
 };
 

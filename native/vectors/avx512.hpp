@@ -15,6 +15,7 @@ struct Ops : PlainOps<VectorOf<double, 64>, VectorOf<float, 32>> {
   static Vector min(Vector a, Vector b) { return _mm512_maskz_min_pd(0xff, a, b); }
   static Vector max(Vector a, Vector b) { return _mm512_maskz_max_pd(0xff, a, b); }
   static uint64_t bits_of(Bits<Vector> mask) { return _mm512_movepi64_mask(__m512i(mask)); }
+  static uint64_t bits_of_bytes(auto mask) { return _mm512_movepi8_mask(__m512i(mask)); }
   static Pair<Vector> product(Vector a, Vector b) { return {a * b, _mm512_fmsub_pd(a, b, a * b)}; }
 
   // Loads and shuffles beat the gather instruction on most processors.

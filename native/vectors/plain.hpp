@@ -42,6 +42,12 @@ struct PlainOps {
 
   static uint64_t bits_of(Bits<V> mask) { return bits_of_lanes(mask); }
 
+  // Of a comparison of 16 bytes. Each keeps a bit of its own, and a product adds eight up in its top byte.
+  static uint64_t bits_of_bytes(auto mask) {
+    const auto own = VectorOf<uint64_t, 16>(mask) & 0x8040201008040201;
+    return own[0] * 0x0101010101010101 >> 56 | own[1] * 0x0101010101010101 >> 56 << 8;
+  }
+
   // `exact_product` in each lane.
   static Pair<V> product(V a, V b) {
     V rest{};

@@ -19,6 +19,7 @@ struct Ops : PlainOps<VectorOf<double, 16>, VectorOf<float, 8>> {
   static Vector min(Vector a, Vector b) { return _mm_min_pd(a, b); }
   static Vector max(Vector a, Vector b) { return _mm_max_pd(a, b); }
   static uint64_t bits_of(Bits<Vector> mask) { return unsigned(_mm_movemask_pd(__m128d(mask))); }
+  static uint64_t bits_of_bytes(auto mask) { return unsigned(_mm_movemask_epi8(__m128i(mask))); }
 #endif
 
   // The number of unsigned lanes in which a doesn't exceed b.
