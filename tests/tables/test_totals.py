@@ -154,7 +154,7 @@ def test_a_logs_words_are_no_totals(values, message):
     assert values(LAYOUTS["lines"]([("find", 1), (message, 2), ("find", 4)]), "v") == [1, 2, 4]
 
 
-def test_the_quick_look_finds_each_label_at_each_place():
+def test_the_quick_look_finds_each_label_at_each_place(isa):
     labels = ["Total", "TOTALS", "Subtotal", "overall", "aggregated"]
     for label, before, after in itertools.product(labels, range(140), (0, 1, 80)):
         text = f"{',' * before}{label}{',' * after}".encode()
@@ -262,3 +262,43 @@ def test_a_total_at_the_foot_of_a_large_typed_table_is_refused(tmp_path, monkeyp
         describe(source, "v")
     assert describe(source, "v", where="k!=Total").rows[0]["max"] == 1
     assert describe(source, "v", keep_totals=True).rows[0]["max"] == rows
+
+
+@pytest.mark.parametrize("kind", TYPED)
+@pytest.mark.parametrize("label", ["Total", "North subtotal", "OVERALL", "Aggregated"])
+@pytest.mark.parametrize("row", [0, 299, 300, 750])
+def test_a_total_within_a_large_typed_table_is_refused(tmp_path, monkeypatch, kind, label, row):
+    monkeypatch.setattr("exactile.tables.read.arrow._ROWS_SEARCHED", 100)
+    monkeypatch.setattr("exactile.tables.read.arrow.BATCH_ROWS", 256)
+    labels, numbers = ["North", "/cart/total", None] * 500, [1] * 1500
+    labels[row], numbers[row] = label, 500
+    source = TYPED[kind](pa.table({"v": numbers, "k": labels}), tmp_path / "table")
+    with pytest.raises(ValueError, match=f"row {row + 1}: '{label}' looks like a row of totals"):
+        describe(source, "v")
+    assert describe(source, "v", where=f"k!={label}").rows[0]["max"] == 1
+    assert len(describe(source, "v", by="k").rows) == 4
+
+
+@pytest.mark.parametrize("writer", ["pyarrow", "no dictionary", "polars", "duckdb"])
+def test_a_subtotal_in_a_parquet_file_of_each_writer(tmp_path, writer):
+    table = pl.DataFrame({"v": range(400_000)}).select(
+        k=pl.when(v=270_000).then(pl.lit("Subtotal")).otherwise(pl.format("shop {}", pl.col("v") % 50)), v="v"
+    )
+    path = tmp_path / "sales.parquet"
+    if writer == "duckdb":
+        pytest.importorskip("duckdb").from_arrow(table.to_arrow()).write_parquet(str(path))
+    elif writer == "no dictionary":
+        parquet.write_table(table.to_arrow(), path, use_dictionary=False)
+    else:
+        table.write_parquet(path, use_pyarrow=writer == "pyarrow")
+    with pytest.raises(ValueError, match="row 270001: 'Subtotal'"):
+        describe(path, "v")
+
+
+def test_a_total_after_nested_columns_of_a_large_parquet_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("exactile.tables.read.arrow._ROWS_SEARCHED", 100)
+    rows = [{"items": [{"a": "x", "b": 2}], "shop": {"id": 1, "name": "North"}, "v": 1} for _ in range(900)]
+    rows[400]["shop"]["name"] = "Total"
+    parquet.write_table(pa.Table.from_pylist(rows), tmp_path / "table")
+    with pytest.raises(ValueError, match="row 401: 'Total'"):
+        describe(tmp_path / "table", "v")

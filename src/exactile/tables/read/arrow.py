@@ -7,7 +7,7 @@ most files do.
 import contextlib
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -15,7 +15,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from exactile._kernel import Cells
+from exactile._kernel import Cells, has_total_letters
 from exactile.notation.durations import NANOSECONDS_IN
 from exactile.notation.text import quoted
 from exactile.tables.read import totals
@@ -33,11 +33,11 @@ from exactile.tables.read.batches import (
 from exactile.tables.read.cells import parse_numbers
 from exactile.tables.request import times
 from exactile.tables.request.errors import InputError
-from exactile.tables.request.names import distinct
+from exactile.tables.request.names import distinct, folded
 
 BATCH_ROWS = 1 << 18
 _ROWS_SEARCHED, _BYTES_SEARCHED = 100_000, 16 << 20
-_END_ROWS = 200
+END_ROWS = 200
 _DIGITS_IN_FLOAT64 = 15
 
 
@@ -61,27 +61,39 @@ def tasks_of(
     tables: Iterable[Any], names: Sequence[str], source: Source, reading: Reading, is_whole: bool = True
 ) -> Tasks:
     """Of the parts of one table, which are several unless it `is_whole`."""
+    labels = label_columns(names, source, reading)
+
+    def task(
+        part: dict[str, Any], suspects: dict[str, Any], size: int, start: int, found: totals.Found
+    ) -> Batch:
+        found = doubt_rows(suspects, start, names, source, reading) | found
+        return batch_of(reading, source, names, part, size, start, found)
+
     above, found, before = 0, totals.Found(), list[Any]()
     for table, following in itertools.pairwise(itertools.chain(tables, [None])):
         assert table is not None
-        columns = dict(zip(names, leaves(table), strict=True))
-        if is_whole and is_small(table.num_rows, table.get_total_buffer_size()):
-            found = find_totals(functools.partial(map, columns.get), names, source, reading)
-        elif following is None:
-            foot = dict(zip(names, leaves(pa.concat_tables([*before, table])), strict=True))
-            found = doubt_last_rows(
-                functools.partial(map, foot.get), above + table.num_rows, names, source, reading
-            )
-        for start in range(0, max(table.num_rows, 1), BATCH_ROWS):
+        columns, rows = dict(zip(names, leaves(table), strict=True)), table.num_rows
+        if is_whole and is_small(rows, table.get_total_buffer_size()):
+            suspects, found = [], find_totals(functools.partial(map, columns.get), names, source, reading)
+        else:
+            suspects = [name for name in labels if has_a_total_word(columns[name])]
+            if following is None:
+                last = dict(zip(names, leaves(pa.concat_tables([*before, table])), strict=True))
+                found = doubt_last_rows(
+                    {name: last[name] for name in labels}, above + rows, names, source, reading
+                )
+        for start in range(0, max(rows, 1), BATCH_ROWS):
             wanted = itertools.compress(names, reading.wanted(names, source))
             part = {name: columns[name].slice(start, BATCH_ROWS) for name in wanted}
-            size = min(table.num_rows - start, BATCH_ROWS)
-            yield functools.partial(batch_of, reading, source, names, part, size, above + start, found)
-        above, before = above + table.num_rows, [table]
+            suspected = {name: columns[name].slice(start, BATCH_ROWS) for name in suspects}
+            yield functools.partial(
+                task, part, suspected, min(rows - start, BATCH_ROWS), above + start, found
+            )
+        above, before = above + rows, [table]
 
 
 def is_small(rows: int, size: int) -> bool:
-    """Whether to search it all for totals, which in a large table would cost more than its percentiles."""
+    """Whether to check its totals by adding it up, which in a large table costs more than its percentiles."""
     return rows <= _ROWS_SEARCHED and size <= _BYTES_SEARCHED
 
 
@@ -101,48 +113,59 @@ def find_totals(
     if not labels or reading.options.keep_totals:
         return {}
     columns = list(read(labels))
-    has_word = any(map(_has_a_total_word, columns[: totals.KEY_COLUMNS]))
+    has_word = any(map(has_a_total_word, columns[: totals.KEY_COLUMNS]))
     if not totals.labelled_rows(batch(labels, columns if has_word else map(_ends, columns)), reading, True):
         return {}
     return totals.find_totals([(batch(readable, read(readable)), True)], reading)
 
 
-def doubt_last_rows(
-    read: Callable[[list[str]], Iterable[Any]],
-    rows: int,
+def label_columns(names: Sequence[str], source: Source, reading: Reading) -> list[str]:
+    """Those in which a large table's totals are sought. In a key they are a group of their own."""
+    keys = {folded(name) for name in reading.selection.by}
+    return [
+        name
+        for name in ([] if reading.options.keep_totals else names[: totals.KEY_COLUMNS])
+        if _may_have_a_unit(_of_values(source.empty_columns[name].type)) and folded(name) not in keys
+    ]
+
+
+def doubt_rows(
+    labels: Mapping[str, Any],
+    start: int,
     names: Sequence[str],
     source: Source,
     reading: Reading,
+    is_last: bool = False,
 ) -> totals.Found:
-    """For a table too large to add up: the rows at its foot that have a total's label, which are refused.
-
-    `read` gives at least the last rows of some columns.
-    """
-    kinds = {name: _of_values(source.empty_columns[name].type) for name in names[: totals.KEY_COLUMNS]}
-    labels = [name for name, kind in kinds.items() if _may_have_a_unit(kind)]
-    if not labels or reading.options.keep_totals:
+    """For part of a table too large to add up: the rows that have a total's label, which are refused."""
+    if not labels:
         return {}
-    ends = [column[-_END_ROWS:] for column in read(labels)]
-    foot = batch_of(
-        reading, source, names, dict(zip(labels, ends, strict=True)), len(ends[0]), rows - len(ends[0]), {}
-    )
-    labelled = totals.labelled_rows(foot, reading, is_last=True)
+    batch = batch_of(reading, source, names, labels, len(next(iter(labels.values()))), start, {})
+    labelled = totals.labelled_rows(batch, reading, is_last)
     return {line: row for line, row in labelled.items() if row.is_doubted and not row.may_be_a_name}
 
 
+def doubt_last_rows(
+    labels: Mapping[str, Any], rows: int, names: Sequence[str], source: Source, reading: Reading
+) -> totals.Found:
+    """More kinds of label count there. `labels` has at least the last rows of each column."""
+    ends = {name: column[-END_ROWS:] for name, column in labels.items()}
+    start = rows - max(map(len, ends.values()), default=0)
+    return doubt_rows(ends, start, names, source, reading, is_last=True)
+
+
 def _ends(column: Any) -> Any:
-    if len(column) <= 2 * _END_ROWS:
+    if len(column) <= 2 * END_ROWS:
         return column
-    return pa.chunked_array([*column[:_END_ROWS].chunks, *column[-_END_ROWS:].chunks])
+    return pa.chunked_array([*column[:END_ROWS].chunks, *column[-END_ROWS:].chunks])
 
 
-def _has_a_total_word(column: Any) -> bool:
+def has_a_total_word(column: Any) -> bool:
     """Or something like one, in the bytes of a column of text."""
     arrays = [getattr(own, "dictionary", own) for own in column.chunks]
     first = 1 if pa.types.is_string_view(_of_values(column.type)) else 2  # A view holds short text itself.
     buffers = {own.address: own for array in arrays for own in array.buffers()[first:] if own}
-    text = b"".join(buffers.values()).lower()
-    return b"total" in text or b"overall" in text or b"aggregated" in text
+    return any(has_total_letters(np.frombuffer(own, np.uint8)) for own in buffers.values())
 
 
 @contextlib.contextmanager
@@ -205,7 +228,7 @@ def batch_of(
     reading: Reading,
     source: Source,
     names: Sequence[str],
-    columns: dict[str, Any],
+    columns: Mapping[str, Any],
     size: int,
     start: int,
     found: totals.Found,

@@ -1,6 +1,5 @@
 """Parquet, some row groups to a task."""
 
-import collections
 import contextlib
 import functools
 import itertools
@@ -14,6 +13,7 @@ from pyarrow._parquet import ParquetReader  # `pyarrow.parquet` would load the c
 
 from exactile.tables.read import arrow, totals
 from exactile.tables.read.batches import Batch, Reading, Tasks
+from exactile.tables.read.parquet_totals import LabelColumn
 from exactile.tables.read.streams import File
 from exactile.tables.request import times
 
@@ -44,10 +44,21 @@ def _reader(handle: Any, **options: Any) -> Any:
     return reader
 
 
+def _named(table: Any, names: list[str], wanted: Collection[str]) -> dict[str, Any]:
+    columns = dict(zip(names, arrow.leaves(table), strict=True))
+    return {name: columns[name] for name in wanted}
+
+
+def _leaf_count(kind: Any) -> int:
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_leaf_count(kind.field(own).type) for own in range(kind.num_fields)) or 1
+
+
 class _Parquet:
     def __init__(self, name: str, handle: Any, reading: Reading):
         self._name, self._handle, self._reading = name, handle, reading
         self._own, self._totals = threading.local(), totals.Found()
+        self._labels: dict[str, LabelColumn] = {}  # to search for totals as each part is read
         with self._errors():
             reader = self._reader = _reader(handle)
             self._metadata, self._schema = reader.metadata, reader.schema_arrow
@@ -75,18 +86,27 @@ class _Parquet:
     def _whole_columns(self, wanted: list[str]) -> list[Any]:
         indexes, names = self._plan(set(wanted))
         with self._errors():
-            columns = dict(zip(names, arrow.leaves(self._reader.read_all(indexes, False)), strict=True))
-        return [columns[name] for name in wanted]
+            return [*_named(self._reader.read_all(indexes, False), names, wanted).values()]
 
-    def _last_rows(self, wanted: list[str]) -> list[Any]:
-        indexes, names = self._plan(set(wanted))
-        groups = [self._metadata.num_row_groups - 1]
-        while groups[0] and sum(self._metadata.row_group(own).num_rows for own in groups) < 2:
-            groups.insert(0, groups[0] - 1)
-        with self._errors():
-            last = collections.deque(self._reader.iter_batches(1 << 16, groups, indexes, False), maxlen=2)
-        columns = dict(zip(names, arrow.leaves(pa.Table.from_batches(last)), strict=True))
-        return [columns[name] for name in wanted]
+    def _label_column(self, name: str) -> LabelColumn:
+        position = self._names.index(name)
+        # A list of structs is one column to us, and several to Parquet.
+        kinds = [kind for _, kind in arrow.leaf_fields(self._schema)]
+        index = sum(map(_leaf_count, kinds[:position]))
+        return LabelColumn(
+            self._metadata, index, lambda is_coded: self._open([index] if is_coded else [], "us", 1 << 12)
+        )
+
+    def _totals_in(self, groups: list[int], start: int) -> totals.Found:
+        found = totals.Found()
+        for group in groups if self._labels else ():
+            for name, column in self._labels.items():
+                for above, part in column.suspects(group):
+                    found |= arrow.doubt_rows(
+                        {name: part}, start + above, self._names, self._source, self._reading
+                    )
+            start += self._metadata.row_group(group).num_rows
+        return found | self._totals
 
     def tasks(self) -> Tasks:
         names, source, reading, metadata = self._names, self._source, self._reading, self._metadata
@@ -97,9 +117,14 @@ class _Parquet:
         if arrow.is_small(metadata.num_rows, size):
             self._totals = arrow.find_totals(self._whole_columns, names, source, reading)
         else:
-            self._totals = arrow.doubt_last_rows(self._last_rows, metadata.num_rows, names, source, reading)
-        self._wanted = set(itertools.compress(names, reading.wanted(names, source)))
-        self._indexes, self._read = self._plan(self._wanted)
+            self._labels = {
+                name: self._label_column(name) for name in arrow.label_columns(names, source, reading)
+            }
+            with self._errors():
+                ends = {name: own.last_rows(arrow.END_ROWS) for name, own in self._labels.items()}
+            self._totals = arrow.doubt_last_rows(ends, metadata.num_rows, names, source, reading)
+        self._wanted = list(itertools.compress(names, reading.wanted(names, source)))
+        self._indexes, self._read = self._plan(set(self._wanted))
         batch_rows = max(reading.batch_bytes // 8 // max(len(self._indexes) // 4, 1), 1024)
         runs = list(self._runs(_USUAL_TASK_BATCHES * batch_rows))
         most_rows = _LARGEST_TASK_BATCHES * batch_rows
@@ -112,9 +137,9 @@ class _Parquet:
                 yield functools.partial(self._read_groups, groups, start, unit)
             else:
                 with self._errors():
-                    reader = self._open(unit, 1 << 20)
+                    reader, found = self._open(self._indexes, unit, 1 << 20), self._totals_in(groups, start)
                     for part in reader.iter_batches(batch_rows, groups, self._indexes, False):
-                        yield functools.partial(self._batch, pa.Table.from_batches([part]), start)
+                        yield functools.partial(self._batch, pa.Table.from_batches([part]), start, found)
                         start += part.num_rows
             if is_plain:
                 reading.advance(self._handle.size() * rows // metadata.num_rows)
@@ -147,13 +172,13 @@ class _Parquet:
         import pyarrow.compute as pc
 
         with self._errors():
-            table = self._open("us").read_row_groups(groups, indexes, False)
+            table = self._open(indexes, "us").read_row_groups(groups, indexes, False)
             stamps = [leaf for leaf in arrow.leaves(table) if pa.types.is_timestamp(leaf.type)]
             sizes = [pc.max(pc.abs(leaf.cast(pa.int64()))) for leaf in stamps]
         return "us" if any((size.as_py() or 0) * 1000 >= times.LATEST for size in sizes) else "ns"
 
-    def _open(self, int96_unit: str, buffer_size: int = 0) -> Any:
-        text = [i for i in self._indexes if self._metadata.schema.column(i).logical_type.type == "STRING"]
+    def _open(self, as_dictionary: list[int], int96_unit: str, buffer_size: int = 0) -> Any:
+        text = [i for i in as_dictionary if self._metadata.schema.column(i).logical_type.type == "STRING"]
         return _reader(
             self._handle,
             metadata=self._metadata,
@@ -165,13 +190,10 @@ class _Parquet:
     def _read_groups(self, groups: list[int], start: int, int96_unit: str) -> Batch:
         with self._errors():
             if not hasattr(self._own, int96_unit):
-                setattr(self._own, int96_unit, self._open(int96_unit))
+                setattr(self._own, int96_unit, self._open(self._indexes, int96_unit))
             table = getattr(self._own, int96_unit).read_row_groups(groups, self._indexes, False)
-            return self._batch(table, start)
+            return self._batch(table, start, self._totals_in(groups, start))
 
-    def _batch(self, table: Any, start: int) -> Batch:
-        leaves = zip(self._read, arrow.leaves(table), strict=True)
-        columns = {name: leaf for name, leaf in leaves if name in self._wanted}
-        return arrow.batch_of(
-            self._reading, self._source, self._names, columns, table.num_rows, start, self._totals
-        )
+    def _batch(self, table: Any, start: int, found: totals.Found) -> Batch:
+        columns = _named(table, self._read, self._wanted)
+        return arrow.batch_of(self._reading, self._source, self._names, columns, table.num_rows, start, found)
