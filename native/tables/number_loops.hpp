@@ -76,6 +76,7 @@ Reals read_long(DigitReader& read) {
 
 // Two short loops, unlike one long one, let the processor overlap many steps of each.
 void read_numbers(NumberBlock& block, size_t count, char mark) {
+  static_assert(kUncommon == uint8_t(-1), "a mask that is set narrows to it");
   struct {
     Reals number, divisor;
     Mask is_negative, digit_count, state;
@@ -90,11 +91,12 @@ void read_numbers(NumberBlock& block, size_t count, char mark) {
   const Mask if_grouped = Mask{} + int64_t{state_of_three_after(mark)};
   for (size_t at = 0; at < count; at += Ops::kLanes) {
     const auto& [number, divisor, is_negative, digit_count, state] = parts[at / Ops::kLanes];
-    const Reals size = block.is_long ? number : number / divisor;
-    const Reals real = is_negative ? 0 - size : size;  // unlike -size, it is never -0
+    const Reals magnitude = block.is_long ? number : number / divisor;
+    const Reals real = is_negative ? 0 - magnitude : magnitude;  // unlike -magnitude, it is never -0
     // A thousands separator has three digits after it, and up to three before it that don't start with 0.
-    const Mask needed_digits = 3 - (size >= 1) - (size >= 10) - (size >= 100);
-    const Mask may_group = (state > 0) & (divisor == 1000) & (size >= 1) & (digit_count == needed_digits);
+    const Mask needed_digits = 4 - (magnitude >= 10) - (magnitude >= 100);  // a mask is -1
+    const Mask may_group =
+        (state > 0) & (divisor == 1000) & (magnitude >= 1) & (digit_count == needed_digits);
     const auto narrow =
         __builtin_convertvector(may_group ? if_grouped : state, VectorOf<uint8_t, Ops::kLanes>);
     std::memcpy(block.reals + at, &real, sizeof real);

@@ -15,7 +15,8 @@ static_assert(std::endian::native == std::endian::little);
 template <size_t kWords>
 bool fill_block(NumberBlock& block, std::span<const Text> cells, const Storage& storage) {
   constexpr size_t kBytes = 8 * kWords;
-  // Within the input, the bytes before a cell may be read too. Any other cell is copied.
+  // Within the input, the bytes before a cell may be read too. Any other cell is copied: its distance from
+  // `start` is too large, or wraps round to be so.
   const auto start = reinterpret_cast<uintptr_t>(storage.input().data()) + kBytes;
   const size_t room = storage.input().size() - std::min(storage.input().size(), kBytes);
   char copy[kBytes] = {};

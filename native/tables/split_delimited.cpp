@@ -174,6 +174,7 @@ class Splitter {
     const size_t cells = active<TableLoops>().find_cell_ends(lines.data(), lines.size(), dialect_.separator,
                                                              dialect_.quotes, bounds + 1);
     const size_t width = width_, rows = count_lines(lines);
+    // A separator of NUL is also found past the end.
     if (cells != rows * width || bounds[cells] >= lines.size()) return false;
     for (size_t first = 0; first < cells; first += width)
       if (lines[bounds[first + width]] != '\n' || !is_surely_a_row(between(first, first + width)))

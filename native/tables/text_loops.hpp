@@ -60,6 +60,7 @@ size_t find_total(const char* text, size_t size) {
   size_t found = size;
   for_windows(text, size, [&](const char* window, size_t offset) {
     const uint64_t starts = bits_where(window, [](const char* at) {
+      // In either case: p, r, t or v, then any two bytes, a, and d, l or t. A few other bytes fit too.
       const Bytes first = (vector_at<Bytes>(at) | 0x26) ^ 'v';
       const Bytes fourth = (vector_at<Bytes>(at + 3) | 0x20) ^ 'a';
       const Bytes fifth = (vector_at<Bytes>(at + 4) | 0x38) ^ '|';

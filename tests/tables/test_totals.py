@@ -1,5 +1,6 @@
 """A row of totals is left out where it is the sum, and otherwise refused."""
 
+import functools
 import gzip
 import io
 import itertools
@@ -255,7 +256,7 @@ def test_a_condition_on_another_label_lets_no_total_in(values, where):
 @pytest.mark.parametrize("kind", ["parquet", "feather", "arrow"])
 @pytest.mark.parametrize("rows", [999, 900])
 def test_a_total_at_the_foot_of_a_large_typed_table_is_refused(tmp_path, monkeypatch, kind, rows):
-    monkeypatch.setattr("exactile.tables.read.arrow._BYTES_SEARCHED", 5000)
+    monkeypatch.setattr("exactile.tables.read.arrow_totals._MOST_BYTES_ADDED", 5000)
     table = pa.table({"k": [*map(str, range(rows)), "Total"], "v": [1] * rows + [rows]})
     source = TYPED[kind](table, tmp_path / "table")
     with pytest.raises(ValueError, match=f"row {rows + 1}: 'Total' looks like a row of totals"):
@@ -268,7 +269,7 @@ def test_a_total_at_the_foot_of_a_large_typed_table_is_refused(tmp_path, monkeyp
 @pytest.mark.parametrize("label", ["Total", "North subtotal", "OVERALL", "Aggregated"])
 @pytest.mark.parametrize("row", [0, 299, 300, 750])
 def test_a_total_within_a_large_typed_table_is_refused(tmp_path, monkeypatch, kind, label, row):
-    monkeypatch.setattr("exactile.tables.read.arrow._ROWS_SEARCHED", 100)
+    monkeypatch.setattr("exactile.tables.read.arrow_totals._MOST_ROWS_ADDED", 100)
     monkeypatch.setattr("exactile.tables.read.arrow.BATCH_ROWS", 256)
     labels, numbers = ["North", "/cart/total", None] * 500, [1] * 1500
     labels[row], numbers[row] = label, 500
@@ -296,9 +297,70 @@ def test_a_subtotal_in_a_parquet_file_of_each_writer(tmp_path, writer):
 
 
 def test_a_total_after_nested_columns_of_a_large_parquet_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("exactile.tables.read.arrow._ROWS_SEARCHED", 100)
+    monkeypatch.setattr("exactile.tables.read.arrow_totals._MOST_ROWS_ADDED", 100)
     rows = [{"items": [{"a": "x", "b": 2}], "shop": {"id": 1, "name": "North"}, "v": 1} for _ in range(900)]
     rows[400]["shop"]["name"] = "Total"
     parquet.write_table(pa.Table.from_pylist(rows), tmp_path / "table")
     with pytest.raises(ValueError, match="row 401: 'Total'"):
         describe(tmp_path / "table", "v")
+
+
+def in_blocks(path, kind, blocks, **options):
+    """A file with a row group or a record batch for each block of labels."""
+    tables = [pa.table({"k": labels, "v": [1] * len(labels)}) for labels in blocks]
+    writer = pa.ipc.new_file if kind == "feather" else functools.partial(parquet.ParquetWriter, **options)
+    with writer(path, tables[0].schema) as file:
+        for table in tables:
+            file.write_table(table)
+    return path
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize("place", [0, 1, 2])
+def test_totals_in_a_block_of_their_own(tmp_path, kind, count, place):
+    blocks = [["a", "b"] * 30_000] * 3
+    blocks.insert(place, ["Subtotal"] * count)
+    with pytest.raises(ValueError, match=f"row {60_000 * place + 1}: 'Subtotal'"):
+        describe(in_blocks(tmp_path / "table", kind, blocks), "v")
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+def test_a_label_that_fills_a_large_column_is_no_total(tmp_path, kind):
+    path = in_blocks(tmp_path / "table", kind, [["Total"], ["Total"] * 110_000, ["Total"]])
+    assert describe(path, "v").rows[0]["count"] == 110_002
+
+
+@pytest.mark.parametrize(
+    ("labels", "row"),
+    [
+        (lambda row: f"id{row}", 7),
+        (lambda row: f"id{row}" if row < 60_000 else "shop", 70_000),
+        (lambda row: f"shop {row % 3000}", 70_000),
+        (lambda row: None if row % 25 else f"note number {row}", 110_000),
+    ],
+)
+def test_totals_that_no_dictionary_shows(tmp_path, labels, row):
+    cells = ["Total" if own == row else labels(own) for own in range(120_000)]
+    path = in_blocks(
+        tmp_path / "table", "parquet", [cells[:60_000], cells[60_000:]], dictionary_pagesize_limit=999
+    )
+    with pytest.raises(ValueError, match=f"row {row + 1}: 'Total'"):
+        describe(path, "v")
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        [pa.array([2**63 - 1, *range(120_000)], pa.duration("ms"))],
+        [pa.array([b"caf\xe9 %d" % row for row in range(120_000)]).view(pa.string())],
+        [
+            pa.array(pd.Categorical([f"{x}{n % 100}" for n in range(rows)]))
+            for x, rows in [("a", 120_000), ("b", 100)]
+        ],
+    ],
+    ids=["durations", "latin-1", "categories"],
+)
+def test_the_search_is_not_upset_by_columns_that_nobody_asked_for(tmp_path, blocks):
+    (row,) = describe(in_blocks(tmp_path / "table", "parquet", blocks), "v").rows
+    assert row["count"] == sum(map(len, blocks))

@@ -7,21 +7,23 @@ from typing import Any
 import pyarrow as pa
 
 from exactile.tables.read import arrow
+from exactile.tables.read.arrow_columns import describe_schema, errors_of
+from exactile.tables.read.arrow_totals import is_small
 from exactile.tables.read.batches import Reading, Tasks
 from exactile.tables.read.streams import File
 
 
 def read(file: File, reading: Reading) -> Tasks:
-    with arrow.errors_of(file.name, "a Feather file"):
+    with errors_of(file.name, "a Feather file"):
         tables = map(_validated, _tables(file))
         head, rows, size = [next(tables)], 0, 0
-        names, source = arrow.describe_schema(head[0].schema, file.name)
+        names, source = describe_schema(head[0].schema, file.name)
         reading.require(names, source)
         for table in tables:
             head.append(table)
             rows, size = rows + table.num_rows, size + table.get_total_buffer_size()
-            if not arrow.is_small(rows, size):
-                parts = itertools.chain(head[1:], tables)
+            if not is_small(rows, size):
+                parts = itertools.chain([pa.concat_tables(head)], tables)
                 yield from arrow.tasks_of(parts, names, source, reading, is_whole=False)
                 return
         yield from arrow.tasks_of([pa.concat_tables(head)], names, source, reading)

@@ -12,6 +12,8 @@ import pyarrow as pa
 from pyarrow._parquet import ParquetReader  # `pyarrow.parquet` would load the clients of three clouds
 
 from exactile.tables.read import arrow, totals
+from exactile.tables.read.arrow_columns import batch_of, describe_schema, errors_of, leaf_fields, leaves
+from exactile.tables.read.arrow_totals import TypedSearch, is_small
 from exactile.tables.read.batches import Batch, Reading, Tasks
 from exactile.tables.read.parquet_totals import LabelColumn
 from exactile.tables.read.streams import File
@@ -45,7 +47,7 @@ def _reader(handle: Any, **options: Any) -> Any:
 
 
 def _named(table: Any, names: list[str], wanted: Collection[str]) -> dict[str, Any]:
-    columns = dict(zip(names, arrow.leaves(table), strict=True))
+    columns = dict(zip(names, leaves(table), strict=True))
     return {name: columns[name] for name in wanted}
 
 
@@ -63,8 +65,9 @@ class _Parquet:
             reader = self._reader = _reader(handle)
             self._metadata, self._schema = reader.metadata, reader.schema_arrow
             self._paths = reader.column_paths
-        self._names, self._source = arrow.describe_schema(self._schema, name)
+        self._names, self._source = describe_schema(self._schema, name)
         reading.require(self._names, self._source)
+        self._search = TypedSearch(self._names, self._source, reading)
         # Spark, Hive and Impala write times as INT96, which is in UTC and does not say so.
         columns = self._metadata.schema
         self._int96 = [
@@ -73,15 +76,15 @@ class _Parquet:
         self._source.utc_columns = {".".join(self._paths[index]) for index in self._int96}
 
     def _errors(self) -> contextlib.AbstractContextManager[None]:
-        return arrow.errors_of(self._name, "a Parquet file")
+        return errors_of(self._name, "a Parquet file")
 
     def _plan(self, wanted: Collection[str]) -> tuple[list[int], list[str]]:
         """The columns to read for these names, and the names that come back. A struct is read whole."""
         names = iter(self._names)
-        leaves = [(field.name, [next(names) for _ in arrow.leaf_fields([field])]) for field in self._schema]
-        fields = {field for field, own in leaves if any(name in wanted for name in own)}
+        by_field = [(field.name, [next(names) for _ in leaf_fields([field])]) for field in self._schema]
+        fields = {field for field, own in by_field if any(name in wanted for name in own)}
         indexes = [index for index, path in enumerate(self._paths) if path[0] in fields]
-        return indexes, [name for field, own in leaves if field in fields for name in own]
+        return indexes, [name for field, own in by_field if field in fields for name in own]
 
     def _whole_columns(self, wanted: list[str]) -> list[Any]:
         indexes, names = self._plan(set(wanted))
@@ -91,7 +94,7 @@ class _Parquet:
     def _label_column(self, name: str) -> LabelColumn:
         position = self._names.index(name)
         # A list of structs is one column to us, and several to Parquet.
-        kinds = [kind for _, kind in arrow.leaf_fields(self._schema)]
+        kinds = [kind for _, kind in leaf_fields(self._schema)]
         index = sum(map(_leaf_count, kinds[:position]))
         return LabelColumn(
             self._metadata, index, lambda is_coded: self._open([index] if is_coded else [], "us", 1 << 12)
@@ -102,9 +105,7 @@ class _Parquet:
         for group in groups if self._labels else ():
             for name, column in self._labels.items():
                 for above, part in column.suspects(group):
-                    found |= arrow.doubt_rows(
-                        {name: part}, start + above, self._names, self._source, self._reading
-                    )
+                    found |= self._search.in_part(name, part, start + above, column.top)
             start += self._metadata.row_group(group).num_rows
         return found | self._totals
 
@@ -114,15 +115,13 @@ class _Parquet:
             yield from arrow.tasks_of([pa.Table.from_batches([], self._schema)], names, source, reading)
             return
         size = sum(metadata.row_group(own).total_byte_size for own in range(metadata.num_row_groups))
-        if arrow.is_small(metadata.num_rows, size):
-            self._totals = arrow.find_totals(self._whole_columns, names, source, reading)
+        if is_small(metadata.num_rows, size):
+            self._totals = self._search.in_whole(self._whole_columns)
         else:
-            self._labels = {
-                name: self._label_column(name) for name in arrow.label_columns(names, source, reading)
-            }
+            self._labels = {name: self._label_column(name) for name in self._search.label_names}
             with self._errors():
-                ends = {name: own.last_rows(arrow.END_ROWS) for name, own in self._labels.items()}
-            self._totals = arrow.doubt_last_rows(ends, metadata.num_rows, names, source, reading)
+                feet = {name: column.foot() for name, column in self._labels.items()}
+                self._totals = self._search.in_foot(feet, metadata.num_rows)
         self._wanted = list(itertools.compress(names, reading.wanted(names, source)))
         self._indexes, self._read = self._plan(set(self._wanted))
         batch_rows = max(reading.batch_bytes // 8 // max(len(self._indexes) // 4, 1), 1024)
@@ -173,7 +172,7 @@ class _Parquet:
 
         with self._errors():
             table = self._open(indexes, "us").read_row_groups(groups, indexes, False)
-            stamps = [leaf for leaf in arrow.leaves(table) if pa.types.is_timestamp(leaf.type)]
+            stamps = [leaf for leaf in leaves(table) if pa.types.is_timestamp(leaf.type)]
             sizes = [pc.max(pc.abs(leaf.cast(pa.int64()))) for leaf in stamps]
         return "us" if any((size.as_py() or 0) * 1000 >= times.LATEST for size in sizes) else "ns"
 
@@ -196,4 +195,4 @@ class _Parquet:
 
     def _batch(self, table: Any, start: int, found: totals.Found) -> Batch:
         columns = _named(table, self._read, self._wanted)
-        return arrow.batch_of(self._reading, self._source, self._names, columns, table.num_rows, start, found)
+        return batch_of(self._reading, self._source, self._names, columns, table.num_rows, start, found)
