@@ -84,9 +84,11 @@ LINES = """
 .groupby(["shift", "lat"]).median()
 .groupby(time=xr.groupers.SeasonGrouper(["JF", "FMA"])).median()
 .groupby(time=xr.groupers.SeasonGrouper(["JF", "MA"])).quantile(0.5)
+.groupby(time=xr.groupers.SeasonGrouper(["JF", "FMA"])).quantile(0.25)
 .groupby(shift=xr.groupers.UniqueGrouper(labels=["c", "a"])).median()
 .groupby_bins("step", [0, 5, 10, 11, 100]).median()
 .groupby_bins("step", [0, 5, 10, 11, 100]).quantile([0.5], method="lower")
+.groupby_bins("step", [0, 5, 50]).quantile(0.25, dim="lat")
 .groupby_bins("lat", [0, 25, 45], labels=["south", "north"]).median()
 .stack(cell=["lat", "time"]).groupby("cell").median()
 .stack(cell=["lat", "time"]).groupby("lat").quantile(0.5)
@@ -174,9 +176,9 @@ def test_ex_can_be_typed_into_a_line(line, name):
         xr.testing.assert_identical(lazy.compute(scheduler="sync"), ours)
 
 
-# flox fails on the first two itself, and puts numbers in groups that are empty in the third. In the others,
-# xarray takes the groups apart for us, and lays the results out as it does without flox.
-APART = ("0.5, dim=...)", '0.5, "lat")', "11, 100]).median", 'dim="lat")', '"FMA"')
+# flox fails on the first two itself, and puts numbers in groups that are empty in the third. Groups that
+# overlap are taken apart by xarray, which lays the results out as it does without flox.
+APART = ("0.5, dim=...)", '0.5, "lat")', "11, 100]).median", '"FMA"')
 GROUPED = [
     line
     for line in LINES.strip().splitlines()
@@ -184,7 +186,14 @@ GROUPED = [
 ]
 
 
-@pytest.mark.parametrize("line", [*GROUPED, '.groupby("shift").quantile([0.5], keep_attrs=False)'])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *GROUPED,
+        '.groupby("shift").quantile([0.5], keep_attrs=False)',
+        '.groupby_bins("step", [0, 5, 50]).median("lat")',
+    ],
+)
 def test_groups_are_laid_out_as_flox_does_where_it_is_installed(line):
     with xr.set_options(use_flox=importlib.util.find_spec("flox") is not None):
         for data in (weather(), weather().narrow):
@@ -196,3 +205,20 @@ def test_groups_are_laid_out_as_flox_does_where_it_is_installed(line):
             else:
                 check(ours, theirs)
                 xr.testing.assert_identical(accelerated, ours)
+
+
+def test_a_median_of_float32_has_the_type_that_dask_and_flox_give():
+    narrow, seasons = weather().narrow, xr.groupers.SeasonGrouper(["JF", "FMA"])
+    lazy = narrow.chunk(lat=2)
+    for options in ({}, {"keepdims": True}, {"skipna": False}):
+        assert lazy.ex.median("time", **options).dtype == lazy.median("time", **options).dtype
+    with xr.set_options(use_flox=True, use_numbagg=True):
+        if importlib.util.find_spec("flox"):
+            assert narrow.groupby(time=seasons).ex.median().dtype == np.float32
+
+
+def test_entries_in_no_group_take_their_labels_with_them():
+    """xarray's own result for a DataArray has more labels than values, so a Dataset is the model."""
+    bins = weather().t.groupby_bins("step", [0, 5, 50])
+    wanted = weather()[["t"]].groupby_bins("step", [0, 5, 50]).median("lat").t
+    xr.testing.assert_identical(bins.ex.median("lat"), wanted)

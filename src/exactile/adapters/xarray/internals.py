@@ -15,6 +15,8 @@ from xarray.computation.weighted import Weighted
 from xarray.core.groupby import GroupBy
 from xarray.core.utils import contains_only_chunked_or_numpy
 
+from exactile.columns.frames import is_dask
+
 __all__ = ["Coarsen", "GroupBy", "Rolling", "Weighted"]
 
 Named = dict[Hashable, Any]
@@ -70,6 +72,11 @@ def widens_medians(values: Any) -> bool:
     return _HAS_NUMBAGG and isinstance(values, np.ndarray) and bool(xr.get_options()["use_numbagg"])
 
 
+def dask_widens_medians(values: Any) -> bool:
+    """Dask too turns to numbagg, whatever xarray's options say."""
+    return _HAS_NUMBAGG and is_dask(values)
+
+
 class RowGroups(NamedTuple):
     codes: Any  # a Variable of each entry's group, or -1. It has a dimension of its own if groups overlap
     sizes: dict[Hashable, int]  # of each key. The groups are their product
@@ -79,6 +86,11 @@ class RowGroups(NamedTuple):
 
 def grouped_data(grouping: Any) -> Any:
     return grouping._original_obj
+
+
+def grouped_dimension(grouping: Any) -> Hashable:
+    """The dimension along which each group's own entries lie."""
+    return grouping._group_dim  # type: ignore[no-any-return]
 
 
 def groups_of(grouping: Any, as_flox: bool = False) -> RowGroups:

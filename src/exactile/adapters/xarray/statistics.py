@@ -52,8 +52,8 @@ class Request(NamedTuple):
         options = question.options.settled(omit_nan=not (is_percentile and dtype.kind in "mM"))
         is_narrow = dtype.kind == "f" and dtype.itemsize < 8 and not blocks.is_foreign(values)
         if is_percentile and is_narrow and not options.definition.picks:
-            by_numbagg = options.omit_nan and not self.as_flox and internals.widens_medians(values)
-            if question.labels or by_numbagg:
+            by_numbagg = internals.widens_medians(values) or internals.dask_widens_medians(values)
+            if question.labels or (by_numbagg and options.omit_nan and not self.as_flox):
                 options = options._replace(into=np.dtype(np.float64))
         return blocks.Job(question.under(options), axes, question.per_row or self.weights is not None)
 
@@ -73,9 +73,11 @@ def answer(data: Any, grouping: Any, request: Request) -> Any:
     groups = None if grouping is None else internals.groups_of(grouping, as_flox)
     along = _dimensions(data, request.dim, groups)
     if groups and not set(groups.codes.dims) <= set(along):
+        if as_flox and not _overlap(groups, data):
+            return _ignoring_groups(data, groups, along, request)
         if request.weights is None and not request.question.per_row:
-            return _group_by_group(data, grouping, request)
-        if not set(groups.codes.dims) <= set(data.dims):
+            return _group_by_group(data, grouping, groups, request._replace(as_flox=as_flox))
+        if _overlap(groups, data):
             raise ValueError("these groups overlap, so an entry has no one group; ask for each by itself")
         groups = None  # they make no difference along other dimensions
     if request.weights is not None:
@@ -108,13 +110,30 @@ def _dimensions(data: Any, dim: Any, groups: RowGroups | None) -> Dimensions:
     return along
 
 
-def _group_by_group(data: Any, grouping: Any, request: Request) -> Any:
+def _ignoring_groups(data: Any, groups: RowGroups, along: Dimensions, request: Request) -> Any:
+    """Along other dimensions flox keeps every entry, in a group or not, and only its layout shows."""
+    if isinstance(data, xr.DataArray):
+        return answer(data, None, request).transpose(..., *_several(request))
+    grouped = set(groups.codes.dims)
+    if any(not grouped <= set(own.dims) for own in data.data_vars.values()):
+        data = xr.broadcast(data, exclude=set(data.dims) - grouped - set(along))[0]
+    return answer(data, None, request)
+
+
+def _group_by_group(data: Any, grouping: Any, groups: RowGroups, request: Request) -> Any:
     """Where groups overlap or lie across the slices, xarray takes them apart and joins their results."""
     if request.is_quantile:
-        own = request._replace(dim=_dimensions(data, request.dim, internals.groups_of(grouping)))
-        return grouping.map(lambda group: answer(group, None, own))
-    options = {"numeric_only": request.numeric_only} if isinstance(data, xr.Dataset) else {}
+        dim = internals.grouped_dimension(grouping) if request.dim is None else request.dim
+        return grouping.map(lambda group: answer(group, None, request._replace(dim=dim)))
+    if isinstance(data, xr.Dataset):
+        options = {"numeric_only": request.numeric_only}
+    else:  # xarray's short cut would keep the labels of the entries that are in no group
+        options = {"shortcut": _overlap(groups, data) or bool((groups.codes.values >= 0).all())}
     return grouping.reduce(request.on_array, request.dim, keep_attrs=request.keep_attrs, **options)
+
+
+def _overlap(groups: RowGroups, data: Any) -> bool:
+    return not set(groups.codes.dims) <= set(data.dims)
 
 
 def _matched_weights(data: Any, weights: Any) -> Any:
