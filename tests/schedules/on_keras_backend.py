@@ -7,6 +7,7 @@ from pathlib import Path
 
 import keras
 import numpy as np
+import pytest
 
 import exactile.schedules.keras  # noqa: F401
 from exactile import Curve
@@ -67,6 +68,36 @@ def check_accumulation():
     assert train(keras.saving.load_model("model.keras"), 4) == np.float32(curve([4, 4, 4, 5])).tolist()
 
 
+def check_accumulation_must_be_told():
+    curve = Curve([(0, 0.1), (8, 0)])
+
+    def weight_after_training(told, batches):
+        model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, None, False, "ones")])
+        schedule = to_keras(curve, gradient_accumulation_steps=told)
+        model.compile(keras.optimizers.SGD(schedule, gradient_accumulation_steps=batches), "mae")
+        model.fit(np.ones((4, 1)), np.zeros(4), batch_size=1, verbose=0)
+        return model.get_weights()[0]
+
+    for told, batches in [(None, 2), (4, 2), (2, None)]:
+        with pytest.raises(ValueError, match=f"gradient_accumulation_steps={batches or 1} if the curve's"):
+            weight_after_training(told, batches)
+    np.testing.assert_allclose(weight_after_training(1, 2), 1 - curve([1, 3]).sum(), rtol=1e-6)
+
+
+def check_large_steps_never_wrap():
+    schedule = to_keras(Curve([(0, 0), (2**33, 1)]))
+    steps = [2**32, np.int64(2**32), np.array([2**32])]
+    if keras.backend.backend() == "torch":
+        steps.append(sys.modules["torch"].tensor(2**32))
+    for step in steps:
+        if keras.backend.backend() == "tensorflow":
+            assert schedule(step).numpy() == 0.5
+        else:
+            with pytest.raises(OverflowError):
+                schedule(step)
+    assert float(schedule(keras.ops.cast(2**30, "int64"))) == 0.125
+
+
 def check_the_released_model_resumes():
     rates = json.loads((RELEASED / "resumed-rates.json").read_text())["keras"]
     assert train(keras.saving.load_model(RELEASED / "cosine.keras"), len(rates)) == rates
@@ -89,5 +120,7 @@ if __name__ == "__main__":
     check_training_and_resuming(total=9)
     check_training_and_resuming(total=10**12)
     check_accumulation()
+    check_accumulation_must_be_told()
+    check_large_steps_never_wrap()
     check_the_released_model_resumes()
     check_the_second_release_resumes()

@@ -284,3 +284,19 @@ def test_a_torch_without_the_private_attributes_is_refused(torch, monkeypatch):
     monkeypatch.setattr(torch.optim.lr_scheduler.LRScheduler, "_initial_step", lambda self: None)
     with pytest.raises(RuntimeError, match="no longer keeps"):
         to_torch(WARMUP, Run(torch).optimizer, relative=True)
+
+
+def test_a_curve_must_come_first_in_a_chain(torch):
+    schedulers = torch.optim.lr_scheduler
+
+    def rate_after_a_step(order):
+        optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=0.1)
+        both = [to_torch(WARMUP, optimizer), schedulers.ExponentialLR(optimizer, 0.5)]
+        chain = schedulers.ChainedScheduler(both[::order])
+        optimizer.step()
+        chain.step()
+        return chain.get_last_lr()
+
+    assert rate_after_a_step(1) == [WARMUP(1) / 2]
+    with pytest.raises(ValueError, match="would have no effect"):
+        rate_after_a_step(-1)

@@ -102,3 +102,9 @@ def test_optax_gives_a_cosine_the_rates_that_its_knots_give():
 
     curve, steps = one_cycle(peak=0.1, total=3333, shape="cosine"), np.arange(-5, 3400, dtype=np.int32)
     assert (jax.jit(to_optax(curve))(steps) == jax.jit(to_optax(Curve(curve.knots)))(steps)).all()
+
+
+@pytest.mark.parametrize("step", [np.int64(5 * 10**9), np.array([1, -(2**31) - 1]), np.uint64(2**32), 2**31])
+def test_a_step_that_jax_would_wrap_round_is_refused(step):
+    with pytest.raises(OverflowError):
+        to_optax(CURVES["past int32"])(step)

@@ -3,6 +3,7 @@
 import functools
 import math
 import reprlib
+import sys
 from fractions import Fraction
 from typing import Any
 
@@ -13,6 +14,7 @@ from exactile.curves import Curve
 from exactile.curves.curve import arcs_of
 from exactile.curves.knots import MOST_KNOTS
 from exactile.exact.numbers import written_value
+from exactile.schedules.callers import nearest_caller
 from exactile.schedules.knot_text import check_version, format_curve, parse_curve, version_for
 
 torch: Any = require("torch", "torch")
@@ -44,6 +46,8 @@ class CurveLR(torch.optim.lr_scheduler.LRScheduler):  # type: ignore[misc]
 
     def get_lr(self) -> list[float]:
         curves = _one_for_each_group(self._curves, self.optimizer)
+        if self.last_epoch == 1:
+            self._check_first_in_chain()
         if added := self.optimizer.param_groups[len(self.base_lrs) :]:
             self._check_rates_agree(self.optimizer)
             self.base_lrs += map(_initial_rate, added)
@@ -94,6 +98,14 @@ class CurveLR(torch.optim.lr_scheduler.LRScheduler):  # type: ignore[misc]
                 f"[curve] * {len(rates)}"
             )
 
+    def _check_first_in_chain(self) -> None:
+        chain = nearest_caller(torch.optim.lr_scheduler.ChainedScheduler)
+        if chain is not None and self in chain._schedulers[1:]:
+            raise ValueError(
+                "a curve sets the rate outright, so the schedulers before it in a ChainedScheduler would "
+                "have no effect; to run one after another, use SequentialLR or exactile.schedules.join"
+            )
+
     def _choose_curves(self, state: dict[str, Any]) -> bool:
         """Applies `on_change` if the saved curves give other rates. True if new rates are due at once."""
         text, relative, step = state["curves"], state["relative"], state["last_epoch"]
@@ -140,6 +152,32 @@ class CurveLR(torch.optim.lr_scheduler.LRScheduler):  # type: ignore[misc]
     def _curves_text(self) -> str | list[str]:
         curves = self._curves
         return format_curve(curves) if isinstance(curves, Curve) else list(map(format_curve, curves))
+
+
+def watch_lightning(optimizer: Any, curves: Curve | list[Curve]) -> None:
+    """Checks at the first update, when Lightning has read its settings, that they suit the curves."""
+    packages = [
+        sys.modules[name] for name in ("lightning.pytorch", "pytorch_lightning") if name in sys.modules
+    ]
+    trainer = nearest_caller(tuple(package.Trainer for package in packages))
+    if trainer is None or trainer.fast_dev_run:
+        return
+    length = max(curve.corners[-1][0] for curve in _one_for_each_group(curves, optimizer))
+
+    def check(*_: Any) -> None:
+        by_epoch = trainer.lightning_module.automatic_optimization and any(
+            config.interval == "epoch" and config.scheduler.optimizer is optimizer
+            for config in trainer.lr_scheduler_configs
+        )
+        if by_epoch and length > max(trainer.max_epochs or 0, 0):
+            raise ValueError(
+                f"Lightning would take one step an epoch along a curve of {math.ceil(length):,} steps, with "
+                f"max_epochs={trainer.max_epochs}; if the steps are updates, give it "
+                '{"scheduler": scheduler, "interval": "step"}, and if they are epochs, pass to_torch '
+                "counts_epochs=True"
+            )
+
+    optimizer.register_step_pre_hook(check)
 
 
 def _rates(curves: list[Curve], relative: bool, bases: list[Any], step: int) -> list[float]:

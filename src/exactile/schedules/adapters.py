@@ -6,7 +6,7 @@ from typing import Any, Literal
 from exactile._extras import require
 from exactile.curves import Curve
 from exactile.schedules.phases import checked
-from exactile.schedules.tracing import Framework, TracedCurve
+from exactile.schedules.tracing import Framework, TracedCurve, tensor_of_steps
 
 
 def to_torch(
@@ -16,6 +16,7 @@ def to_torch(
     *,
     last_epoch: int = -1,
     on_change: Literal["error", "new", "saved"] = "error",
+    counts_epochs: bool = False,
 ) -> Any:
     """A torch `LRScheduler` that sets each parameter group's rate to `curve(step)`, from step 0.
 
@@ -24,13 +25,19 @@ def to_torch(
 
     Loading a checkpoint whose curve gives other rates is an error, unless `on_change` says to go on with
     the "new" curve, as when a run is lengthened, or with the "saved" one.
+
+    Where Lightning would step once an epoch along a curve that is longer than `max_epochs`, training is
+    refused, unless `counts_epochs` says that this is meant.
     """
     curves = list(map(checked, curve)) if isinstance(curve, list | tuple) else checked(curve)
     if on_change not in ("error", "new", "saved"):
         raise ValueError(f"on_change={on_change!r} is not 'error', 'new' or 'saved'")
-    from exactile.schedules._torch import CurveLR
+    from exactile.schedules._torch import CurveLR, watch_lightning
 
-    return CurveLR(optimizer, curves, relative, last_epoch, on_change)
+    scheduler = CurveLR(optimizer, curves, relative, last_epoch, on_change)
+    if not counts_epochs:
+        watch_lightning(optimizer, curves)
+    return scheduler
 
 
 def to_optax(curve: Curve) -> Callable[[Any], Any]:
@@ -51,14 +58,14 @@ def to_optax(curve: Curve) -> Callable[[Any], Any]:
 
     # Outside a compiled step, as when a rate is logged, each operation would be dispatched by itself.
     compiled = jax.jit(schedule)
-    return lambda count: compiled(jnp.asarray(count))
+    return lambda count: compiled(tensor_of_steps(count, jnp.asarray))
 
 
 def to_keras(curve: Curve, *, gradient_accumulation_steps: int | None = None) -> Any:
     """A Keras `LearningRateSchedule` with `to_optax`'s accuracy, which is saved with the model.
 
-    If the optimizer has `gradient_accumulation_steps`, pass the same number here. Keras then tells a
-    schedule the count of batches, and the curve's steps are updates.
+    If the optimizer has `gradient_accumulation_steps`, pass the same number here for a curve whose steps
+    are updates, or 1 for a curve whose steps are batches. With neither, training is refused.
 
     A program that loads such a model must first `import exactile.schedules.keras`.
     """

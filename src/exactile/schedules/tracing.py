@@ -142,6 +142,21 @@ class TracedCurve:
         return ops.reshape(rates, ops.shape(step))
 
 
+def tensor_of_steps(steps: Any, convert: Callable[[Any], Any], name_of: Callable[[Any], str] = str) -> Any:
+    """The framework's tensor of `steps`. Its int32 would wrap a larger integer round without a word."""
+    if not isinstance(steps, int | list | tuple | range | np.integer | np.ndarray):
+        return convert(steps)
+    tensor, given = convert(steps), np.asarray(steps)
+    if given.size and (kind := name_of(tensor.dtype)) in ("int32", "uint32"):
+        limits = np.iinfo(kind)
+        if given.min() < limits.min or given.max() > limits.max:
+            raise OverflowError(
+                f"the framework counts these steps in {kind}, which ends at {limits.max:,}; "
+                "ask the curve itself, or in JAX set jax_enable_x64"
+            )
+    return tensor
+
+
 def _cut(curve: Curve, step_type: np.dtype[Any], rate_type: np.dtype[Any]) -> Pieces:
     whole = step_type.kind != "f"
     limits = np.iinfo(step_type) if whole else np.finfo(step_type)
