@@ -80,6 +80,8 @@ LINES = """
 .groupby("region").median()
 .groupby("region").quantile([0.5])
 .groupby("region").median("lat")
+.groupby("region").quantile([0.25, 0.5], dim="time")
+.groupby(["shift", "lon"]).quantile([0.25, 0.5], dim="lat")
 .groupby(["shift", "time.month"]).quantile([0.25, 0.5])
 .groupby(["shift", "lat"]).median()
 .groupby(time=xr.groupers.SeasonGrouper(["JF", "FMA"])).median()

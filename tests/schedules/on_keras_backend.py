@@ -74,7 +74,8 @@ def check_accumulation_must_be_told():
     def weight_after_training(told, batches):
         model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, None, False, "ones")])
         schedule = to_keras(curve, gradient_accumulation_steps=told)
-        model.compile(keras.optimizers.SGD(schedule, gradient_accumulation_steps=batches), "mae")
+        optimizer = keras.optimizers.SGD(schedule, gradient_accumulation_steps=batches)
+        model.compile(keras.optimizers.SGD.from_config(optimizer.get_config()), "mae")
         model.fit(np.ones((4, 1)), np.zeros(4), batch_size=1, verbose=0)
         return model.get_weights()[0]
 

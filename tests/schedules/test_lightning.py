@@ -8,7 +8,7 @@ from exactile.schedules import to_torch
 pytestmark = [pytest.mark.frameworks, pytest.mark.filterwarnings("ignore")]
 
 
-def rates_in_training(length, limits, interval=None, **options):
+def rates_in_training(length, limits, interval=None, beside=None, **options):
     """The rate of each update, at two batches an epoch, along a curve whose rate is its step."""
     import lightning
     import torch
@@ -25,12 +25,14 @@ def rates_in_training(length, limits, interval=None, **options):
             return self.weight.sum()
 
         def configure_optimizers(self):
-            optimizer = torch.optim.SGD(self.parameters())
-            scheduler = to_torch(Curve([(0, 0), (length, length)]), optimizer, **options)
-            return [optimizer], [{"scheduler": scheduler, "interval": interval} if interval else scheduler]
+            ours = {"scheduler": scheduler, "interval": interval} if interval else scheduler
+            return [optimizer], [ours, beside(optimizer)] if beside else [ours]
 
+    model = Model()
+    optimizer = torch.optim.SGD(model.parameters())
+    scheduler = to_torch(Curve([(0, 0), (length, length)]), optimizer, **options)
     quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
-    lightning.Trainer(**limits, **quiet).fit(Model(), torch.utils.data.DataLoader(torch.zeros(2, 1)))
+    lightning.Trainer(**limits, **quiet).fit(model, torch.utils.data.DataLoader(torch.zeros(2, 1)))
     return rates
 
 
@@ -45,3 +47,12 @@ def test_a_curve_may_count_epochs():
     assert rates_in_training(3, {"max_epochs": 3}) == [0, 0, 1, 1, 2, 2]
     assert rates_in_training(100, {"max_epochs": 2}, counts_epochs=True) == [0, 0, 1, 1]
     assert rates_in_training(100, {"fast_dev_run": True}) == [0]
+
+
+def test_other_schedulers_may_step_by_the_epoch():
+    import torch
+
+    def beside(optimizer):
+        return torch.optim.lr_scheduler.ExponentialLR(optimizer, 1)
+
+    assert rates_in_training(6, {"max_epochs": 3}, "step", beside) == [0, 1, 2, 3, 4, 5]

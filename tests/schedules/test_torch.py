@@ -286,17 +286,15 @@ def test_a_torch_without_the_private_attributes_is_refused(torch, monkeypatch):
         to_torch(WARMUP, Run(torch).optimizer, relative=True)
 
 
-def test_a_curve_must_come_first_in_a_chain(torch):
+@pytest.mark.parametrize("place", ["first", "last", "in a chain of its own", "started late"])
+def test_a_curve_is_not_chained_with_other_schedulers(torch, place):
     schedulers = torch.optim.lr_scheduler
-
-    def rate_after_a_step(order):
-        optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=0.1)
-        both = [to_torch(WARMUP, optimizer), schedulers.ExponentialLR(optimizer, 0.5)]
-        chain = schedulers.ChainedScheduler(both[::order])
-        optimizer.step()
+    optimizer = torch.optim.SGD([torch.zeros(1, requires_grad=True)], lr=0.1)
+    other = schedulers.ExponentialLR(optimizer, 0.5)
+    ours = to_torch(WARMUP, optimizer, last_epoch=2 if place == "started late" else -1)
+    if place == "in a chain of its own":
+        ours = schedulers.ChainedScheduler([ours])
+    chain = schedulers.ChainedScheduler([ours, other] if place == "first" else [other, ours])
+    optimizer.step()
+    with pytest.raises(ValueError, match="would undo the other"):
         chain.step()
-        return chain.get_last_lr()
-
-    assert rate_after_a_step(1) == [WARMUP(1) / 2]
-    with pytest.raises(ValueError, match="would have no effect"):
-        rate_after_a_step(-1)

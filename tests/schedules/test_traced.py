@@ -108,3 +108,9 @@ def test_optax_gives_a_cosine_the_rates_that_its_knots_give():
 def test_a_step_that_jax_would_wrap_round_is_refused(step):
     with pytest.raises(OverflowError):
         to_optax(CURVES["past int32"])(step)
+
+
+def test_a_list_of_steps_may_be_traced():
+    import jax
+
+    assert jax.jit(to_optax(Curve([(0, 0), (4, 1)])))([1, 2]).tolist() == [0.25, 0.5]

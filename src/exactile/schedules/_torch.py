@@ -14,7 +14,7 @@ from exactile.curves import Curve
 from exactile.curves.curve import arcs_of
 from exactile.curves.knots import MOST_KNOTS
 from exactile.exact.numbers import written_value
-from exactile.schedules.callers import nearest_caller
+from exactile.schedules.callers import callers
 from exactile.schedules.knot_text import check_version, format_curve, parse_curve, version_for
 
 torch: Any = require("torch", "torch")
@@ -46,8 +46,8 @@ class CurveLR(torch.optim.lr_scheduler.LRScheduler):  # type: ignore[misc]
 
     def get_lr(self) -> list[float]:
         curves = _one_for_each_group(self._curves, self.optimizer)
-        if self.last_epoch == 1:
-            self._check_first_in_chain()
+        if self._step_count == 2:  # building it took the first
+            _check_not_chained()
         if added := self.optimizer.param_groups[len(self.base_lrs) :]:
             self._check_rates_agree(self.optimizer)
             self.base_lrs += map(_initial_rate, added)
@@ -98,14 +98,6 @@ class CurveLR(torch.optim.lr_scheduler.LRScheduler):  # type: ignore[misc]
                 f"[curve] * {len(rates)}"
             )
 
-    def _check_first_in_chain(self) -> None:
-        chain = nearest_caller(torch.optim.lr_scheduler.ChainedScheduler)
-        if chain is not None and self in chain._schedulers[1:]:
-            raise ValueError(
-                "a curve sets the rate outright, so the schedulers before it in a ChainedScheduler would "
-                "have no effect; to run one after another, use SequentialLR or exactile.schedules.join"
-            )
-
     def _choose_curves(self, state: dict[str, Any]) -> bool:
         """Applies `on_change` if the saved curves give other rates. True if new rates are due at once."""
         text, relative, step = state["curves"], state["relative"], state["last_epoch"]
@@ -154,30 +146,52 @@ class CurveLR(torch.optim.lr_scheduler.LRScheduler):  # type: ignore[misc]
         return format_curve(curves) if isinstance(curves, Curve) else list(map(format_curve, curves))
 
 
-def watch_lightning(optimizer: Any, curves: Curve | list[Curve]) -> None:
-    """Checks at the first update, when Lightning has read its settings, that they suit the curves."""
+def _check_not_chained() -> None:
+    """A chain's members each scale the last rate, whereas a curve sets it outright."""
+    if any(len(chain._schedulers) > 1 for chain in callers(torch.optim.lr_scheduler.ChainedScheduler)):
+        raise ValueError(
+            "a curve sets the rate outright, so in a ChainedScheduler it would undo the other schedulers; to "
+            "run one after another, use SequentialLR or exactile.schedules.join"
+        )
+
+
+def watch_lightning(scheduler: CurveLR) -> None:
+    """Checks the first update, by when Lightning has read its settings."""
     packages = [
         sys.modules[name] for name in ("lightning.pytorch", "pytorch_lightning") if name in sys.modules
     ]
-    trainer = nearest_caller(tuple(package.Trainer for package in packages))
-    if trainer is None or trainer.fast_dev_run:
-        return
-    length = max(curve.corners[-1][0] for curve in _one_for_each_group(curves, optimizer))
+    is_checked = False
 
     def check(*_: Any) -> None:
-        by_epoch = trainer.lightning_module.automatic_optimization and any(
-            config.interval == "epoch" and config.scheduler.optimizer is optimizer
-            for config in trainer.lr_scheduler_configs
-        )
-        if by_epoch and length > max(trainer.max_epochs or 0, 0):
-            raise ValueError(
-                f"Lightning would take one step an epoch along a curve of {math.ceil(length):,} steps, with "
-                f"max_epochs={trainer.max_epochs}; if the steps are updates, give it "
-                '{"scheduler": scheduler, "interval": "step"}, and if they are epochs, pass to_torch '
-                "counts_epochs=True"
-            )
+        nonlocal is_checked
+        if not is_checked:
+            for trainer in callers(tuple(package.Trainer for package in packages)):
+                _check_interval(trainer, scheduler)
+        is_checked = True
 
-    optimizer.register_step_pre_hook(check)
+    if packages:
+        scheduler.optimizer.register_step_pre_hook(check)
+
+
+def _check_interval(trainer: Any, scheduler: CurveLR) -> None:
+    if trainer.fast_dev_run or not trainer.lightning_module.automatic_optimization:
+        return
+    configs = [config for config in trainer.lr_scheduler_configs if _holds(config.scheduler, scheduler)]
+    by_epoch = any(config.interval == "epoch" for config in configs)
+    length = max(
+        curve.corners[-1][0] for curve in _one_for_each_group(scheduler._curves, scheduler.optimizer)
+    )
+    if by_epoch and length > max(trainer.max_epochs or 0, 0):
+        raise ValueError(
+            f"Lightning would take one step an epoch along a curve of {math.ceil(length):,} steps, with "
+            f"max_epochs={trainer.max_epochs}; if the steps are updates, give it "
+            '{"scheduler": scheduler, "interval": "step"}, and if they are epochs, pass to_torch '
+            "counts_epochs=True"
+        )
+
+
+def _holds(outer: Any, scheduler: CurveLR) -> bool:
+    return outer is scheduler or any(_holds(inner, scheduler) for inner in getattr(outer, "_schedulers", ()))
 
 
 def _rates(curves: list[Curve], relative: bool, bases: list[Any], step: int) -> list[float]:

@@ -36,7 +36,7 @@ def to_torch(
 
     scheduler = CurveLR(optimizer, curves, relative, last_epoch, on_change)
     if not counts_epochs:
-        watch_lightning(optimizer, curves)
+        watch_lightning(scheduler)
     return scheduler
 
 

@@ -5,14 +5,14 @@ What is found here only ever leads to a refusal, so no rate depends on it.
 """
 
 import inspect
+from collections.abc import Iterator
 from typing import Any
 
 
-def nearest_caller(kinds: type | tuple[type, ...]) -> Any:
-    """The object of one of `kinds` whose method is running, or None."""
+def callers(kinds: type | tuple[type, ...]) -> Iterator[Any]:
+    """The objects of `kinds` whose methods are running, the nearest first."""
     frame = inspect.currentframe()
     while frame is not None:
         if "self" in frame.f_code.co_varnames[:1] and isinstance(owner := frame.f_locals.get("self"), kinds):
-            return owner
+            yield owner
         frame = frame.f_back
-    return None

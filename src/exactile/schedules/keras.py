@@ -2,10 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 from exactile._extras import require
 from exactile.curves import Curve
 from exactile.schedules.arguments import read_count
-from exactile.schedules.callers import nearest_caller
+from exactile.schedules.callers import callers
 from exactile.schedules.knot_text import NEWEST_VERSION, check_version, format_curve, parse_curve, version_for
 from exactile.schedules.tracing import Framework, TracedCurve, tensor_of_steps
 
@@ -32,9 +34,9 @@ class CurveSchedule(keras.optimizers.schedules.LearningRateSchedule):  # type: i
     def __call__(self, step: Any) -> Any:
         ops = keras.ops
         if isinstance(step, keras.Variable):  # as an optimizer's count is
-            self._check_accumulation(nearest_caller(keras.optimizers.Optimizer))
-        elif keras.backend.backend() == "torch" and "32" not in str(getattr(step, "dtype", "")):
-            step = ops.convert_to_numpy(step)  # Keras would narrow a wider tensor later, unchecked
+            self._check_accumulation(next(callers(keras.optimizers.Optimizer), None))
+        elif isinstance(step, int):
+            step = np.int64(step)  # on torch a large one would be narrowed later, unchecked
         step = tensor_of_steps(step, ops.convert_to_tensor, keras.backend.standardize_dtype)
         if self._batches_a_step > 1:
             step = ops.floor_divide(step, self._batches_a_step)
@@ -46,9 +48,11 @@ class CurveSchedule(keras.optimizers.schedules.LearningRateSchedule):  # type: i
         )
 
     def get_config(self) -> dict[str, Any]:
-        config = {"version": version_for([self.curve]), "curve": format_curve(self.curve)}
+        config: dict[str, Any] = {"version": version_for([self.curve]), "curve": format_curve(self.curve)}
         if self._batches_a_step > 1:
             config.update(version=NEWEST_VERSION, gradient_accumulation_steps=self._batches_a_step)
+        elif self.gradient_accumulation_steps is None:  # so that a copy checks its own optimizer
+            config.update(gradient_accumulation_steps=None)
         return config
 
     @classmethod

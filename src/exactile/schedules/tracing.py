@@ -143,13 +143,12 @@ class TracedCurve:
 
 
 def tensor_of_steps(steps: Any, convert: Callable[[Any], Any], name_of: Callable[[Any], str] = str) -> Any:
-    """The framework's tensor of `steps`. Its int32 would wrap a larger integer round without a word."""
-    if not isinstance(steps, int | list | tuple | range | np.integer | np.ndarray):
-        return convert(steps)
-    tensor, given = convert(steps), np.asarray(steps)
-    if given.size and (kind := name_of(tensor.dtype)) in ("int32", "uint32"):
+    """The framework's tensor of `steps`. In making one of 32 bits, it would wrap a larger integer round."""
+    tensor = convert(steps)
+    kind = name_of(tensor.dtype)
+    if kind in ("int32", "uint32") and "int64" in str(getattr(steps, "dtype", "")):
         limits = np.iinfo(kind)
-        if given.min() < limits.min or given.max() > limits.max:
+        if ((steps < limits.min) | (steps > limits.max)).any():
             raise OverflowError(
                 f"the framework counts these steps in {kind}, which ends at {limits.max:,}; "
                 "ask the curve itself, or in JAX set jax_enable_x64"

@@ -113,7 +113,8 @@ def _dimensions(data: Any, dim: Any, groups: RowGroups | None) -> Dimensions:
 def _ignoring_groups(data: Any, groups: RowGroups, along: Dimensions, request: Request) -> Any:
     """Along other dimensions flox keeps every entry, in a group or not, and only its layout shows."""
     if isinstance(data, xr.DataArray):
-        return answer(data, None, request).transpose(..., *_several(request))
+        result = answer(data, None, request)
+        return result.transpose(..., *_several(request)) if groups.codes.ndim == 1 else result
     grouped = set(groups.codes.dims)
     if any(not grouped <= set(own.dims) for own in data.data_vars.values()):
         data = xr.broadcast(data, exclude=set(data.dims) - grouped - set(along))[0]
