@@ -34,7 +34,7 @@ class CurveSchedule(keras.optimizers.schedules.LearningRateSchedule):  # type: i
     def __call__(self, step: Any) -> Any:
         ops = keras.ops
         if isinstance(step, keras.Variable):  # as an optimizer's count is
-            self._check_accumulation(next(callers(keras.optimizers.Optimizer), None))
+            self._check_accumulation()
         elif isinstance(step, int):
             step = np.int64(step)  # on torch a large one would be narrowed later, unchecked
         step = tensor_of_steps(step, ops.convert_to_tensor, keras.backend.standardize_dtype)
@@ -64,9 +64,12 @@ class CurveSchedule(keras.optimizers.schedules.LearningRateSchedule):  # type: i
     def _batches_a_step(self) -> int:
         return self.gradient_accumulation_steps or 1
 
-    def _check_accumulation(self, optimizer: Any) -> None:
+    def _check_accumulation(self) -> None:
         """Keras gives a schedule the count of batches, also where several make one update."""
-        if optimizer is None or self.gradient_accumulation_steps == 1:
+        if self.gradient_accumulation_steps == 1:
+            return
+        optimizer = next(callers(keras.optimizers.Optimizer), None)
+        if optimizer is None:
             return
         batches = optimizer.gradient_accumulation_steps or 1
         if batches != self._batches_a_step:

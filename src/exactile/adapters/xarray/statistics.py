@@ -52,8 +52,11 @@ class Request(NamedTuple):
         options = question.options.settled(omit_nan=not (is_percentile and dtype.kind in "mM"))
         is_narrow = dtype.kind == "f" and dtype.itemsize < 8 and not blocks.is_foreign(values)
         if is_percentile and is_narrow and not options.definition.picks:
-            by_numbagg = internals.widens_medians(values) or internals.dask_widens_medians(values)
-            if question.labels or (by_numbagg and options.omit_nan and not self.as_flox):
+            may_widen = options.omit_nan and not self.as_flox
+            by_numbagg = may_widen and (
+                internals.widens_medians(values) or internals.dask_widens_medians(values)
+            )
+            if question.labels or by_numbagg:
                 options = options._replace(into=np.dtype(np.float64))
         return blocks.Job(question.under(options), axes, question.per_row or self.weights is not None)
 
@@ -125,7 +128,8 @@ def _group_by_group(data: Any, grouping: Any, groups: RowGroups, request: Reques
     """Where groups overlap or lie across the slices, xarray takes them apart and joins their results."""
     if request.is_quantile:
         dim = internals.grouped_dimension(grouping) if request.dim is None else request.dim
-        return grouping.map(lambda group: answer(group, None, request._replace(dim=dim)))
+        own = request._replace(dim=dim)
+        return grouping.map(lambda group: answer(group, None, own))
     if isinstance(data, xr.Dataset):
         options = {"numeric_only": request.numeric_only}
     else:  # xarray's short cut would keep the labels of the entries that are in no group
